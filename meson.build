@@ -27,9 +27,11 @@ threads = dependency('threads')
 programs = []
 
 subdir('pipeline')
+subdir('p4')
 subdir('control')
 subdir('dataplane')
 subdir('tools/sim')
+subdir('tools/send')
 subdir('tools/swctl')
 subdir('control/systemd')
 

@@ -7,6 +7,7 @@ endif
 unit_tests = []
 
 subdir('pipeline')
+subdir('p4')
 subdir('control/config')
 subdir('control/kernel')
 subdir('control/protocol')
