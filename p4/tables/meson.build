@@ -1,0 +1,2 @@
+p4_model_sources += files()
+p4_sources += files()
