@@ -1,0 +1,1 @@
+p4_model_sources += files('bundle.c')
