@@ -4,15 +4,7 @@
  */
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
-
-#include "pipeline/base/error.h"
-
-struct p4_spec;
-
-#define P4_MAX_KEY_BYTES 256
-#define P4_MAX_ARGUMENT_BYTES 1024 /* of one action, together */
+#include "p4/spec/spec.h"
 
 /* Bits, so that a search can take several kinds. */
 enum p4_object_kind {
@@ -23,12 +15,6 @@ enum p4_object_kind {
     P4_OBJECT_COUNTER = 16, /* register arrays that the program only adds to */
     P4_OBJECT_METER = 32,
     P4_OBJECT_ANY = 63,
-};
-
-enum p4_key_kind {
-    P4_KEY_EXACT,
-    P4_KEY_LPM,
-    P4_KEY_TERNARY,
 };
 
 /* How a value is written out, guessed from its width and name. Any form can be read. */
@@ -43,12 +29,10 @@ enum p4_notation {
 /* A field of a key, or an argument of an action. */
 struct p4_param {
     const char *spec_name; /* "h.ipv4.dstAddr" */
-    const char *name;      /* its shortest ending that is unique: "dstAddr" */
+    const char *name;      /* as near to the P4 source as can be told: "ipv4.dstAddr" */
     uint32_t bytes;
-    uint32_t offset;        /* in an entry's key or arguments, which are packed and big-endian */
-    uint32_t struct_offset; /* in the header, metadata or arguments that the program sees */
-    bool is_big_endian;     /* there */
-    enum p4_key_kind match;
+    uint32_t offset; /* in the key or the arguments */
+    enum p4_match_kind match;
     enum p4_notation notation;
 };
 
@@ -59,7 +43,6 @@ struct p4_choice {
     uint32_t action;  /* among the spec's actions */
     const struct p4_param *params;
     uint32_t param_count;
-    uint32_t bytes;
     bool for_entries, for_default;
 };
 
@@ -68,24 +51,16 @@ struct p4_object {
     const char *spec_name;
     const char *name;    /* without the suffix that p4c adds, if that leaves it unique */
     uint32_t index;      /* in the catalog */
-    uint32_t spec_index; /* among the spec's tables, learners, selectors, registers or meters */
+    uint32_t spec_index; /* among the spec's tables, selectors, registers or meters */
     uint32_t size;       /* the most entries or groups; or the number of cells */
 
     /* Tables and learners. A selector's keys are the fields that it hashes. */
     const struct p4_param *keys;
     uint32_t key_count, key_bytes;
-    uint32_t struct_bytes; /* of the header or metadata that holds the keys */
-    bool key_in_header;
-    enum p4_key_kind match; /* of the whole: ternary if entries need priorities */
+    enum p4_match_kind match; /* of the whole: P4_WILDCARD if entries have priorities */
     const struct p4_choice *choices;
     uint32_t choice_count;
-    uint32_t argument_bytes;  /* of the largest action */
-    const char *default_text; /* the program's own: "action NAME ARGUMENT VALUE..." */
-    bool default_is_constant;
-
-    /* Learners. */
-    const uint32_t *timeouts_s;
-    uint32_t timeout_count;
+    const struct p4_table *table;
 
     /* Selectors. */
     uint32_t member_limit;
@@ -93,21 +68,20 @@ struct p4_object {
     /* Registers and counters: a register array for each column. Only a counter has two. */
     struct {
         const char *title; /* "packets", "bytes" or "value" */
-        const char *array;
+        uint32_t spec_index;
     } columns[2];
     uint32_t column_count;
-    uint64_t initial_value;
 
     /*
      * A direct register, counter or meter has a cell for each entry of its owner, a table or
-     * learner: cell 0 is for misses, and cell id + 1 for the entry with that id. Else NULL.
+     * learner: cell 0 is for misses, and any other for the entry with that id. Else NULL.
      */
     const struct p4_object *owner;
 };
 
 struct p4_catalog {
     const struct p4_spec *spec;
-    struct p4_object *objects; /* tables, learners, selectors, meters, then the rest */
+    struct p4_object *objects; /* the spec's tables, selectors and meters in order, then the rest */
     uint32_t object_count;
     struct p4_catalog_block *blocks; /* the memory behind all of it */
 };
@@ -121,4 +95,4 @@ const struct p4_object *p4_catalog_find(const struct p4_catalog *catalog, unsign
 
 /* "table", "learner", "selector", "register", "counter" or "meter"; "exact", "lpm" or "ternary". */
 const char *p4_object_kind_name(enum p4_object_kind kind);
-const char *p4_key_kind_name(enum p4_key_kind kind);
+const char *p4_match_kind_name(enum p4_match_kind kind);

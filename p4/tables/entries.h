@@ -17,10 +17,11 @@
 #include "p4/tables/catalog.h"
 
 enum p4_edit {
-    P4_EDIT_ADD,    /* refuses a key that is there */
-    P4_EDIT_CHANGE, /* refuses a key that is not */
-    P4_EDIT_SET,    /* adds or changes, as DPDK's own `add` does */
-    P4_EDIT_DELETE, /* needs only the key; `default` restores the program's default action */
+    P4_EDIT_ADD,     /* refuses a key that is there */
+    P4_EDIT_CHANGE,  /* refuses a key that is not */
+    P4_EDIT_SET,     /* adds or changes, as DPDK's own `add` does */
+    P4_EDIT_DELETE,  /* needs only the key; `default` restores the program's default action */
+    P4_EDIT_DISCARD, /* deletes, and takes no offence at a key that is not there */
     /* The TABLE.txt that p4c leaves beside a spec. Read first; never written, changed or deleted.
      */
     P4_EDIT_CONSTANT,
@@ -65,6 +66,8 @@ bool p4_text_is_from_p4c(const struct p4_text *text);
 /* One entry as text, for a table of them or JSON. It lasts until the visitor returns. */
 struct p4_entry_view {
     const char *line;
+    /* Its halves: "match 1 priority 2" and "action drop"; "group 1 member 7" and "weight 1". */
+    const char *key, *value;
     bool is_constant;
     /* The rest is for tables and learners. */
     bool is_default;         /* then there are no keys and no id */
@@ -85,3 +88,14 @@ typedef bool p4_entry_visitor(void *context, const struct p4_entry_view *view);
  */
 bool p4_entries_visit(const struct p4_entries *entries, size_t skip, p4_entry_visitor *visitor,
                       void *context);
+
+/*
+ * Shows the entry that has the key of `line`, which need go no further than its key. A priority is
+ * no part of a key. Refuses a key that is not there, and says whether that was why.
+ */
+bool p4_entries_find(const struct p4_entries *entries, const char *line, p4_entry_visitor *visitor,
+                     void *context, bool *is_absent, struct error *error);
+
+/* Shows one line as it would be written, with no set. With `key_only`, the value is "". */
+bool p4_line_describe(const struct p4_object *object, const char *line, bool key_only,
+                      p4_entry_visitor *visitor, void *context, struct error *error);

@@ -1,7 +1,6 @@
 /*
- * Reads and writes what a running program keeps. Each engine has its own: add up counts over the
- * engines, and write to all. The threading rule of state.h holds. Objects come from any catalog of
- * the engine's spec.
+ * Reads and writes what a running program keeps, from the thread that calls p4_state_use. Workers
+ * may go on meanwhile, though a cell that is written as one adds to it may keep the sum instead.
  */
 #pragma once
 
@@ -26,7 +25,7 @@ void p4_cell_read(const struct p4_state *state, const struct p4_object *object, 
 void p4_cells_write(struct p4_state *state, const struct p4_object *object, struct p4_range range,
                     uint64_t value);
 /*
- * A register or counter gets its initial value again. A meter keeps its rates, and gets full
+ * A register or counter gets the value it started with. A meter keeps its rates, and gets full
  * buckets and no counts.
  */
 void p4_cells_reset(struct p4_state *state, const struct p4_object *object, struct p4_range range);
