@@ -2,8 +2,8 @@
  * A P4 program and its entries as one run of bytes, which is what switch_params carries. It holds
  * the text of every file, so whoever runs it opens none. The configuration compiler writes it.
  *
- * The spec comes first. The other parts take effect in order, and of two entries with one key the
- * later wins: so constants go before a table's file, and that before single entries.
+ * The spec comes first. The other parts take effect in order, so a table's file goes before its
+ * single entries. A "table" here is anything that takes entries: a selector or a meter too.
  */
 #pragma once
 
@@ -18,9 +18,8 @@ enum p4_part_kind {
     P4_PART_SPEC,      /* `path` is the program as it was named, which may be a .p4 */
     P4_PART_CONSTANTS, /* the TABLE.txt that the compiler left beside the spec */
     P4_PART_FILE,      /* of entries */
-    P4_PART_ENTRY,     /* one, from the configuration: "match KEY action ACTION ARGUMENTS" */
-    P4_PART_REMOVAL,   /* of the entry that an earlier part gave, if one did: "match KEY" */
-    P4_PART_DEFAULT,   /* the table's default: "ACTION ARGUMENTS" */
+    P4_PART_ENTRY,     /* one line, from the configuration, which adds or replaces */
+    P4_PART_REMOVAL,   /* the key of an entry to take out, if an earlier part gave it */
     P4_PART_KIND_COUNT,
 };
 

@@ -10,37 +10,45 @@
 
 #include "pipeline/pipeline.h"
 
-#define MAX_PROGRAM_HEAD_BYTES 1024
-#define MAX_PROGRAM_REASONS 256
+#define MAX_PROGRAM_HEAD_BYTES 2048
+#define MAX_PROGRAM_REASONS 1024
 #define PROGRAM_REASON_NAME_BYTES 64 /* with the NUL */
 
 enum program_action {
     PROGRAM_SEND,     /* by `port` */
     PROGRAM_HAND_ON,  /* to the fixed stages, as if the port had received it so */
+    PROGRAM_TO_HOST,  /* the host interface of the port that received it */
     PROGRAM_DROP,     /* under `reason`, an enum drop_reason */
     PROGRAM_DROP_OWN, /* under `reason`, an index into the program's own */
 };
 
-#define PROGRAM_KEEP_PRIORITY UINT64_MAX
+#define PROGRAM_KEEP_PRIORITY UINT32_MAX
 
-/* What becomes of one frame. Its port and priority may be any number. */
-struct program_decision {
-    /*
-     * Unless it is dropped, its first `replaced_bytes` give way to the `head_bytes` at `head`,
-     * which is the program's memory and lasts until its next run. With both 0 it stays as it is.
-     */
+/* The first `cut_bytes` of a frame give way to `head`. With both lengths 0 it stays as it is. */
+struct program_rewrite {
     const uint8_t *head;
-    uint16_t head_bytes;     /* at most MAX_PROGRAM_HEAD_BYTES */
-    uint16_t replaced_bytes; /* likewise, and at most the frame's length */
-    uint16_t reason;
-    uint8_t action; /* enum program_action */
+    uint32_t head_bytes; /* at most MAX_PROGRAM_HEAD_BYTES */
+    uint32_t cut_bytes;  /* at most the frame's length */
+};
 
-    /* A copy also leaves by `copy_port`: of what is sent or handed on, or else as received. */
-    bool copies;
-    uint32_t copy_port;
+/* A mirror. It is a frame of the switch's own, so no ingress account is charged for it. */
+struct program_copy {
+    uint32_t port;
+    struct program_rewrite rewrite; /* of the frame as it was received */
+};
 
-    uint64_t port;
-    uint64_t priority; /* or PROGRAM_KEEP_PRIORITY, for the one that it was classified with */
+/*
+ * What becomes of one frame. Ports and the priority may be any number. What it points to is the
+ * program's, and lasts until its next run.
+ */
+struct program_decision {
+    enum program_action action;
+    uint32_t port;
+    uint32_t reason;
+    uint32_t priority; /* or PROGRAM_KEEP_PRIORITY, for the one that it was classified with */
+    struct program_rewrite rewrite;    /* unless it is dropped */
+    const struct program_copy *copies; /* even if it is */
+    uint32_t copy_count;
 };
 
 /* One thread at a time calls a pipeline's program. Several pipelines may share `context`. */
@@ -53,6 +61,9 @@ struct program {
      */
     void (*run)(void *context, struct pipeline *pipeline, struct packet *const *packets,
                 unsigned count, struct program_decision *decisions);
+
+    /* Called once the decisions of a run have been carried out. May be NULL. */
+    void (*finish)(void *context);
 
     /* Called when the pipeline is destroyed or given another program. May be NULL. */
     void (*release)(void *context);
