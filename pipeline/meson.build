@@ -43,8 +43,10 @@ pipeline_sources = files(
   'snapshot.c',
 )
 
+subdir('infiniband')
+
 pipeline = declare_dependency(
   link_with: static_library('pipeline', pipeline_sources,
                             include_directories: root_include, dependencies: dpdk_headers),
   include_directories: root_include,
-  dependencies: dpdk_headers)
+  dependencies: [dpdk_headers, libm])

@@ -11,6 +11,7 @@
 #include "pipeline/base/address.h"
 #include "pipeline/base/error.h"
 #include "pipeline/base/time.h"
+#include "pipeline/infiniband/params.h"
 
 #define NAME_BYTES 32 /* with the NUL */
 #define PRIORITY_COUNT 8
@@ -167,6 +168,7 @@ struct port_params {
     struct group_params groups[GROUP_COUNT];
     struct queue_params queues[QUEUE_COUNT];
     struct quota_params pool_quotas[MAX_POOLS]; /* for the whole port, in each pool */
+    struct link_params link;
 };
 
 struct priority_params {
@@ -253,9 +255,19 @@ struct chip_params {
     uint32_t extra_headroom_bytes;
 };
 
+/*
+ * In the InfiniBand mode, cell_bytes is BLOCK_BYTES. Beside that and what is its own, it reads the
+ * name, MAC, seeds, latency, slowdown and mark; the rest is zero, and Ethernet's arrays are empty.
+ */
+enum mode {
+    MODE_ETHERNET,
+    MODE_INFINIBAND,
+};
+
 /* The settings of which a switch has one. */
 struct global_params {
     char name[NAME_BYTES];
+    uint8_t mode; /* enum mode */
     struct mac mac;
     uint64_t seed;
     uint64_t hash_seed;
@@ -285,6 +297,8 @@ struct global_params {
     uint8_t mark_mask;
     uint64_t flowlet_gap_ps;
     uint32_t flowlet_entries; /* of each group */
+
+    struct infiniband_params infiniband;
 };
 
 /* X(element type, array, count) for each array, so that copying, freeing and sending agree. */
@@ -296,7 +310,12 @@ struct global_params {
     X(struct static_mac_params, static_macs, static_mac_count)             \
     X(struct path_params, paths, path_count)                               \
     X(struct ecmp_params, ecmps, ecmp_count)                               \
-    X(struct route_params, routes, route_count)
+    X(struct route_params, routes, route_count)                            \
+    X(struct lid_params, lids, lid_count)                                  \
+    X(struct port_set_params, port_sets, port_set_count)                   \
+    X(uint16_t, set_members, set_member_count)                             \
+    X(struct lane_map_params, lane_maps, lane_map_count)                   \
+    X(uint8_t, program, program_bytes)
 
 /* The structure and each of its arrays come from malloc. */
 struct switch_params {
@@ -319,6 +338,11 @@ bool switch_params_follow_kernel(const struct switch_params *params);
 /* Writes a routed port's name, "lo", or "vlan" and a number, and returns `text`. */
 const char *interface_format(const struct switch_params *params, uint16_t interface,
                              char text[NAME_BYTES]);
+
+static inline bool is_infiniband(const struct global_params *global)
+{
+    return global->mode == MODE_INFINIBAND;
+}
 
 static inline uint32_t slowdown_of(const struct global_params *global)
 {

@@ -11,6 +11,7 @@
 #include <stdint.h>
 
 #include "pipeline/drop/reasons.h"
+#include "pipeline/infiniband/credit.h"
 #include "pipeline/packet/packet.h"
 #include "pipeline/params.h"
 
@@ -44,6 +45,15 @@ struct pipeline_driver {
 
     /* Whether arrival_ps is a frame's first bit (virtual time) or its last (live). */
     bool cut_through;
+
+    /*
+     * InfiniBand. Whether links lose nothing but to their bit error rate. They then start
+     * initialised, with full credit, and idle ones fall silent, so that a run can end.
+     */
+    bool sound_links;
+
+    /* InfiniBand. Flow-control packets are only checked and counted: see pipeline_hear_credit. */
+    bool credit_by_call;
 
     /* One segment with its lengths set to `bytes`, at most MAX_GENERATED_BYTES; or NULL. */
     struct packet *(*allocate)(void *context, uint32_t bytes);
@@ -79,7 +89,7 @@ void pipeline_destroy(struct pipeline *pipeline);
 /*
  * Changes to another plan, wholly or not at all, as of the last time given. Queued packets,
  * counters and what was learned are kept; ports are matched by name. Callbacks during the change
- * use the old port numbers, and transmit is not among them.
+ * use the old port numbers, and transmit is not among them. The mode cannot change.
  */
 bool pipeline_commit(struct pipeline *pipeline, const struct plan *plan, struct error *error);
 
@@ -92,6 +102,19 @@ void pipeline_receive(struct pipeline *pipeline, struct packet **packets, unsign
 
 /* Takes a frame from a port's host interface, to leave by that port as it is. */
 void pipeline_inject(struct pipeline *pipeline, uint16_t port, struct packet *packet);
+
+/* Books a frame that the driver cannot make a packet of as received, and drops it. */
+void pipeline_refuse(struct pipeline *pipeline, struct packet *packet, enum drop_reason reason);
+
+/*
+ * InfiniBand. As if a flow-control packet had come at the last time given, but with no packet to
+ * count. It is as open to the link's bit errors.
+ */
+void pipeline_hear_credit(struct pipeline *pipeline, uint16_t port,
+                          const struct credit_update *update);
+
+/* InfiniBand. How often each end of the port's link repeats its updates. */
+uint64_t link_update_period_ps(const struct port_params *port, bool cut_through);
 
 /* Does all that is due at or before `now_ps`. Extra calls never change the result. */
 void pipeline_advance(struct pipeline *pipeline, uint64_t now_ps);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "pipeline/buffer/layout.h"
+#include "pipeline/infiniband/snapshot.h"
 #include "pipeline/pipeline.h"
 
 /* received + generated = sent + dropped + consumed + queued, always. */
@@ -28,7 +29,7 @@ struct port_counters {
     uint64_t pfc_received;
     uint64_t pause_sent; /* 802.3x */
     uint64_t pause_received;
-    uint64_t ecn_marked;
+    uint64_t ecn_marked; /* or given FECN */
 };
 
 struct queue_counters {
@@ -154,6 +155,7 @@ struct snapshot {
     struct buffer_layout layout;
     struct pool_snapshot pools[MAX_POOLS];
     struct port_snapshot *ports; /* as params->ports */
+    struct link_snapshot *links; /* likewise, in the InfiniBand mode; else NULL */
 
     /* Only with their part asked for. The first two are in no order. */
     struct fdb_snapshot *fdb;

@@ -15,8 +15,10 @@ const struct drop_reason_info *drop_reason_info(enum drop_reason reason)
 const char *drop_group_name(enum drop_group group)
 {
     static const char *const names[] = {
-        [DROP_GROUP_L1] = "l1",         [DROP_GROUP_L2] = "l2",     [DROP_GROUP_L3] = "l3",
-        [DROP_GROUP_BUFFER] = "buffer", [DROP_GROUP_HOST] = "host",
+        [DROP_GROUP_L1] = "l1",     [DROP_GROUP_L2] = "l2",
+        [DROP_GROUP_L3] = "l3",     [DROP_GROUP_BUFFER] = "buffer",
+        [DROP_GROUP_HOST] = "host", [DROP_GROUP_INFINIBAND] = "infiniband",
+        [DROP_GROUP_P4] = "p4",
     };
 
     return names[group];

@@ -17,7 +17,7 @@
     X(VLAN_TAG_MISMATCH, "vlan_tag_mismatch", L2, 203, ERROR, "Untagged, on a port that has no untagged VLAN") \
     X(INGRESS_VLAN_FILTER, "ingress_vlan_filter", L2, 204, ERROR, "Tagged with a VLAN that its port is not in") \
     X(FDB_UC_DISCARD, "fdb_uc_discard", L2, 206, ERROR, "The MAC table says to discard frames for this address") \
-    X(PORT_LIST_IS_EMPTY, "port_list_is_empty", L2, 207, WARNING, "To be flooded, in a VLAN with no other port up") \
+    X(PORT_LIST_IS_EMPTY, "port_list_is_empty", L2, 207, WARNING, "To be flooded or multicast, with no other port up to take it") \
     X(PORT_LOOPBACK_FILTER, "port_loopback_filter", L2, 208, ERROR, "Its destination is on the port that it came from") \
     X(SOURCE_MAC_IS_MULTICAST, "source_mac_is_multicast", L2, 209, ERROR, "The source MAC is a group address") \
     X(SMAC_EQUALS_DMAC, "smac_equals_dmac", L2, 210, ERROR, "Source and destination MAC are the same") \
@@ -58,6 +58,31 @@
     X(TAIL_DROP, "tail_drop", BUFFER, 503, WARNING, "The shared buffer refused a lossy packet") \
     X(EARLY_DROP, "early_drop", BUFFER, 504, WARNING, "WRED chose it") \
     X(HEADROOM_OVERFLOW, "headroom_overflow", BUFFER, 0, ERROR, "The headroom is full: the sender ignored a pause, or the headroom is too small") \
+    X(NOT_INFINIBAND, "not_infiniband", INFINIBAND, 0, NOTICE, "A frame on an InfiniBand port's device that is not in the encapsulation") \
+    X(VCRC_ERROR, "vcrc_error", INFINIBAND, 0, ERROR, "Its VCRC is wrong, or the link's bit error rate hit it") \
+    X(ICRC_ERROR, "icrc_error", INFINIBAND, 0, ERROR, "Its ICRC is wrong, on a switch that is set to check") \
+    X(LPCRC_ERROR, "lpcrc_error", INFINIBAND, 0, ERROR, "A flow-control packet with a wrong CRC") \
+    X(PACKET_LENGTH_ERROR, "packet_length_error", INFINIBAND, 0, ERROR, "Its length is not what its headers say, or is too small for them, or is past its port's MTU") \
+    X(LINK_HEADER_ERROR, "link_header_error", INFINIBAND, 0, ERROR, "An unknown link version, GRH version or flow-control operand") \
+    X(VL_UNKNOWN, "vl_unknown", INFINIBAND, 0, ERROR, "It came on a lane that its port does not have") \
+    X(CREDIT_OVERRUN, "credit_overrun", INFINIBAND, 0, ERROR, "Its lane's receive buffer is full: the sender went past its credit") \
+    X(VL15_OVERFLOW, "vl15_overflow", INFINIBAND, 0, WARNING, "The buffer for management packets, which have no flow control, is full") \
+    X(PORT_NOT_ACTIVE, "port_not_active", INFINIBAND, 0, WARNING, "Data from a port in state init, or for one in state init or armed") \
+    X(DLID_UNMAPPED, "dlid_unmapped", INFINIBAND, 0, WARNING, "The forwarding tables have no port for its destination LID") \
+    X(DLID_LOOPING, "dlid_looping", INFINIBAND, 0, ERROR, "Its destination LID is on the port that it came from") \
+    X(SL_UNMAPPED, "sl_unmapped", INFINIBAND, 0, WARNING, "Its service level maps to VL15, or to a lane that the egress port does not have") \
+    X(NEIGHBOR_MTU, "neighbor_mtu", INFINIBAND, 0, WARNING, "Larger than the MTU of the egress port") \
+    X(INGRESS_PKEY_VIOLATION, "ingress_pkey_violation", INFINIBAND, 0, ERROR, "Its P_Key is not one that its sender holds") \
+    X(EGRESS_PKEY_VIOLATION, "egress_pkey_violation", INFINIBAND, 0, ERROR, "Its receiver is not in its partition, or both are limited members") \
+    X(HOQ_LIFETIME, "hoq_lifetime", INFINIBAND, 0, WARNING, "It was at the head of its queue for longer than the head-of-queue lifetime") \
+    X(SWITCH_LIFETIME, "switch_lifetime", INFINIBAND, 0, WARNING, "It waited in the switch for longer than the switch lifetime") \
+    X(VL_STALLED, "vl_stalled", INFINIBAND, 0, WARNING, "Its egress lane is stalled, after several head-of-queue drops in a row") \
+    X(P4_DROP, "p4_drop", P4, 0, NOTICE, "The P4 program dropped it") \
+    X(P4_BAD_PORT, "p4_bad_port", P4, 0, ERROR, "The P4 program chose a port that the switch does not have") \
+    X(P4_BAD_CLASS, "p4_bad_class", P4, 0, ERROR, "The P4 program chose a class of service above 7") \
+    X(P4_SHORT_PACKET, "p4_short_packet", P4, 0, WARNING, "It ends inside a header that the P4 program extracts") \
+    X(P4_BAD_LENGTH, "p4_bad_length", P4, 0, ERROR, "The P4 program gave a header an impossible length, or emitted too much or less than an Ethernet header") \
+    X(P4_LOOP, "p4_loop", P4, 0, ERROR, "The P4 program recirculated it, or jumped back, too often") \
     X(HOST_NO_MEMORY, "host_no_memory", HOST, 0, ERROR, "The machine had no packet buffer or memory for it") \
     X(HOST_RX_OVERFLOW, "host_rx_overflow", HOST, 0, WARNING, "The device's receive ring was full") \
     X(HOST_RX_ERROR, "host_rx_error", HOST, 0, ERROR, "The device received it damaged, or in a form that cannot be made into frames") \
@@ -77,6 +102,8 @@ enum drop_group {
     DROP_GROUP_L2,
     DROP_GROUP_L3,
     DROP_GROUP_BUFFER,
+    DROP_GROUP_INFINIBAND,
+    DROP_GROUP_P4,
     DROP_GROUP_HOST, /* loss in the machine, not in the modelled switch */
 };
 
@@ -100,7 +127,7 @@ struct drop_record {
     enum drop_reason reason;
     uint16_t in_port;  /* NO_PORT for the switch's own frames */
     uint16_t out_port; /* NO_PORT if none had been chosen */
-    uint8_t priority;
+    uint8_t priority;  /* or the service level */
 };
 
 /* For any reason but DROP_NONE. */

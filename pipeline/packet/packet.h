@@ -25,7 +25,10 @@ struct packet {
     uint64_t arrival_ps; /* of the first bit when cutting through, else of the last */
     uint16_t in_port;    /* NO_PORT on the switch's own frames */
 
-    /* The rest is the pipeline's. */
+    /*
+     * The rest is the pipeline's. In the InfiniBand mode cells are blocks, the priority is the
+     * service level, the group is the lane that it came on, and l3_offset is that of the BTH or 0.
+     */
     uint16_t cells;
     uint8_t priority;
     uint8_t group;
@@ -37,6 +40,8 @@ struct packet {
     struct mac next_hop_mac;
     uint16_t out_tci;
     struct flood *flood; /* that this is a copy in, or NULL */
+
+    uint8_t out_lane;
 
     /* On the way from one worker to another. */
     uint16_t out_port;

@@ -1,0 +1,1 @@
+infiniband_crc_sources = []
