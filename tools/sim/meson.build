@@ -1,11 +1,20 @@
-sim_sources = files(
-  'arena.c',
+capture_sources = files(
+  'capture/erf.c',
   'capture/merge.c',
   'capture/reader.c',
   'capture/source.c',
   'capture/writer.c',
   'files.c',
   'interrupt.c',
+)
+capture_dependencies = [pipeline, libpcap]
+
+capture = declare_dependency(
+  link_with: static_library('capture', capture_sources, dependencies: capture_dependencies),
+  dependencies: capture_dependencies)
+
+sim_sources = files(
+  'arena.c',
   'output_folder.c',
   'progress.c',
   'recorder.c',
@@ -17,7 +26,7 @@ sim_sources = files(
   'replay/sender.c',
   'replay/summary.c',
 )
-sim_dependencies = [pipeline, control_config, control_view, jansson, libpcap]
+sim_dependencies = [capture, control_config, control_view, jansson]
 
 sim = declare_dependency(
   link_with: static_library('sim', sim_sources, dependencies: sim_dependencies),

@@ -36,7 +36,7 @@ static bool start_ports(struct recorder *recorder, const char *folder, struct er
 
         if (!path)
             return FAIL_NO_MEMORY(error);
-        recorder->ports[port] = capture_writer_create(path, error);
+        recorder->ports[port] = capture_writer_create(path, CAPTURE_ETHERNET, error);
         free(path);
         if (!recorder->ports[port])
             return false;

@@ -60,7 +60,7 @@ void scene_add(struct scene *scene, struct scene_frame frame)
 
         snprintf(path, sizeof(path), "%s/in%u", scene->folder, frame.from);
         memcpy(scene->paths[frame.from], path, sizeof(path));
-        *writer = capture_writer_create(path, &error);
+        *writer = capture_writer_create(path, CAPTURE_ETHERNET, &error);
     }
     require_success(*writer && capture_writer_add(*writer, &record, &error));
 }

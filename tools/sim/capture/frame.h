@@ -6,6 +6,12 @@
 #define NS_PER_S UINT64_C(1000000000)
 #define CAPTURE_MAX_SECONDS UINT32_MAX /* in February 2106; pcap can hold no later time */
 
+/* An InfiniBand frame is a bare packet, LRH through VCRC, or the six bytes of flow control. */
+enum capture_kind {
+    CAPTURE_ETHERNET,
+    CAPTURE_INFINIBAND,
+};
+
 struct capture_frame {
     uint64_t time_ns; /* since 1970 */
     const uint8_t *data;

@@ -33,7 +33,7 @@ static void close_ended(struct capture_merge *merge, struct capture_reader *read
 }
 
 struct capture_merge *capture_merge_open(struct source *const *sources, size_t count,
-                                         struct error *error)
+                                         enum capture_kind kind, struct error *error)
 {
     struct capture_merge *merge = calloc(1, sizeof(*merge) + count * sizeof(merge->entries[0]));
 
@@ -42,7 +42,7 @@ struct capture_merge *capture_merge_open(struct source *const *sources, size_t c
         return NULL;
     }
     for (size_t rank = 0; rank < count; rank++) {
-        struct capture_reader *reader = capture_reader_open(sources[rank], error);
+        struct capture_reader *reader = capture_reader_open(sources[rank], kind, error);
 
         if (!reader) {
             capture_merge_close(merge);

@@ -21,7 +21,7 @@ struct capture_merge {
 
 /* Stands on the first frame, if there is one. `sources` has at least one. */
 struct capture_merge *capture_merge_open(struct source *const *sources, size_t count,
-                                         struct error *error);
+                                         enum capture_kind kind, struct error *error);
 void capture_merge_close(struct capture_merge *merge);
 
 bool capture_merge_advance(struct capture_merge *merge, struct error *error);

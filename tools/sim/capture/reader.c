@@ -7,26 +7,46 @@
 
 #include <pcap/pcap.h>
 
+#include "pipeline/base/bits.h"
+#include "tools/sim/capture/erf.h"
+
 #define BUFFER_BYTES (64 << 10)
-#define PCAPNG_MAJOR_VERSION 1
+#define MICROSECOND_PCAP_MAGIC 0xa1b2c3d4
+#define NANOSECOND_PCAP_MAGIC 0xa1b23c4d
+#define PCAPNG_MAGIC 0x0a0d0d0a
+#define SAME_CLOCK_NS 1000000 /* two timestamps of a record that are further apart were shifted */
+
+enum container {
+    CONTAINER_PCAP,
+    CONTAINER_MICROSECOND_PCAP,
+    CONTAINER_PCAPNG,
+    CONTAINER_ERF,
+};
 
 struct reader {
     struct capture_reader shown; /* first, so that either pointer is the other */
     struct source *source;
-    pcap_t *pcap;
-    bool is_pcapng;
+    enum container container;
+    FILE *file;
+    pcap_t *pcap;        /* which then owns the file; or, for bare ERF, */
+    uint8_t *erf_record; /* of ERF_MAX_RECORD_BYTES */
+    int link_type;
     uint64_t number; /* of the packet, from 1 as in Wireshark */
 
     /* libpcap would flatten a failure of the source into its own words. */
     struct error *error;
     bool source_failed;
 
+    /* The first bytes, which tell the container and which a pipe would not give again. */
+    uint8_t head[ERF_HEADER_BYTES];
+    size_t head_bytes;
+    size_t head_given_bytes;
+
     char buffer[BUFFER_BYTES];
 };
 
-static ssize_t read_source(void *cookie, char *to, size_t bytes)
+static ssize_t read_source(struct reader *reader, void *to, size_t bytes)
 {
-    struct reader *reader = cookie;
     ssize_t count = source_read(reader->source, reader->shown.read_bytes, to, bytes, reader->error);
 
     if (count < 0)
@@ -36,36 +56,96 @@ static ssize_t read_source(void *cookie, char *to, size_t bytes)
     return count;
 }
 
-static bool open_pcap(struct reader *reader, struct error *error)
+static ssize_t read_for_file(void *cookie, char *to, size_t bytes)
 {
-    const char *name = source_name(reader->source);
-    FILE *file = fopencookie(reader, "r", (cookie_io_functions_t){.read = read_source});
-    char cause[PCAP_ERRBUF_SIZE] = "no buffer";
+    struct reader *reader = cookie;
+    size_t count = reader->head_bytes - reader->head_given_bytes;
 
-    if (!file)
-        return FAIL_NO_MEMORY(error);
-    __fsetlocking(file, FSETLOCKING_BYCALLER);
-    if (setvbuf(file, reader->buffer, _IOFBF, sizeof(reader->buffer)) == 0)
-        reader->pcap =
-            pcap_fopen_offline_with_tstamp_precision(file, PCAP_TSTAMP_PRECISION_NANO, cause);
-    if (reader->pcap)
-        return true;
-    (void)fclose(file);
-    if (reader->source_failed)
-        return false;
-    if (reader->shown.read_bytes == 0)
-        return FAIL(error, STATUS_BAD_INPUT, "%s: holds no packets: it is empty", name);
-    return FAIL(error, STATUS_BAD_INPUT, "%s: cannot be read as pcap or pcapng: %s", name, cause);
+    if (!count)
+        return read_source(reader, to, bytes);
+    count = count < bytes ? count : bytes;
+    memcpy(to, reader->head + reader->head_given_bytes, count);
+    reader->head_given_bytes += count;
+    return (ssize_t)count;
 }
 
-static bool check_link_type(const struct reader *reader, struct error *error)
+static bool has_magic(const struct reader *reader, uint32_t magic)
 {
-    int type = pcap_datalink(reader->pcap);
+    return load_be32(reader->head) == magic || load_be32(reader->head) == __builtin_bswap32(magic);
+}
 
-    return type == DLT_EN10MB ||
-           FAIL(error, STATUS_BAD_INPUT,
-                "%s: packet 1: the link type is %d (%s), and only Ethernet can be replayed",
-                source_name(reader->source), type, pcap_datalink_val_to_description_or_dlt(type));
+/* What is not known is left to libpcap, to read or to refuse. */
+static enum container container_of(const struct reader *reader)
+{
+    if (has_magic(reader, MICROSECOND_PCAP_MAGIC))
+        return CONTAINER_MICROSECOND_PCAP;
+    if (has_magic(reader, PCAPNG_MAGIC))
+        return CONTAINER_PCAPNG;
+    if (!has_magic(reader, NANOSECOND_PCAP_MAGIC) && erf_may_start_infiniband(reader->head))
+        return CONTAINER_ERF;
+    return CONTAINER_PCAP;
+}
+
+static bool open_file(struct reader *reader, struct error *error)
+{
+    for (ssize_t count = 1; count && reader->head_bytes < sizeof(reader->head);) {
+        count = read_source(reader, reader->head + reader->head_bytes,
+                            sizeof(reader->head) - reader->head_bytes);
+        if (count < 0)
+            return false;
+        reader->head_bytes += count;
+    }
+    if (!reader->head_bytes)
+        return FAIL(error, STATUS_BAD_INPUT, "%s: holds no packets: it is empty",
+                    source_name(reader->source));
+    reader->container = container_of(reader);
+    reader->file = fopencookie(reader, "r", (cookie_io_functions_t){.read = read_for_file});
+    if (!reader->file || setvbuf(reader->file, reader->buffer, _IOFBF, sizeof(reader->buffer)) != 0)
+        return FAIL_NO_MEMORY(error);
+    __fsetlocking(reader->file, FSETLOCKING_BYCALLER);
+    return true;
+}
+
+static bool open_container(struct reader *reader, enum capture_kind kind, struct error *error)
+{
+    char cause[PCAP_ERRBUF_SIZE] = "";
+
+    if (reader->container == CONTAINER_ERF) {
+        reader->link_type = DLT_ERF;
+        reader->erf_record = malloc(ERF_MAX_RECORD_BYTES);
+        return reader->erf_record || FAIL_NO_MEMORY(error);
+    }
+    reader->pcap =
+        pcap_fopen_offline_with_tstamp_precision(reader->file, PCAP_TSTAMP_PRECISION_NANO, cause);
+    if (reader->pcap) {
+        reader->link_type = pcap_datalink(reader->pcap);
+        return true;
+    }
+    return !reader->source_failed &&
+           FAIL(error, STATUS_BAD_INPUT, "%s: cannot be read as %s: %s",
+                source_name(reader->source),
+                kind == CAPTURE_INFINIBAND ? "pcap, pcapng or ERF" : "pcap or pcapng", cause);
+}
+
+static bool check_link_type(const struct reader *reader, enum capture_kind kind,
+                            struct error *error)
+{
+    int type = reader->link_type;
+    bool is_infiniband = type == DLT_ERF || type == DLT_INFINIBAND;
+
+    if (kind == CAPTURE_INFINIBAND ? is_infiniband : type == DLT_EN10MB)
+        return true;
+    error_format(error, STATUS_BAD_INPUT, "%s: packet 1: the link type is %d (%s), ",
+                 source_name(reader->source), type,
+                 type == DLT_INFINIBAND ? "InfiniBand"
+                                        : pcap_datalink_val_to_description_or_dlt(type));
+    if (kind == CAPTURE_INFINIBAND)
+        error_append(error, "and an InfiniBand link takes only %d (ERF) and %d (InfiniBand)",
+                     DLT_ERF, DLT_INFINIBAND);
+    else
+        error_append(error, "and only Ethernet can be replayed%s",
+                     is_infiniband ? " without 'mode = infiniband' in [switch]" : "");
+    return false;
 }
 
 static bool take_lengths(struct capture_frame *frame, const struct pcap_pkthdr *header,
@@ -85,8 +165,8 @@ static bool take_lengths(struct capture_frame *frame, const struct pcap_pkthdr *
 static bool take_time(struct reader *reader, const struct pcap_pkthdr *header, struct error *error)
 {
     /* pcap's seconds are unsigned, but older libpcap makes those after 2038 negative. */
-    uint64_t seconds =
-        reader->is_pcapng ? (uint64_t)header->ts.tv_sec : (uint32_t)header->ts.tv_sec;
+    uint64_t seconds = reader->container == CONTAINER_PCAPNG ? (uint64_t)header->ts.tv_sec
+                                                             : (uint32_t)header->ts.tv_sec;
     uint64_t fraction_ns = header->ts.tv_usec;
 
     if (seconds > CAPTURE_MAX_SECONDS)
@@ -102,38 +182,77 @@ static bool take_time(struct reader *reader, const struct pcap_pkthdr *header, s
     return true;
 }
 
-bool capture_reader_advance(struct capture_reader *shown, struct error *error)
+/*
+ * A record has two timestamps. ERF's is finer than a microsecond pcap's, but it is the other that
+ * `editcap -t` shifts.
+ */
+static bool unwrap(struct reader *reader, struct error *error)
 {
-    struct reader *reader = (struct reader *)shown;
+    struct capture_frame *frame = &reader->shown.frame;
+    uint64_t outer_ns = frame->time_ns;
+
+    if (!erf_unwrap(frame->data, frame->stored_bytes, frame, error))
+        return false;
+    if (reader->container != CONTAINER_MICROSECOND_PCAP ||
+        frame->time_ns > outer_ns + SAME_CLOCK_NS || frame->time_ns + SAME_CLOCK_NS < outer_ns)
+        frame->time_ns = outer_ns;
+    return true;
+}
+
+static bool read_pcap_record(struct reader *reader, struct error *error)
+{
+    struct capture_frame *frame = &reader->shown.frame;
     struct pcap_pkthdr *header;
-
-    reader->error = error;
-    reader->number++;
-
-    int result = pcap_next_ex(reader->pcap, &header, &shown->frame.data);
+    int result = pcap_next_ex(reader->pcap, &header, &frame->data);
 
     if (reader->source_failed)
         return false;
-    shown->ended = result == PCAP_ERROR_BREAK;
-    if (shown->ended)
+    reader->shown.ended = result == PCAP_ERROR_BREAK;
+    if (reader->shown.ended)
         return true;
     if (result != 1)
-        error_format(error, STATUS_BAD_INPUT, "%s", pcap_geterr(reader->pcap));
-    else if (take_lengths(&shown->frame, header, error) && take_time(reader, header, error))
+        return FAIL(error, STATUS_BAD_INPUT, "%s", pcap_geterr(reader->pcap));
+    return take_lengths(frame, header, error) && take_time(reader, header, error) &&
+           (reader->link_type != DLT_ERF || unwrap(reader, error));
+}
+
+static bool read_erf_record(struct reader *reader, struct error *error)
+{
+    uint8_t *record = reader->erf_record;
+    size_t count = fread(record, 1, ERF_HEADER_BYTES, reader->file);
+    size_t wanted = count == ERF_HEADER_BYTES ? erf_record_bytes(record) : ERF_HEADER_BYTES;
+
+    if (count == ERF_HEADER_BYTES && wanted > count)
+        count += fread(record + count, 1, wanted - count, reader->file);
+    if (reader->source_failed)
+        return false;
+    reader->shown.ended = count == 0;
+    if (reader->shown.ended)
         return true;
-    error_prepend(error, "%s: packet %" PRIu64 ": ", source_name(reader->source), reader->number);
+    if (count < wanted)
+        return FAIL(error, STATUS_BAD_INPUT, "the file ends after %zu of its record's %zu bytes",
+                    count, wanted);
+    return erf_unwrap(record, wanted, &reader->shown.frame, error);
+}
+
+bool capture_reader_advance(struct capture_reader *shown, struct error *error)
+{
+    struct reader *reader = (struct reader *)shown;
+
+    reader->error = error;
+    for (reader->number++;
+         reader->pcap ? read_pcap_record(reader, error) : read_erf_record(reader, error);
+         reader->number++)
+        if (shown->ended || shown->frame.frame_bytes)
+            return true;
+    if (!reader->source_failed)
+        error_prepend(error, "%s: packet %" PRIu64 ": ", source_name(reader->source),
+                      reader->number);
     return false;
 }
 
-static bool start(struct reader *reader, struct error *error)
-{
-    if (!open_pcap(reader, error) || !check_link_type(reader, error))
-        return false;
-    reader->is_pcapng = pcap_major_version(reader->pcap) == PCAPNG_MAJOR_VERSION;
-    return capture_reader_advance(&reader->shown, error);
-}
-
-struct capture_reader *capture_reader_open(struct source *source, struct error *error)
+struct capture_reader *capture_reader_open(struct source *source, enum capture_kind kind,
+                                           struct error *error)
 {
     struct reader *reader = calloc(1, sizeof(*reader));
 
@@ -143,7 +262,8 @@ struct capture_reader *capture_reader_open(struct source *source, struct error *
     }
     reader->source = source;
     reader->error = error;
-    if (start(reader, error))
+    if (open_file(reader, error) && open_container(reader, kind, error) &&
+        check_link_type(reader, kind, error) && capture_reader_advance(&reader->shown, error))
         return &reader->shown;
     capture_reader_close(&reader->shown);
     return NULL;
@@ -153,7 +273,12 @@ void capture_reader_close(struct capture_reader *shown)
 {
     struct reader *reader = (struct reader *)shown;
 
-    if (reader && reader->pcap)
+    if (!reader)
+        return;
+    if (reader->pcap)
         pcap_close(reader->pcap);
+    else if (reader->file)
+        (void)fclose(reader->file);
+    free(reader->erf_record);
     free(reader);
 }

@@ -1,4 +1,7 @@
-/* Goes through one pcap or pcapng file of Ethernet frames from its start, checking each record. */
+/*
+ * Goes through one capture from its start, checking each record. It is pcap or pcapng, or for
+ * InfiniBand also a bare ERF file.
+ */
 #pragma once
 
 #include "tools/sim/capture/frame.h"
@@ -15,7 +18,8 @@ struct capture_reader {
 };
 
 /* Stands on the first frame, or has ended if the capture is only a file header. */
-struct capture_reader *capture_reader_open(struct source *source, struct error *error);
+struct capture_reader *capture_reader_open(struct source *source, enum capture_kind kind,
+                                           struct error *error);
 void capture_reader_close(struct capture_reader *reader);
 
 bool capture_reader_advance(struct capture_reader *reader, struct error *error);

@@ -7,6 +7,7 @@
 
 #include <pcap/pcap.h>
 
+#include "tools/sim/capture/erf.h"
 #include "tools/sim/files.h"
 
 #define BUFFER_BYTES (128 << 10)
@@ -22,6 +23,7 @@ struct record_header {
 
 struct capture_writer {
     char *path;
+    enum capture_kind kind;
     bool exists;
     size_t used_bytes;
     uint8_t buffer[BUFFER_BYTES];
@@ -33,14 +35,15 @@ static void put(struct capture_writer *writer, const void *bytes, size_t count)
     writer->used_bytes += count;
 }
 
-struct capture_writer *capture_writer_create(const char *path, struct error *error)
+struct capture_writer *capture_writer_create(const char *path, enum capture_kind kind,
+                                             struct error *error)
 {
-    static const struct pcap_file_header header = {
+    const struct pcap_file_header header = {
         .magic = NANOSECOND_MAGIC,
         .version_major = PCAP_VERSION_MAJOR,
         .version_minor = PCAP_VERSION_MINOR,
         .snaplen = SNAP_BYTES,
-        .linktype = DLT_EN10MB,
+        .linktype = kind == CAPTURE_INFINIBAND ? DLT_ERF : DLT_EN10MB,
     };
     struct capture_writer *writer = malloc(sizeof(*writer));
 
@@ -51,6 +54,7 @@ struct capture_writer *capture_writer_create(const char *path, struct error *err
         FAIL_NO_MEMORY(error);
         return NULL;
     }
+    writer->kind = kind;
     writer->exists = false;
     writer->used_bytes = 0;
     put(writer, &header, sizeof(header));
@@ -78,21 +82,28 @@ bool capture_writer_add(struct capture_writer *writer, const struct capture_fram
                         struct error *error)
 {
     uint64_t seconds = frame->time_ns / NS_PER_S;
+    uint8_t erf_header[ERF_HEADER_BYTES];
+    uint32_t erf_bytes = writer->kind == CAPTURE_INFINIBAND ? sizeof(erf_header) : 0;
+    uint32_t padding_bytes = erf_bytes ? erf_wrap(frame, erf_header) : 0;
     struct record_header header = {
         .seconds = (uint32_t)seconds,
         .fraction_ns = (uint32_t)(frame->time_ns % NS_PER_S),
-        .stored_bytes = frame->stored_bytes,
-        .frame_bytes = frame->frame_bytes,
+        .stored_bytes = erf_bytes + frame->stored_bytes + padding_bytes,
+        .frame_bytes = erf_bytes + frame->frame_bytes + padding_bytes,
     };
 
     if (seconds > CAPTURE_MAX_SECONDS)
         return FAIL(error, STATUS_BAD_INPUT,
                     "a frame leaves after February 2106, and pcap can hold no later time");
-    if (writer->used_bytes + sizeof(header) + frame->stored_bytes > sizeof(writer->buffer) &&
+    if (writer->used_bytes + sizeof(header) + header.stored_bytes > sizeof(writer->buffer) &&
         !capture_writer_flush(writer, error))
         return false;
     put(writer, &header, sizeof(header));
+    if (erf_bytes)
+        put(writer, erf_header, sizeof(erf_header));
     put(writer, frame->data, frame->stored_bytes);
+    for (; padding_bytes; padding_bytes--)
+        put(writer, "", 1);
     return true;
 }
 

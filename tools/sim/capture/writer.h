@@ -1,6 +1,7 @@
 /*
- * Writes Ethernet frames as nanosecond pcap. Unlike libpcap's dumper it reports each failure and
- * holds no descriptor between writes, so there can be thousands. One thread owns each.
+ * Writes frames as nanosecond pcap, those of InfiniBand in ERF records. Unlike libpcap's dumper it
+ * reports each failure and holds no descriptor between writes, so there can be thousands. One
+ * thread owns each.
  */
 #pragma once
 
@@ -10,7 +11,8 @@
 struct capture_writer;
 
 /* Nothing may be at `path` yet. */
-struct capture_writer *capture_writer_create(const char *path, struct error *error);
+struct capture_writer *capture_writer_create(const char *path, enum capture_kind kind,
+                                             struct error *error);
 
 /* Takes a frame of up to 65,535 stored bytes. */
 bool capture_writer_add(struct capture_writer *writer, const struct capture_frame *frame,

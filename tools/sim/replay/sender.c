@@ -16,8 +16,8 @@
 
 /* A lane is what one pause timer holds: a priority, or the whole link as lane 0. */
 #define LANE_NEVER_HELD PRIORITY_COUNT
-#define LANE_COUNT (LANE_NEVER_HELD + 1)
-#define ALL_LANES ((1U << LANE_COUNT) - 1)
+#define PAUSE_LANE_COUNT (LANE_NEVER_HELD + 1)
+#define ALL_LANES ((1U << PAUSE_LANE_COUNT) - 1)
 
 #define RANDOM_STREAM_OF_PORT_0 UINT64_C(0x73656e6465720000) /* apart from the switch's own */
 
@@ -42,8 +42,8 @@ struct sender {
     bool can_be_paused;
     uint8_t lane_of_priority[PRIORITY_MAC_CONTROL + 1];
     unsigned cursor_count;
-    struct cursor cursors[LANE_COUNT];
-    struct pause_timer timers[LANE_COUNT];
+    struct cursor cursors[PAUSE_LANE_COUNT];
+    struct pause_timer timers[PAUSE_LANE_COUNT];
 };
 
 /* Moves on, if need be, to a frame of one of the cursor's lanes. */
@@ -67,8 +67,8 @@ static bool find_own_frame(const struct sender *sender, struct cursor *cursor, s
 static bool add_cursor(struct sender *sender, unsigned lanes, uint64_t position,
                        struct error *error)
 {
-    struct capture_merge *merge =
-        capture_merge_open(sender->params.sources, sender->params.source_count, error);
+    struct capture_merge *merge = capture_merge_open(
+        sender->params.sources, sender->params.source_count, CAPTURE_ETHERNET, error);
 
     if (!merge)
         return false;
@@ -260,7 +260,7 @@ void sender_destroy(struct sender *sender)
         return;
     for (unsigned index = 0; index < sender->cursor_count; index++)
         capture_merge_close(sender->cursors[index].merge);
-    for (unsigned lane = 0; lane < LANE_COUNT; lane++)
+    for (unsigned lane = 0; lane < PAUSE_LANE_COUNT; lane++)
         pause_timer_free(&sender->timers[lane]);
     free(sender);
 }
