@@ -183,9 +183,10 @@ def test_vhost_drops_a_frame_that_no_buffer_of_its_peer_holds(bed):
     assert switch.books()["queued"] == 0
 
 
-def test_pcap_loop_repeats_its_capture_in_order(bed):
+@pytest.mark.parametrize("longest", [2048, 2049, 9000])
+def test_pcap_loop_repeats_its_capture_in_order(bed, longest):
     two = bed.host(2, 9216, quiet=True).wire()
-    frames = [frame(1, 2, length) for length in (60, 700, 2048)]
+    frames = [frame(1, 2, length) for length in (60, 700, longest)]
     capture = write_pcap(bed.folder / "loop.pcap", frames)
     slow = "[port swp1]\nspeed = 10M\n"
     switch = bed.start(ports(f"pcap-loop:{capture}", "packet:p2", "null:") + slow)
@@ -220,7 +221,7 @@ def test_an_ordinary_user_runs_a_switch_that_leaves_no_files(bed):
 def test_a_device_that_cannot_work_is_refused_with_the_cause(bed):
     folder, good = bed.folder, frame(1, 2, 100)
     write_pcap(folder / "empty", [])
-    write_pcap(folder / "jumbo", [good, frame(1, 2, 2049)])
+    write_pcap(folder / "jumbo", [good, frame(1, 2, 16023)])
     write_pcap(folder / "cooked", [good], link_type=113)
     (folder / "cut").write_bytes(write_pcap(folder / "a,b", [good, good]).read_bytes()[:-1])
     bed.host(1)
@@ -234,7 +235,7 @@ def test_a_device_that_cannot_work_is_refused_with_the_cause(bed):
         ("tap:p1", 3, "an interface of another kind has that name"),
         (f"pcap-loop:{folder}/absent", 2, "No such file"),
         (f"pcap-loop:{folder}/empty", 2, "it has no packets"),
-        (f"pcap-loop:{folder}/jumbo", 2, "packet 2 has 2049 bytes"),
+        (f"pcap-loop:{folder}/jumbo", 2, "packet 2 has 16023 bytes"),
         (f"pcap-loop:{folder}/cooked", 2, "not Ethernet"),
         (f"pcap-loop:{folder}/cut", 2, "packet 2: truncated"),
         (f"pcap-loop:{folder}/a,b", 2, "','"),
