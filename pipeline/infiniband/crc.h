@@ -3,16 +3,31 @@
 
 #include "pipeline/packet/packet.h"
 
-/* The CRC-16 of a VCRC, and of a flow-control packet. */
+enum crc_fault {
+    WRONG_VCRC = 1,
+    WRONG_ICRC = 2,
+};
+
+/* The CRC-16 of a VCRC, and of a flow-control packet. For a few bytes: it goes one at a time. */
 uint16_t crc16_of(const uint8_t *bytes, uint32_t length);
 
 /*
- * These take a packet of a sound length, whose headers through the BTH are in its first segment.
- * One with absent bytes cannot be checked, and counts as right. So does a raw packet's ICRC.
+ * These take a packet that is long enough for its headers and CRCs, with its LRH in its first
+ * segment. One with absent bytes cannot be checked, and counts as right. So does a raw packet's
+ * ICRC. The faults are a set of enum crc_fault; one pass over the bytes finds both.
  */
-bool packet_vcrc_is_right(const struct packet *packet);
-bool packet_icrc_is_right(const struct packet *packet);
+unsigned packet_crc_faults(const struct packet *packet);
 void packet_renew_vcrc(struct packet *packet);
+
+static inline bool packet_vcrc_is_right(const struct packet *packet)
+{
+    return !(packet_crc_faults(packet) & WRONG_VCRC);
+}
+
+static inline bool packet_icrc_is_right(const struct packet *packet)
+{
+    return !(packet_crc_faults(packet) & WRONG_ICRC);
+}
 
 /* Writes the ICRC, unless the packet is raw, and the VCRC into the end of a whole packet. */
 void infiniband_seal(uint8_t *packet, uint32_t length);

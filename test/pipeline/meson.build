@@ -67,3 +67,5 @@ unit_tests += [
     'dependencies': [dpdk, rig],
   },
 ]
+
+subdir('infiniband')

@@ -1,0 +1,77 @@
+#include "pipeline/infiniband/crc.h"
+
+#include "pipeline/infiniband/crc/sums.h"
+
+/* The CRC-32 of any bytes that end in their own. */
+#define ICRC_RESIDUE 0x2144df1c
+
+HOT_INLINE struct crc_sums sum(const struct rte_mbuf *first, uint32_t length)
+{
+#ifdef __x86_64__
+    if (USUALLY(processor_has_carryless()))
+        return crc_sums_carryless(first, length);
+#endif
+    return crc_sums_portable(first, length);
+}
+
+/* NULL if it is absent. */
+HOT_INLINE uint8_t *byte_at(const struct rte_mbuf *segment, uint32_t at)
+{
+    for (; RARELY(at >= segment->data_len); segment = segment->next) {
+        at -= segment->data_len;
+        if (!segment->next)
+            return NULL;
+    }
+    return segment_data(segment) + at;
+}
+
+uint16_t crc16_of(const uint8_t *bytes, uint32_t length)
+{
+    return crc16_continue(0, bytes, length);
+}
+
+unsigned packet_crc_faults(const struct packet *packet)
+{
+    uint32_t vcrc_at = packet_length(packet) - VCRC_BYTES;
+    const uint8_t *high = byte_at(&packet->mbuf, vcrc_at + 1);
+
+    if (!high)
+        return 0;
+
+    uint32_t vcrc = (uint32_t)*high << 8 | *byte_at(&packet->mbuf, vcrc_at);
+    struct crc_sums sums = sum(&packet->mbuf, vcrc_at);
+    unsigned faults = sums.vcrc == vcrc ? 0 : WRONG_VCRC;
+
+    if (RARELY(sums.icrc != ICRC_RESIDUE) && lrh_bth_offset(packet_data(packet)))
+        faults |= WRONG_ICRC;
+    return faults;
+}
+
+void packet_renew_vcrc(struct packet *packet)
+{
+    uint32_t vcrc_at = packet_length(packet) - VCRC_BYTES;
+    uint8_t *high = byte_at(&packet->mbuf, vcrc_at + 1);
+
+    if (!high)
+        return;
+
+    uint32_t vcrc = sum(&packet->mbuf, vcrc_at).vcrc;
+
+    *byte_at(&packet->mbuf, vcrc_at) = (uint8_t)vcrc;
+    *high = (uint8_t)(vcrc >> 8);
+}
+
+void infiniband_seal(uint8_t *packet, uint32_t length)
+{
+    uint32_t icrc_bytes = lrh_bth_offset(packet) ? ICRC_BYTES : 0;
+    uint32_t icrc_at = length - VCRC_BYTES - icrc_bytes;
+    const struct rte_mbuf whole = {.buf_addr = packet, .data_len = (uint16_t)length};
+    struct crc_sums sums = sum(&whole, icrc_at);
+    uint32_t icrc = htole32(sums.icrc);
+
+    memcpy(packet + icrc_at, &icrc, icrc_bytes);
+
+    uint16_t vcrc = htole16(crc16_continue((uint16_t)sums.vcrc, packet + icrc_at, icrc_bytes));
+
+    memcpy(packet + length - VCRC_BYTES, &vcrc, VCRC_BYTES);
+}
