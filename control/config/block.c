@@ -66,7 +66,20 @@ static void append_other_homes(const char *name, struct error *error)
         error_append(error, ")");
 }
 
-const struct key *header_find_key(enum section_kind kind, const char *name, struct error *error)
+static void append_keys(const struct section_schema *section, enum mode mode, struct error *error)
+{
+    size_t count = 0;
+    size_t listed = 0;
+
+    for (size_t index = 0; index < section->key_count; index++)
+        count += mode_allows(&section->keys[index].limit, mode);
+    for (size_t index = 0; index < section->key_count; index++)
+        if (mode_allows(&section->keys[index].limit, mode))
+            error_append(error, "%s%s", list_separator(listed++, count), section->keys[index].name);
+}
+
+const struct key *header_find_key(const struct config *config, enum section_kind kind,
+                                  const char *name, struct error *error)
 {
     const struct section_schema *section = &schema[kind];
     const struct key *key = schema_find_key(kind, name);
@@ -80,9 +93,7 @@ const struct key *header_find_key(enum section_kind kind, const char *name, stru
     guess_append(&guess, error);
     append_other_homes(name, error);
     error_append(error, "; expected ");
-    for (size_t index = 0; index < section->key_count; index++)
-        error_append(error, "%s%s", list_separator(index, section->key_count),
-                     section->keys[index].name);
+    append_keys(section, store_mode(config), error);
     return NULL;
 }
 
@@ -168,14 +179,26 @@ static void remove_overruled(struct section *section, const struct key *key, con
         section_remove(section, entry_key(section, flag));
 }
 
+/* The mode may yet change, so a value will do if either mode takes it. */
+static bool check_value(const struct config *config, const struct key *key, const char *value,
+                        struct error *error)
+{
+    enum mode mode = key->in_infiniband ? store_mode(config) : MODE_ETHERNET;
+    union any_draft scratch;
+    struct error ignored;
+
+    return key_parse(key_in_mode(key, mode), value, &scratch, error) ||
+           (key->in_infiniband &&
+            key_parse(key_in_mode(key, other_mode(mode)), value, &scratch, &ignored));
+}
+
 static bool put_value(struct block *block, const struct key *key, const char *value, uint32_t line,
                       struct error *error)
 {
-    union any_draft scratch;
-
     if (strlen(value) > MAX_VALUE_BYTES)
         return REFUSE(error, "a value may be at most %d bytes long", MAX_VALUE_BYTES);
-    if (!key_parse(key, value, &scratch, error) || !check_agreement(block, key, value, error))
+    if (!check_value(block->config, key, value, error) ||
+        !check_agreement(block, key, value, error))
         return false;
     if (!ini_quote_for(value))
         return REFUSE(error, "a value that needs quotes around it cannot hold both kinds of quote");
@@ -207,7 +230,7 @@ bool block_put(struct block *block, const char *key_name, const char *value, uin
         return REFUSE(error, "%s comes before any section; start with a header such as [switch]",
                       EXCERPT(key_name));
 
-    const struct key *key = header_find_key(block->kind, key_name, error);
+    const struct key *key = header_find_key(block->config, block->kind, key_name, error);
 
     if (!key)
         return false;

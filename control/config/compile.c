@@ -19,18 +19,19 @@ bool draft_start(struct compiler *compiler, enum section_kind kind, void *draft,
 {
     memset(draft, 0, size);
     for (size_t index = 0; index < schema[kind].key_count; index++) {
-        const struct key *key = &schema[kind].keys[index];
+        const struct key *key = key_in_mode(&schema[kind].keys[index], compiler->mode);
 
-        if (key->fallback && !key_parse(key, key->fallback, draft, compiler->error))
+        if (key->fallback && mode_allows(&key->limit, compiler->mode) &&
+            !key_parse(key, key->fallback, draft, compiler->error))
             return false;
     }
     return true;
 }
 
-static bool apply_entry(const struct section *section, const struct entry *entry, void *draft,
-                        struct error *error)
+static bool apply_entry(const struct section *section, const struct entry *entry, enum mode mode,
+                        void *draft, struct error *error)
 {
-    const struct key *key = entry_key(section, entry);
+    const struct key *key = key_in_mode(entry_key(section, entry), mode);
     const struct key *rival = schema_find_key(section->kind, key->rival);
     const struct key *flag = schema_find_key(section->kind, key->turns_on);
 
@@ -45,7 +46,7 @@ static bool apply_entry(const struct section *section, const struct entry *entry
 bool draft_apply(struct compiler *compiler, const struct section *section, void *draft)
 {
     for (const struct entry *entry = NULL; (entry = section_next(section, entry));)
-        if (!apply_entry(section, entry, draft, compiler->error))
+        if (!apply_entry(section, entry, compiler->mode, draft, compiler->error))
             return false;
     return true;
 }
@@ -93,7 +94,7 @@ bool draft_switch(struct compiler *compiler, struct switch_draft *draft)
 
 bool load_preset(struct compiler *compiler, enum qos_id qos)
 {
-    const char *preset = qos_presets[qos].text;
+    const char *preset = compiler->mode == MODE_ETHERNET ? qos_presets[qos].text : "";
 
     compiler->preset = config_parse(preset, strlen(preset), "qos", NULL, compiler->error);
     return compiler->preset;
@@ -139,23 +140,42 @@ static bool derive_identity(struct compiler *compiler)
     return true;
 }
 
+static bool compile_ethernet(struct compiler *compiler)
+{
+    bool ok = compile_priorities(compiler) && compile_buffer(compiler) &&
+              compile_layout(compiler) && compile_interfaces(compiler) &&
+              compile_static_macs(compiler) && compile_neighbors(compiler) &&
+              compile_routes(compiler);
+
+    if (ok && compiler->warnings)
+        advise_on_buffer(compiler);
+    return ok;
+}
+
+static bool compile_infiniband(struct compiler *compiler)
+{
+    return compile_lane_maps(compiler) && compile_lids(compiler);
+}
+
 struct switch_params *config_compile(const struct config *config, struct live_params *live,
                                      const struct warning_sink *warnings, struct error *error)
 {
-    struct compiler compiler = {.config = config, .warnings = warnings, .error = error};
+    struct compiler compiler = {
+        .config = config,
+        .mode = store_mode(config),
+        .is_live = live,
+        .warnings = warnings,
+        .error = error,
+    };
 
     compiler.params = compiler_allocate(&compiler, 1, sizeof(*compiler.params));
 
-    bool ok = compiler.params && compile_switch(&compiler) && compile_ports(&compiler) &&
-              compile_slowdown(&compiler) && compile_devices(&compiler, live) &&
-              compile_host_interfaces(&compiler, live) && derive_identity(&compiler) &&
-              compile_priorities(&compiler) && compile_buffer(&compiler) &&
-              compile_layout(&compiler) && compile_interfaces(&compiler) &&
-              compile_static_macs(&compiler) && compile_neighbors(&compiler) &&
-              compile_routes(&compiler);
+    bool ok = compiler.params && compile_mode(&compiler) && compile_switch(&compiler) &&
+              compile_ports(&compiler) && compile_lanes(&compiler) && compile_slowdown(&compiler) &&
+              compile_devices(&compiler, live) && compile_host_interfaces(&compiler, live) &&
+              derive_identity(&compiler) &&
+              (compiler.mode == MODE_ETHERNET ? compile_ethernet : compile_infiniband)(&compiler);
 
-    if (ok && warnings)
-        advise_on_buffer(&compiler);
     config_free(compiler.preset);
     free(compiler.devices);
     free(compiler.subnets);

@@ -66,6 +66,20 @@ static bool check_name(struct compiler *compiler, uint16_t index)
     return true;
 }
 
+static bool settle_ethernet(struct compiler *compiler, const struct section *section,
+                            struct port_draft *draft)
+{
+    struct port_params *port = &draft->port;
+
+    port->host_interface = draft->device.host_interface[0] != '\0';
+    port->routed = draft->addresses.count != 0 ||
+                   (port->host_interface && !names_vlans(section, "untagged_vlan") &&
+                    !names_vlans(section, "tagged_vlans"));
+    if (!port->lanes)
+        port->lanes = lanes_for(port->speed_bps, compiler->profile->lane_bps);
+    return settle_vlans(compiler, section, port);
+}
+
 static bool compile_port(struct compiler *compiler, uint16_t index, struct port_draft *draft)
 {
     const struct section *section = port_section(compiler, index);
@@ -74,13 +88,9 @@ static bool compile_port(struct compiler *compiler, uint16_t index, struct port_
     if (!check_name(compiler, index) || !draft_apply(compiler, section, draft))
         return false;
     memcpy(port->name, section->name, strlen(section->name));
-    port->host_interface = draft->device.host_interface[0] != '\0';
-    port->routed = draft->addresses.count != 0 ||
-                   (port->host_interface && !names_vlans(section, "untagged_vlan") &&
-                    !names_vlans(section, "tagged_vlans"));
-    if (!port->lanes)
-        port->lanes = lanes_for(port->speed_bps, compiler->profile->lane_bps);
-    if (!settle_vlans(compiler, section, port))
+    if (compiler->mode == MODE_INFINIBAND)
+        settle_link(compiler, section, draft);
+    else if (!settle_ethernet(compiler, section, draft))
         return false;
     memcpy(&compiler->params->ports[index], port, sizeof(*port));
     compiler->devices[index] = draft->device;
@@ -96,7 +106,8 @@ bool compile_ports(struct compiler *compiler)
 
     if (!count)
         return REFUSE_AT(compiler, (struct place){0},
-                         "the switch has no ports; add a section such as [port swp1-4]");
+                         "the switch has no ports; add a section such as [port %s1-4]",
+                         compiler->mode == MODE_ETHERNET ? "swp" : "ib");
     params->ports = compiler_allocate(compiler, count, sizeof(*params->ports));
     compiler->devices = compiler_allocate(compiler, count, sizeof(*compiler->devices));
     if (!params->ports || !compiler->devices ||

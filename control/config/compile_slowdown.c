@@ -13,6 +13,19 @@ static void stretch(uint64_t *duration_ps, uint32_t slowdown)
         *duration_ps > MAX_DURATION_PS / slowdown ? MAX_DURATION_PS : *duration_ps * slowdown;
 }
 
+static void slow_link(struct link_params *link, uint32_t slowdown)
+{
+    stretch(&link->update_period_ps, slowdown);
+    stretch(&link->head_lifetime_ps, slowdown);
+    for (unsigned lane = 0; lane < link->lane_count; lane++) {
+        uint64_t *drain_bps = &link->lanes[lane].far_drain_bps;
+
+        /* Rounded up, as 0 would mean never. */
+        if (*drain_bps != DRAIN_AT_ONCE)
+            *drain_bps = (*drain_bps + slowdown - 1) / slowdown;
+    }
+}
+
 static bool check_slowest_port(struct compiler *compiler)
 {
     const struct switch_params *params = compiler->params;
@@ -52,8 +65,10 @@ bool compile_slowdown(struct compiler *compiler)
         port->design_speed_bps = port->speed_bps;
         port->speed_bps /= slowdown;
         port->cable_mm *= slowdown;
+        slow_link(&port->link, slowdown);
     }
     stretch(&global->latency_ps, slowdown);
+    stretch(&global->infiniband.lifetime_ps, slowdown);
     stretch(&global->flowlet_gap_ps, slowdown);
     stretch(&global->mac_ageing_ps, slowdown);
     stretch(&global->neighbor_timeout_ps, slowdown);

@@ -24,6 +24,8 @@ struct named_pool {
 
 struct compiler {
     const struct config *config;
+    enum mode mode;
+    bool is_live;
     struct config *preset; /* what `qos` stands for */
     const struct profile *profile;
     struct switch_params *params;
@@ -44,7 +46,9 @@ struct compiler {
 };
 
 /* The steps, in order. Each returns false with the error written. */
+bool compile_mode(struct compiler *compiler);
 bool compile_ports(struct compiler *compiler);
+bool compile_lanes(struct compiler *compiler);
 bool compile_slowdown(struct compiler *compiler);
 bool compile_devices(struct compiler *compiler, struct live_params *live);
 bool compile_host_interfaces(struct compiler *compiler, struct live_params *live);
@@ -55,6 +59,8 @@ bool compile_interfaces(struct compiler *compiler);
 bool compile_static_macs(struct compiler *compiler);
 bool compile_neighbors(struct compiler *compiler);
 bool compile_routes(struct compiler *compiler);
+bool compile_lane_maps(struct compiler *compiler);
+bool compile_lids(struct compiler *compiler);
 void advise_on_buffer(struct compiler *compiler);
 
 /* Zeroes the draft, and applies the schema's defaults. */
@@ -69,7 +75,12 @@ bool draft_switch(struct compiler *compiler, struct switch_draft *draft);
 bool load_preset(struct compiler *compiler, enum qos_id qos);
 bool require_keys(struct compiler *compiler, const struct section *section);
 
+/* Works out an InfiniBand port's link from the rest of its draft. */
+void settle_link(const struct compiler *compiler, const struct section *section,
+                 struct port_draft *draft);
+
 bool device_is_interface(const struct device_params *device);
+bool device_can_give_credit(const struct device_params *device);
 
 /* Zeroed, and never NULL unless it failed. */
 void *compiler_allocate(struct compiler *compiler, size_t count, size_t size);
@@ -96,9 +107,10 @@ const struct section *find_port_override(const struct compiler *compiler, enum s
 
 /* The key in the section, or no place if either is absent. */
 struct place place_of_key(const struct section *section, const char *key);
-/* The user's key that decides for this queue or group of a port, or no place. */
+/* The user's key that decides for this queue, group or lane of a port, or no place. */
 struct place place_of_class_key(const struct compiler *compiler, enum section_kind kind,
                                 uint16_t port, unsigned number, const char *key);
+struct place place_of_lane_buffer(const struct compiler *compiler, uint16_t port, unsigned lane);
 struct place place_of_switch_key(const struct compiler *compiler, const char *key);
 struct place place_of_priority_key(const struct compiler *compiler, unsigned priority,
                                    const char *key);
@@ -126,5 +138,5 @@ __attribute__((format(printf, 3, 4))) void warn_at(struct compiler *compiler, st
 void locate_error(struct compiler *compiler, struct place place);
 
 /* The name of a section such as [queue 3]. It lasts to the end of the block. */
-#define CLASS_NAME(number) ((const char[]){(char)('0' + (number)), '\0'})
+#define CLASS_NAME(number) integer_format(number, (char[UNIT_TEXT_BYTES]){""})
 #define SIZE(bytes) size_format(bytes, (char[UNIT_TEXT_BYTES]){""})

@@ -31,6 +31,9 @@ bool config_set(struct config *config, const char *setting, const char *director
 /* A section's words and then the keys to remove; with none, the whole section. Fails likewise. */
 bool config_unset(struct config *config, const char *words, struct error *error);
 
+/* As the key `mode` spells it. */
+const char *mode_name(enum mode mode);
+
 /* Whether `mac` is given, and not derived. */
 bool config_gives_mac(const struct config *config);
 

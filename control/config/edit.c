@@ -111,13 +111,19 @@ static bool is_marked(const struct section *section, const void *context)
     return section->origin.block == REMOVED_BLOCK;
 }
 
+static bool is_marked_port(const struct config *config, const char *name)
+{
+    const struct section *port = name ? store_find(config, SECTION_PORT, name) : NULL;
+
+    return port && is_marked(port, NULL);
+}
+
 static bool belongs_to_marked_port(const struct section *section, const void *config)
 {
     char name[NAME_BYTES];
-    const struct section *port =
-        section_port(section, name) ? store_find(config, SECTION_PORT, name) : NULL;
 
-    return port && is_marked(port, NULL);
+    return section_port(section, name) &&
+           (is_marked_port(config, name) || is_marked_port(config, section_second_port(section)));
 }
 
 static bool unset_in_section(void *context, const char *name, struct error *error)
@@ -168,7 +174,8 @@ static bool read_removal(struct removal *removal, char *words, struct error *err
         }
         if (removal->key_count == MAX_KEYS_REMOVED)
             return REFUSE(error, "it names more keys than a section has");
-        removal->keys[removal->key_count] = header_find_key(header->kind, word, error);
+        removal->keys[removal->key_count] =
+            header_find_key(removal->config, header->kind, word, error);
         if (!removal->keys[removal->key_count++])
             return false;
     }

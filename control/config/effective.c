@@ -8,7 +8,7 @@ bool effective_open(struct compiler *compiler, const struct config *config, stru
 {
     struct switch_draft draft;
 
-    *compiler = (struct compiler){.config = config, .error = error};
+    *compiler = (struct compiler){.config = config, .mode = store_mode(config), .error = error};
     compiler->params = config_compile(config, NULL, NULL, error);
     return compiler->params && draft_switch(compiler, &draft) && load_preset(compiler, draft.qos);
 }

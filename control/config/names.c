@@ -196,6 +196,83 @@ const struct name_syntax named_by_priorities = {expand_classes, 1, 1, .starts_wi
 const struct name_syntax named_by_ports_and_classes = {
     expand_classes, 1, 2, .starts_with_port = true, .starts_with_range = true};
 
+static bool expand_lanes(const char *const *words, size_t count, const struct name_sink *sink,
+                         struct error *error)
+{
+    if (strcmp(words[count - 1], "15") == 0)
+        return REFUSE(error, "VL15 has no credits, and its buffer is a port's vl15_buffer");
+    return expand_numbers(count == 2 ? words[0] : NULL, words[count - 1], 0, MAX_DATA_LANES - 1,
+                          sink, error);
+}
+
+const struct name_syntax named_by_ports_and_lanes = {expand_lanes, 1, 2, .starts_with_port = true,
+                                                     .starts_with_range = true};
+
+struct pairing {
+    const char *first_ports;
+    const struct name_sink *sink;
+};
+
+static bool pair_with_port(void *context, const char *port, struct error *error)
+{
+    const struct pairing *pairing = context;
+
+    return expand_ports(pairing->first_ports, port, pairing->sink, error);
+}
+
+static bool expand_port_pairs(const char *const *words, size_t count, const struct name_sink *sink,
+                              struct error *error)
+{
+    struct pairing pairing = {words[0], sink};
+
+    (void)count;
+    return expand_ports(words[1], "", &(struct name_sink){pair_with_port, &pairing}, error);
+}
+
+const struct name_syntax named_by_port_pairs = {expand_port_pairs, 2, 2, .starts_with_port = true,
+                                                .ends_with_port = true};
+
+static bool expand_lids(const char *const *words, size_t count, const struct name_sink *sink,
+                        struct error *error)
+{
+    (void)count;
+    return expand_numbers(NULL, words[0], 1, PERMISSIVE_LID - 1, sink, error);
+}
+
+const struct name_syntax named_by_lids = {expand_lids, 1, 1, .starts_with_range = true};
+
+static bool add_to_port_list(void *context, const char *port, struct error *error)
+{
+    struct port_list *list = context;
+
+    if (list->count == MAX_PORTS)
+        return REFUSE(error, "the list has more than %d ports", MAX_PORTS);
+    snprintf(list->items[list->count++], NAME_BYTES, "%s", port);
+    return true;
+}
+
+static bool parse_ports(const struct key *key, const char *text, void *field, struct error *error)
+{
+    (void)key;
+    ((struct port_list *)field)->count = 0;
+    return expand_ports(text, "", &(struct name_sink){add_to_port_list, field}, error);
+}
+
+static void write_ports(const struct key *key, const void *field, FILE *out)
+{
+    const struct port_list *list = field;
+
+    (void)key;
+    for (uint32_t index = 0; index < list->count; index++)
+        fprintf(out, "%s%s", index ? ", " : "", list->items[index]);
+}
+
+const struct value_type type_ports = {
+    .parse = parse_ports,
+    .noun = "a list of ports, such as ib1-4, ib9",
+    .write = write_ports,
+};
+
 static bool expand_pool(const char *const *words, size_t count, const struct name_sink *sink,
                         struct error *error)
 {

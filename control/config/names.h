@@ -20,11 +20,13 @@ struct name_syntax {
     uint8_t max_words;
     bool starts_with_port;  /* when it has max_words */
     bool starts_with_range; /* so that "swp1" and "swp2" may be written as "swp1-2" */
+    bool ends_with_port;
 };
 
 extern const struct name_syntax named_by_nothing, named_by_ports, named_by_priorities,
     named_by_ports_and_classes, named_by_pool, named_by_ports_and_pool, named_by_vlans,
-    named_by_mac, named_by_address, named_by_prefix;
+    named_by_mac, named_by_address, named_by_prefix, named_by_ports_and_lanes, named_by_port_pairs,
+    named_by_lids;
 
 /*
  * Cuts the first word off *rest, or returns NULL. A list is one word, even with spaces beside its

@@ -13,6 +13,8 @@ const struct choice profile_choices[] = {
     {0},
 };
 
+const struct choice infiniband_profile_choices[] = {{"quantum2", PROFILE_QUANTUM2}, {0}};
+
 /* clang-format off */
 
 const struct profile profiles[] = {
@@ -44,6 +46,7 @@ const struct profile profiles[] = {
         .latency_ps = 600 * PS_PER_NS, .lane_bps = 200 * GBPS,
         .chip = {.pipeline_bytes = 42 * KIB, .extra_headroom_bytes = 18 * KIB},
         .stand_ins = "the descriptors and the latency are Spectrum-4's."},
+    [PROFILE_QUANTUM2] = {.cell_bytes = BLOCK_BYTES, .latency_ps = 130 * PS_PER_NS},
 };
 
 const struct choice qos_choices[] = {

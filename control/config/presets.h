@@ -10,8 +10,11 @@ enum profile_id {
     PROFILE_SPECTRUM4,
     PROFILE_SPECTRUM5,
     PROFILE_SPECTRUM6,
+    PROFILE_QUANTUM2,
     PROFILE_COUNT,
 };
+
+#define ETHERNET_PROFILE_COUNT PROFILE_QUANTUM2
 
 struct profile {
     uint64_t buffer_bytes;
@@ -36,7 +39,8 @@ struct qos_preset {
 };
 
 /* Each is in the order of its enum. */
-extern const struct choice profile_choices[PROFILE_COUNT + 1];
+extern const struct choice profile_choices[ETHERNET_PROFILE_COUNT + 1];
+extern const struct choice infiniband_profile_choices[PROFILE_COUNT - ETHERNET_PROFILE_COUNT + 1];
 extern const struct profile profiles[PROFILE_COUNT];
 extern const struct choice qos_choices[QOS_COUNT + 1];
 extern const struct qos_preset qos_presets[QOS_COUNT];

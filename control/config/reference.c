@@ -53,10 +53,10 @@ static void write_profiles(FILE *out)
             "| Profile | `buffer` | `cell` | `descriptors` | `latency` | Lane rate | Headroom "
             "before a pause | Chip delay for each Gb/s | Extra headroom |\n"
             "|---|---|---|---|---|---|---|---|---|\n");
-    for (unsigned id = 0; id < PROFILE_COUNT; id++)
+    for (unsigned id = 0; id < ETHERNET_PROFILE_COUNT; id++)
         write_profile(out, profile_choices[id].word, &profiles[id]);
     fprintf(out, "\nWhere no public figure was confirmed, another chip's stands in:\n\n");
-    for (unsigned id = 0; id < PROFILE_COUNT; id++)
+    for (unsigned id = 0; id < ETHERNET_PROFILE_COUNT; id++)
         if (profiles[id].stand_ins)
             fprintf(out, "- `%s`: %s\n", profile_choices[id].word, profiles[id].stand_ins);
 }

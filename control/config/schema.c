@@ -1,16 +1,11 @@
 #include "control/config/schema.h"
 
 #include "control/config/presets.h"
-#include "control/config/text.h"
+#include "control/config/schema_rows.h"
 #include "pipeline/base/random.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): a member's name cannot be in parentheses. */
 
-#define FIELD(draft, member) \
-    .offset = offsetof(struct draft, member), .size = sizeof(((struct draft *)0)->member)
-/* A list's field is its count, so that a choice of 0 empties it. */
-#define LIST(draft, member) FIELD(draft, member.count)
-#define CHOICES(...) .choices = ((const struct choice[]){__VA_ARGS__, {0}})
 #define KEYS(array) .keys = (array), .key_count = COUNT_OF(array)
 
 /* clang-format off */
@@ -20,25 +15,33 @@
 static const struct key switch_keys[] = {
     {"name", &type_label, SWITCH(name), .fallback = "sluice",
      .help = "What the switch is called."},
-    {"mode", &type_choice, FIELD(switch_draft, mode), CHOICES({"ethernet", 0}),
-     .fallback = "ethernet",
-     .help = "The link layer."},
+    {"mode", &type_choice, SWITCH(mode),
+     CHOICES({"ethernet", MODE_ETHERNET}, {"infiniband", MODE_INFINIBAND}), .fallback = "ethernet",
+     .help = "The link layer. It decides which other sections and keys apply."},
     {"profile", &type_choice, FIELD(switch_draft, profile), .choices = profile_choices,
      .fallback = "spectrum4",
+     IN_INFINIBAND("profile", &type_choice, FIELD(switch_draft, profile),
+                   .choices = infiniband_profile_choices, .fallback = "quantum2",
+                   .help = "The chip whose figures preset `latency`."),
      .help = "The chip whose figures preset `buffer`, `cell`, `descriptors` and `latency`."},
     {"qos", &type_choice, FIELD(switch_draft, qos), .choices = qos_choices, .fallback = "none",
+     ETHERNET(NO_PRIORITIES),
      .help = "Presets the priorities, pools, priority groups and queues."},
     {"mac", &type_mac, SWITCH(mac),
      .fallback_note = "made from `name` and the first port's `device`",
-     .help = "The router's address on every port."},
+     .help = "The router's address on every port. In InfiniBand, the source of the Ethernet frames "
+             "in which a live switch carries its packets."},
     {"buffer", &type_size, SWITCH(buffer_bytes), .min = 1024, .max = MAX_BUFFER_BYTES,
      .fallback_note = "the profile's",
+     ETHERNET(NO_SHARED_BUFFER),
      .help = "All packet memory: headroom, reserves and pools."},
     {"cell", &type_byte_count, SWITCH(cell_bytes), .min = MIN_CELL_BYTES, .max = MAX_CELL_BYTES,
      .fallback_note = "the profile's",
+     ETHERNET(NO_SHARED_BUFFER),
      .help = "A frame takes its length without FCS, rounded up to whole cells."},
     {"descriptors", &type_integer, SWITCH(descriptors), .min = 1, .max = MAX_DESCRIPTORS,
      .fallback_note = "the profile's",
+     ETHERNET(NO_SHARED_BUFFER),
      .help = "How many frames the pools can hold, however small they are. Headroom and reserves have their own."},
     {"latency", &type_duration, SWITCH(latency_ps), .max = MAX_DURATION_PS,
      .fallback_note = "the profile's",
@@ -53,35 +56,66 @@ static const struct key switch_keys[] = {
      .help = "Varies the ECMP hash. Tiers that share one leave some paths unused."},
     {"mac_ageing", &type_duration, SWITCH(mac_ageing_ps), .max = MAX_DURATION_PS,
      CHOICES({"never", 0}), .fallback = "300s",
+     ETHERNET(NO_ADDRESSES),
      .help = "How long a learned MAC address outlasts its last frame. 0 means never."},
     {"mac_entries", &type_integer, SWITCH(mac_table_entries), .min = 1, .max = MAX_TABLE_ENTRIES,
      .fallback = "262144",
+     ETHERNET(NO_ADDRESSES),
      .help = "The size of the MAC table."},
     {"neighbor_timeout", &type_duration, SWITCH(neighbor_timeout_ps), .max = MAX_DURATION_PS,
      CHOICES({"never", 0}), .fallback = "1080s",
+     ETHERNET(NO_ADDRESSES),
      .help = "When a neighbor found by ARP or ND is asked again. 0 means never."},
     {"neighbor_entries", &type_integer, SWITCH(neighbor_table_entries), .min = 1,
      .max = MAX_TABLE_ENTRIES, .fallback = "262144",
+     ETHERNET(NO_ADDRESSES),
      .help = "The size of the neighbor table."},
     {"icmp_rate", &type_integer, SWITCH(icmp_per_s), .max = MAX_ICMP_PER_S, .fallback = "1000",
+     ETHERNET(NO_ADDRESSES),
      .help = "The most echo replies a second, and the most ICMP errors. 0 sends none."},
     {"icmp_burst", &type_integer, SWITCH(icmp_burst), .min = 1, .max = MAX_ICMP_PER_S,
      .fallback = "50",
+     ETHERNET(NO_ADDRESSES),
      .help = "How many of each may be sent at once."},
     {"adaptive_thresholds", &type_thresholds, SWITCH(adaptive_thresholds_bytes),
      .max = MAX_BUFFER_BYTES, .fallback = "48KB, 96KB, 384KB",
+     ETHERNET("adaptive routing takes the port with the shortest wait"),
      .help = "Adaptive routing grades a path by how many of these its queue has reached."},
     {"adaptive_mark_byte", &type_integer, SWITCH(mark_bth_byte), .max = 11, .fallback = "8",
-     .help = "The byte of the RoCEv2 BTH, from 0, that holds the mark for `eligible = marked`."},
+     .help = "The byte of the BTH, from 0, that holds the mark for `eligible = marked`."},
     {"adaptive_mark_mask", &type_integer, SWITCH(mark_mask), .min = 1, .max = UINT8_MAX,
      .fallback = "0x40",
      .help = "The mark's bit in that byte."},
     {"flowlet_gap", &type_duration, SWITCH(flowlet_gap_ps), .max = MAX_DURATION_PS,
      .fallback = "256us",
+     ETHERNET("the balance of a [lid N] is adaptive or hash"),
      .help = "With `balance = flowlet`, a flow that is idle for longer may change its path."},
     {"flowlet_entries", &type_integer, SWITCH(flowlet_entries), .min = 1,
      .max = MAX_FLOWLET_ENTRIES, .fallback = "4096",
+     ETHERNET("the balance of a [lid N] is adaptive or hash"),
      .help = "The size of the flowlet table of each set of next hops."},
+    {"lid", &type_integer, SWITCH(infiniband.lid), .min = 1, .max = FIRST_MULTICAST_LID - 1,
+     CHOICES({"none", 0}), .fallback = "none", INFINIBAND(NO_LIDS),
+     .help = "The switch's own LID. Packets for it are consumed."},
+    {"switch_lifetime", &type_lifetime, SWITCH(infiniband.lifetime_ps), .min = PS_PER_NS,
+     .max = MAX_DURATION_PS, CHOICES({"off", 0}), .fallback = "0x12", INFINIBAND(NO_LIFETIMES),
+     .help = "A packet that waits longer in the switch is discarded. Code n stands for 4.096 us x "
+             "2^n, so 0x12 is 1.07 s; from 0x14 on it means off."},
+    {"icrc_check", &type_flag, SWITCH(infiniband.checks_icrc), .fallback = "off",
+     INFINIBAND("the switch does not look at the ICRC of RoCE packets"),
+     .help = "Drops packets with a wrong ICRC, which a real switch leaves to the receiver. The VCRC "
+             "is always checked."},
+    {"fecn_threshold", &type_integer, SWITCH(infiniband.fecn_threshold), .max = MAX_FECN_THRESHOLD,
+     CHOICES({"off", 0}), .fallback = "off", INFINIBAND(NO_FECN),
+     .help = "Sets FECN on packets that leave a queue of more than (16 - this) / 16 of the lane's "
+             "buffer, so 1 is lax and 15 is eager."},
+    {"fecn_packet_size", &type_byte_count, SWITCH(infiniband.fecn_min_packet_bytes),
+     .max = MAX_INFINIBAND_MTU_BYTES + INFINIBAND_OVERHEAD_BYTES, .fallback = "0",
+     INFINIBAND(NO_FECN),
+     .help = "Shorter packets are never marked."},
+    {"fecn_marking_rate", &type_integer, SWITCH(infiniband.fecn_gap_packets), .max = UINT16_MAX,
+     .fallback = "0", INFINIBAND(NO_FECN),
+     .help = "The mean number of packets left unmarked between two marks. 0 marks every one."},
 };
 
 static const struct key dataplane_keys[] = {
@@ -100,83 +134,6 @@ static const struct key dataplane_keys[] = {
      .max = MAX_POLL_GAP_PS, CHOICES({"auto", POLL_GAP_AUTO}), .fallback = "auto",
      .help = "The time between two polls that automatic headroom allows for. Longer gaps are "
              "counted. `auto` measures it at the start."},
-};
-
-#define PORT(member) FIELD(port_draft, port.member)
-
-static const struct key port_keys[] = {
-    {"speed", &type_rate, PORT(speed_bps), .min = MIN_SPEED_BPS, .max = MAX_SPEED_BPS,
-     .fallback = "100G",
-     .help = "The emulated line rate."},
-    {"mtu", &type_byte_count, PORT(mtu_bytes), .min = MIN_MTU_BYTES, .max = MAX_MTU_BYTES,
-     .fallback = "9216",
-     .help = "The largest IP packet."},
-    {"cable", &type_length, PORT(cable_mm), .max = MAX_CABLE_MM, .fallback = "5m",
-     .help = "Delays by 5 ns a metre each way, and so adds to the headroom."},
-    {"lanes", &type_choice, PORT(lanes), CHOICES({"1", 1}, {"2", 2}, {"4", 4}, {"8", 8}),
-     .fallback_note = "the fewest that carry `speed` at the profile's lane rate",
-     .help = "A port of eight lanes needs more headroom."},
-    {"enabled", &type_flag, PORT(enabled), .fallback = "on",
-     .help = "A port that is off neither sends nor receives."},
-    {"address", &type_addresses, LIST(port_draft, addresses), CHOICES({"none", 0}),
-     .fallback = "none",
-     .help = "Makes the port routed. Without an address or a host interface it is bridged."},
-    {"host_interface", &type_interface, FIELD(port_draft, device.host_interface),
-     CHOICES({"none", 0}), .fallback = "none",
-     .help = "Makes a Linux interface for the port, on which FRR and lldpd can run. The port is "
-             "then routed, unless it has `untagged_vlan` or `tagged_vlans`."},
-    {"untagged_vlan", &type_integer, PORT(untagged_vlan), .min = 1, .max = MAX_VLAN,
-     CHOICES({"none", 0}), .fallback = "1",
-     .help = "The access or native VLAN of a bridged port. It leaves untagged, even if "
-             "`tagged_vlans` lists it."},
-    {"tagged_vlans", &type_number_set, PORT(tagged_vlans), .min = 1, .max = MAX_VLAN,
-     CHOICES({"none", 0}), .fallback = "none",
-     .help = "The VLANs that a bridged port carries with a tag, as a trunk."},
-    {"tag_protocol", &type_choice, PORT(tpid), CHOICES({"802.1q", 0x8100}, {"802.1ad", 0x88a8}),
-     .fallback = "802.1q",
-     .help = "The kind of tag that the port reads and writes. A frame with the other kind "
-             "counts as untagged, which makes a QinQ tunnel."},
-    {"learning", &type_flag, PORT(learning), .fallback = "on",
-     .help = "Whether a bridged port learns source addresses."},
-    {"trust", &type_choice, PORT(trust),
-     CHOICES({"both", TRUST_BOTH}, {"dscp", TRUST_DSCP}, {"pcp", TRUST_PCP}, {"none", TRUST_NONE}),
-     .fallback = "both",
-     .help = "Which field gives a frame its priority. With `both`, DSCP comes first."},
-    {"default_priority", &type_integer, PORT(default_priority), .max = PRIORITY_COUNT - 1,
-     .fallback = "0",
-     .help = "The priority of a frame that has no trusted field."},
-    {"flow_control", &type_choice, PORT(flow_control),
-     CHOICES({"pfc", FLOW_CONTROL_PFC}, {"pause", FLOW_CONTROL_PAUSE}, {"off", FLOW_CONTROL_OFF}),
-     .fallback = "pfc",
-     .help = "`pfc` sends and obeys pauses for the priorities that have `pfc = on`. `pause` is "
-             "802.3x, and makes every priority lossless."},
-    {"device", &type_device, FIELD(port_draft, device), .fallback_note = "none",
-     .help = "What the port is attached to. A live switch needs it, and replay ignores it."},
-    {"role", &type_choice, FIELD(port_draft, device.is_client),
-     CHOICES({"server", false}, {"client", true}), .fallback = "server",
-     .help = "Whether a `memif:` or `vhost:` port makes its socket, or connects to it."},
-    {"rx_queues", &type_integer, FIELD(port_draft, device.rx_queues), .min = 1,
-     .max = MAX_RX_QUEUES, .fallback = "1",
-     .help = "How many receive queues a `pci:` port's NIC spreads flows over, by RSS."},
-    {"rx_pacing", &type_flag, FIELD(port_draft, device.rx_pacing), .fallback = "on",
-     .help = "Whether a live port takes frames from its device no faster than `speed`."},
-    {"linux_own_addresses", &type_flag, FIELD(port_draft, device.for_linux.own_addresses),
-     .fallback = "on",
-     .help = "Whether an `xdp:` port leaves to Linux what is sent to the interface's own MAC and "
-             "IP addresses, whatever they are at the time."},
-    {"linux_addresses", &type_destinations, LIST(port_draft, device.for_linux.addresses),
-     CHOICES({"none", 0}), .fallback = "none",
-     .help = "More destinations that an `xdp:` port leaves to Linux, with their ARP and ND."},
-    {"linux_tcp_ports", &type_transport_ports, LIST(port_draft, device.for_linux.tcp_ports),
-     .min = 1, .max = UINT16_MAX, CHOICES({"none", 0}), .fallback = "none",
-     .help = "The server's TCP ports that an `xdp:` port leaves to Linux. Traffic for other hosts "
-             "is still switched."},
-    {"linux_udp_ports", &type_transport_ports, LIST(port_draft, device.for_linux.udp_ports),
-     .min = 1, .max = UINT16_MAX, CHOICES({"none", 0}), .fallback = "none",
-     .help = "The same for UDP, with broadcast and multicast to those ports."},
-    {"cpu", &type_integer, FIELD(port_draft, device.cpu), .max = MAX_CPU,
-     CHOICES({"auto", ANY_CPU}), .fallback = "auto",
-     .help = "Which of the dataplane's `cpus` polls a live port. `auto` spreads ports evenly."},
 };
 
 #define PRIORITY(member) FIELD(priority_draft, member)
@@ -317,6 +274,40 @@ static const struct key kernel_route_keys[] = {
     BALANCE_KEYS(kernel_route_params),
 };
 
+static const struct key lane_keys[] = {
+    {"buffer", &type_size, FIELD(lane_params, buffer_bytes), .min = BLOCK_BYTES,
+     .max = MAX_LANE_BUFFER_BYTES, CHOICES({"auto", 0}), .fallback = "auto",
+     .help = "The lane's receive buffer. `auto` is the port's `vl_buffer`."},
+    {"receiver_buffer", &type_size, FIELD(lane_params, far_buffer_bytes), .min = BLOCK_BYTES,
+     .max = MAX_LANE_BUFFER_BYTES, CHOICES({"auto", 0}), .fallback = "auto",
+     .help = "In replay, the buffer of the host at the far end, and so the switch's credit. `auto` "
+             "is the same as `buffer`."},
+    {"receiver_rate", &type_rate, FIELD(lane_params, far_drain_bps), .max = MAX_SPEED_BPS,
+     CHOICES({"unlimited", DRAIN_AT_ONCE}), .fallback = "unlimited",
+     .help = "In replay, how fast that host empties the lane's buffer. With 0 it never returns "
+             "credit."},
+};
+
+static const struct key lane_map_keys[] = {
+    {"map", &type_level_map, .size = sizeof(struct level_map), .required = true,
+     .help = "As a port's `sl2vl`. A service level that it leaves out follows the egress port's "
+             "`sl2vl`."},
+};
+
+static const struct key lid_keys[] = {
+    {"via", &type_ports, LIST(lid_draft, ports), CHOICES({"none", 0}), .required = true,
+     .help = "A unicast packet leaves by one of these ports, and a multicast one by all but the one "
+             "it came from. `none` leaves a gap in an earlier range."},
+    {"balance", &type_choice, FIELD(lid_draft, balance),
+     CHOICES({"adaptive", BALANCE_ADAPTIVE}, {"hash", BALANCE_HASH}), .fallback = "adaptive",
+     .help = "`adaptive` takes, for each packet, the port on which its lane has the shortest wait. "
+             "`hash` keeps each flow on one port."},
+    {"eligible", &type_choice, FIELD(lid_draft, eligible),
+     CHOICES({"all", ELIGIBLE_ALL}, {"marked", ELIGIBLE_MARKED}), .fallback = "all",
+     .help = "Which packets `balance` applies to: all, or those with the adaptive routing mark. "
+             "The others take the first port of `via` that is up."},
+};
+
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 const struct section_schema schema[SECTION_KIND_COUNT] = {
@@ -328,56 +319,79 @@ const struct section_schema schema[SECTION_KIND_COUNT] = {
         .max_count = 1,
         .help = "How a live switch uses the machine. Replay ignores it."},
     [SECTION_PORT] = {
-        "port", "[port PORTS]", "[port swp1-8]", &named_by_ports, KEYS(port_keys),
+        "port", "[port PORTS]", "[port swp1-8]", &named_by_ports, port_keys, PORT_KEY_COUNT,
         .max_count = MAX_PORTS,
         .help = "Makes ports, even with no keys. They are numbered in the order in which they "
                 "first appear."},
     [SECTION_PRIORITY] = {
         "priority", "[priority N]", "[priority 3]", &named_by_priorities, KEYS(priority_keys),
         .max_count = PRIORITY_COUNT,
+        ETHERNET(NO_PRIORITIES),
         .help = "Which frames have switch priority N, from 0 to 7, and where they wait."},
     [SECTION_POOL] = {
         "pool", "[pool NAME]", "[pool storage]", &named_by_pool, KEYS(pool_keys),
         .max_count = MAX_NAMED_POOLS,
+        ETHERNET(NO_SHARED_BUFFER),
         .help = "A part of the shared buffer. Each side divides the same memory, so a frame counts "
                 "in one pool of each. A pool that no priority reaches takes no room."},
     [SECTION_GROUP] = {
         "priority-group", "[priority-group [PORTS] N]", "[priority-group swp1-4 3]",
         &named_by_ports_and_classes, KEYS(group_keys), .max_count = (MAX_PORTS + 1) * GROUP_COUNT,
+        ETHERNET(NO_SHARED_BUFFER),
         .help = "Ingress priority group N, from 0 to 7, of some ports or of all. The headroom and "
                 "its thresholds matter only if the group holds a lossless priority."},
     [SECTION_QUEUE] = {
         "queue", "[queue [PORTS] N]", "[queue swp1-4 3]", &named_by_ports_and_classes,
         KEYS(queue_keys), .max_count = (MAX_PORTS + 1) * QUEUE_COUNT,
+        ETHERNET("a port's queues are its virtual lanes, set by vls, vlarb_high and vlarb_low"),
         .help = "Egress queue (traffic class) N, from 0 to 7, of some ports or of all."},
     [SECTION_PORT_POOL] = {
         "port-pool", "[port-pool [PORTS] POOL]", "[port-pool swp1-4 egress]",
         &named_by_ports_and_pool, KEYS(port_pool_keys),
         .max_count = (MAX_PORTS + 1) * MAX_NAMED_POOLS,
+        ETHERNET(NO_SHARED_BUFFER),
         .help = "What a whole port may hold in one pool. Under such a limit, the `alpha` of its "
                 "queues or groups multiplies what is left of the port's limit."},
     [SECTION_VLAN] = {
         "vlan", "[vlan N]", "[vlan 10]", &named_by_vlans, KEYS(vlan_keys), .max_count = MAX_VLAN,
+        ETHERNET(NO_VLANS),
         .help = "Gives the router an interface, `vlanN`, in VLAN N, from 1 to 4094. A VLAN that is "
                 "only bridged needs no section."},
     [SECTION_FDB] = {
         "fdb", "[fdb MAC [VLAN]]", "[fdb 02:00:00:00:01:02 10]", &named_by_mac, KEYS(fdb_keys),
         .max_count = MAX_TABLE_ENTRIES,
+        ETHERNET(NO_ADDRESSES),
         .help = "A static entry of the MAC table, in VLAN 1 unless another is named."},
     [SECTION_NEIGHBOR] = {
         "neighbor", "[neighbor ADDRESS]", "[neighbor 10.0.1.2]", &named_by_address,
         KEYS(neighbor_keys), .max_count = MAX_TABLE_ENTRIES,
+        ETHERNET(NO_ADDRESSES),
         .help = "A static neighbor; others are found by ARP and ND. It is in a connected subnet, "
                 "or link-local with its port or VLAN: `fe80::1%swp1`, `fe80::1%vlan10`."},
     [SECTION_ROUTE] = {
         "route", "[route PREFIX]", "[route 10.9.0.0/16]", &named_by_prefix, KEYS(route_keys),
         .max_count = MAX_ROUTES,
+        ETHERNET(NO_ADDRESSES),
         .help = "A static IPv4 or IPv6 route. The longest prefix wins."},
     [SECTION_KERNEL_ROUTES] = {
         "kernel-routes", "[kernel-routes]", "[kernel-routes]", &named_by_nothing,
         KEYS(kernel_route_keys), .max_count = 1,
+        ETHERNET(NO_ADDRESSES),
         .help = "How a live switch spreads packets over the next hops of the routes that Linux has "
                 "on host interfaces, such as FRR's. Replay ignores it."},
+    [SECTION_LANE] = {
+        "vl", "[vl [PORTS] N]", "[vl ib1-4 3]", &named_by_ports_and_lanes, KEYS(lane_keys),
+        .max_count = (MAX_PORTS + 1) * MAX_DATA_LANES, INFINIBAND(NO_LANES),
+        .help = "Data lane N, from 0 to 14, of some ports or of all that have it."},
+    [SECTION_LANE_MAP] = {
+        "sl2vl", "[sl2vl IN-PORTS OUT-PORTS]", "[sl2vl ib1 ib3-4]", &named_by_port_pairs,
+        KEYS(lane_map_keys), .max_count = MAX_LANE_MAPS, INFINIBAND(NO_LANES),
+        .help = "An SL-to-VL table for the packets that come in by some ports and leave by others."},
+    [SECTION_LID] = {
+        "lid", "[lid N]", "[lid 9-12]", &named_by_lids, KEYS(lid_keys),
+        .max_count = PERMISSIVE_LID - 1, INFINIBAND(NO_LIDS),
+        .help = "Entries of the forwarding tables, in decimal or after `0x`. LIDs 1 to 0xbfff are "
+                "unicast, and 0xc000 to 0xfffe multicast."},
 };
 
 /* clang-format on */

@@ -7,9 +7,10 @@
 #pragma once
 
 #include "control/config/names.h"
-#include "control/config/values.h"
+#include "control/config/values_infiniband.h"
 
 #define MAX_NAMED_POOLS 32 /* of which MAX_POOLS may be in use */
+#define MAX_LANE_MAPS 65536
 
 /* In the order in which they are written. */
 enum section_kind {
@@ -26,6 +27,9 @@ enum section_kind {
     SECTION_NEIGHBOR,
     SECTION_ROUTE,
     SECTION_KERNEL_ROUTES,
+    SECTION_LANE,
+    SECTION_LANE_MAP,
+    SECTION_LID,
     SECTION_KIND_COUNT,
 };
 
@@ -37,6 +41,7 @@ struct section_schema {
     const struct key *keys; /* applied and written in this order */
     size_t key_count;
     uint32_t max_count;
+    struct mode_limit limit;
     const char *help;
 };
 
@@ -44,7 +49,6 @@ extern const struct section_schema schema[SECTION_KIND_COUNT];
 
 struct switch_draft {
     struct global_params global;
-    uint8_t mode;
     uint8_t profile; /* enum profile_id */
     uint8_t qos;     /* enum qos_id */
 };
@@ -56,10 +60,20 @@ struct dataplane_draft {
     uint8_t idle;
 };
 
+enum pkey_check {
+    PKEY_CHECK_IN = 1 << 0,
+    PKEY_CHECK_OUT = 1 << 1,
+};
+
 struct port_draft {
-    struct port_params port;
+    struct port_params port; /* its speed may be an enum named_speed, and its state LINK_DOWN */
     struct device_params device;
     struct address_list addresses;
+    struct pkey_list pkeys;
+    struct level_map level_map;
+    uint32_t lane_buffer_bytes;
+    uint8_t width;
+    uint8_t pkey_checks; /* a sum of enum pkey_check */
 };
 
 struct priority_draft {
@@ -106,6 +120,12 @@ struct route_draft {
     uint8_t eligible;
 };
 
+struct lid_draft {
+    struct port_list ports;
+    uint8_t balance;
+    uint8_t eligible;
+};
+
 /* Room for trying out a value of any section. */
 union any_draft {
     struct switch_draft a_switch;
@@ -121,4 +141,7 @@ union any_draft {
     struct neighbor_draft neighbor;
     struct route_draft route;
     struct kernel_route_params kernel_routes;
+    struct lane_params lane;
+    struct level_map lane_map;
+    struct lid_draft lid;
 };

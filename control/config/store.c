@@ -253,6 +253,24 @@ bool section_port(const struct section *section, char port[NAME_BYTES])
     return true;
 }
 
+const char *section_second_port(const struct section *section)
+{
+    return schema[section->kind].syntax->ends_with_port ? strchr(section->name, ' ') + 1 : NULL;
+}
+
+const char *mode_name(enum mode mode)
+{
+    return schema_find_key(SECTION_SWITCH, "mode")->choices[mode].word;
+}
+
+enum mode store_mode(const struct config *config)
+{
+    const struct entry *entry = section_get(store_find(config, SECTION_SWITCH, ""), "mode");
+
+    return entry && strcasecmp(entry->text, mode_name(MODE_INFINIBAND)) == 0 ? MODE_INFINIBAND
+                                                                             : MODE_ETHERNET;
+}
+
 const struct key *schema_find_key(enum section_kind kind, const char *name)
 {
     for (size_t index = 0; name && index < schema[kind].key_count; index++)

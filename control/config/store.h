@@ -74,6 +74,11 @@ const struct entry *section_get(const struct section *section, const char *key_n
 bool section_entries_equal(const struct section *a, const struct section *b);
 /* Copies out the port that the section is about, or returns false. */
 bool section_port(const struct section *section, char port[NAME_BYTES]);
+/* The other port of a section that is about two, or NULL. */
+const char *section_second_port(const struct section *section);
+
+/* As far as the configuration has said. */
+enum mode store_mode(const struct config *config);
 
 static inline const struct key *entry_key(const struct section *section, const struct entry *entry)
 {

@@ -23,7 +23,26 @@ struct value_type {
     const char *(*format_number)(uint64_t value, char text[UNIT_TEXT_BYTES]);
     /* Gives the text to keep, if that depends on where it was written. The caller frees it. */
     char *(*anchor)(const char *text, const char *directory, struct error *error);
+    /* May be NULL, for the types that values_write.c knows. */
+    void (*write)(const struct key *key, const void *field, FILE *out);
 };
+
+/* Of a key or a section that only one mode has. */
+struct mode_limit {
+    bool applies;
+    uint8_t mode;       /* enum mode */
+    const char *reason; /* continues "In InfiniBand, " or "In Ethernet, ", for the other mode */
+};
+
+static inline bool mode_allows(const struct mode_limit *limit, enum mode mode)
+{
+    return !limit->applies || limit->mode == mode;
+}
+
+static inline enum mode other_mode(enum mode mode)
+{
+    return mode == MODE_ETHERNET ? MODE_INFINIBAND : MODE_ETHERNET;
+}
 
 /* A word that stands for a number. Lists of them end with an empty row. */
 struct choice {
@@ -44,8 +63,15 @@ struct key {
     const char *rival;            /* a key that this one replaces, unless either is off */
     const char *turns_on;         /* an on/off key that this one switches on */
     bool required;
+    struct mode_limit limit;
+    const struct key *in_infiniband; /* takes this one's place, with other values or defaults */
     const char *help;
 };
+
+static inline const struct key *key_in_mode(const struct key *key, enum mode mode)
+{
+    return mode == MODE_INFINIBAND && key->in_infiniband ? key->in_infiniband : key;
+}
 
 /* In these lists `count` comes first, and only the items under it are written. */
 struct address_list {
@@ -69,6 +95,11 @@ struct hop_list {
     struct scoped_address items[MAX_PATHS];
 };
 
+struct port_list {
+    uint32_t count;
+    char items[MAX_PORTS][NAME_BYTES];
+};
+
 /* Unsigned integers of any width. */
 extern const struct value_type type_choice, type_flag, type_integer, type_byte_count, type_size,
     type_rate, type_duration, type_length, type_percent;
@@ -76,6 +107,7 @@ extern const struct value_type type_choice, type_flag, type_integer, type_byte_c
 extern const struct value_type type_label;      /* char[NAME_BYTES] */
 extern const struct value_type type_pool;       /* char[NAME_BYTES] */
 extern const struct value_type type_port;       /* char[NAME_BYTES] */
+extern const struct value_type type_ports;      /* struct port_list */
 extern const struct value_type type_alpha;      /* struct quota_params */
 extern const struct value_type type_limit;      /* struct quota_params */
 extern const struct value_type type_pool_size;  /* struct pool_params */

@@ -219,6 +219,10 @@ bool key_write(const struct key *key, const void *draft, FILE *out)
             return true;
         }
     }
+    if (key->type->write) {
+        key->type->write(key, field, out);
+        return true;
+    }
     for (size_t index = 0; index < COUNT_OF(writers); index++) {
         if (writers[index].type == key->type) {
             writers[index].write(key, field, out);

@@ -1,6 +1,7 @@
 /* How each view is made and printed. Private to this folder. */
 #pragma once
 
+#include "control/config/config.h"
 #include "control/view/build.h"
 #include "control/view/table.h"
 #include "control/view/view.h"
@@ -41,6 +42,7 @@ struct view_format {
 };
 
 #define SLOWDOWN(params) NUMBER("slowdown", slowdown_of(&(params)->global))
+#define MODE(params) TEXT("mode", mode_name((params)->global.mode))
 
 extern const struct view_format ports_format, queues_format, pfc_format, buffer_format,
     routes_format, ecmp_format, fdb_format, neighbors_format, drops_format, design_format,
@@ -61,6 +63,8 @@ json_t *with_devices(json_t *ports, const struct view_source *source, bool nics)
 json_t *port_queues_json(const struct snapshot *snapshot, uint16_t port);
 json_t *port_buffer_json(const struct snapshot *snapshot, uint16_t port);
 json_t *port_pfc_json(const struct snapshot *snapshot, uint16_t port);
+json_t *port_link_json(const struct snapshot *snapshot, uint16_t port);
+json_t *port_lanes_json(const struct snapshot *snapshot, uint16_t port);
 json_t *quota_json(const struct global_params *global, const struct quota_snapshot *quota);
 json_t *headroom_json(const struct global_params *global, const struct headroom_layout *headroom);
 /* `pools` is NULL for a switch that is not running. */

@@ -2,6 +2,8 @@ control_view_sources = files(
   'buffer.c',
   'build.c',
   'cells.c',
+  'counters.c',
+  'credits.c',
   'design.c',
   'devices.c',
   'drop_capture.c',

@@ -22,6 +22,22 @@ static json_t *counters_json(const struct port_params *params, const struct port
         COUNTER(counters, tx_bytes), COUNTER(counters, tx_dropped), COUNTER(counters, ecn_marked));
 }
 
+/* The counts of pauses are in every report, whatever the mode. */
+static json_t *infiniband_json(const struct snapshot *snapshot, uint16_t index, unsigned parts)
+{
+    const struct port_counters *counters = &snapshot->ports[index].counters;
+    json_t *port = json_object();
+
+    if (parts & PORT_PFC)
+        port = build_merge(
+            port, BUILD_OBJECT(COUNTER(counters, pfc_sent), COUNTER(counters, pfc_received)));
+    if (parts & PORT_COUNTERS)
+        port = build_merge(port, port_link_json(snapshot, index));
+    if (parts & (PORT_BUFFER | PORT_QUEUES))
+        port = build_set(port, "vls", port_lanes_json(snapshot, index));
+    return port;
+}
+
 static json_t *port_json(const struct snapshot *snapshot, uint16_t index, unsigned parts)
 {
     json_t *port = json_object();
@@ -29,6 +45,8 @@ static json_t *port_json(const struct snapshot *snapshot, uint16_t index, unsign
     if (parts & PORT_COUNTERS)
         port = build_merge(port,
                            counters_json(&snapshot->params->ports[index], &snapshot->ports[index]));
+    if (snapshot->links)
+        return build_merge(port, infiniband_json(snapshot, index, parts));
     if (parts & PORT_PFC)
         port = build_merge(port, port_pfc_json(snapshot, index));
     if (parts & PORT_BUFFER)

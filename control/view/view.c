@@ -42,19 +42,26 @@ static json_t *or_no_memory(json_t *value, struct error *error)
     return value;
 }
 
-json_t *view_report(const struct snapshot *snapshot, struct error *error)
+static json_t *ethernet_report(const struct snapshot *snapshot)
 {
     const struct global_params *global = &snapshot->params->global;
-    json_t *report =
-        BUILD_OBJECT(NUMBER("version", VIEW_JSON_VERSION), SLOWDOWN(snapshot->params),
-                     VALUE("packets", packets_json(&snapshot->totals)),
-                     VALUE("drops", drop_counts_json(snapshot)),
-                     COUNTER(snapshot, icmp_errors_suppressed), COUNTER(snapshot, macs_not_learned),
-                     VALUE("buffer", buffer_json(global, &snapshot->layout, snapshot->pools)),
-                     VALUE("ecmp", used_ecmp_groups_json(snapshot)),
-                     VALUE("ports", ports_json(snapshot, PORT_EVERYTHING)));
 
-    return or_no_memory(report, error);
+    return BUILD_OBJECT(COUNTER(snapshot, icmp_errors_suppressed),
+                        COUNTER(snapshot, macs_not_learned),
+                        VALUE("buffer", buffer_json(global, &snapshot->layout, snapshot->pools)),
+                        VALUE("ecmp", used_ecmp_groups_json(snapshot)));
+}
+
+json_t *view_report(const struct snapshot *snapshot, struct error *error)
+{
+    json_t *report =
+        BUILD_OBJECT(NUMBER("version", VIEW_JSON_VERSION), MODE(snapshot->params),
+                     SLOWDOWN(snapshot->params), VALUE("packets", packets_json(&snapshot->totals)),
+                     VALUE("drops", drop_counts_json(snapshot)));
+
+    if (!is_infiniband(&snapshot->params->global))
+        report = build_merge(report, ethernet_report(snapshot));
+    return or_no_memory(build_set(report, "ports", ports_json(snapshot, PORT_EVERYTHING)), error);
 }
 
 struct view_cursor *view_open(const struct view *view, const struct view_source *source,

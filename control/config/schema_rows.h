@@ -1,0 +1,33 @@
+/* Shorthand for the rows of the schema. Only the schema's own files include it. */
+#pragma once
+
+#include "control/config/schema.h"
+#include "control/config/text.h"
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): a member's name cannot be in parentheses. */
+
+#define FIELD(draft, member) \
+    .offset = offsetof(struct draft, member), .size = sizeof(((struct draft *)0)->member)
+/* A list's field is its count, so that a choice of 0 empties it. */
+#define LIST(draft, member) FIELD(draft, member.count)
+#define CHOICES(...) .choices = ((const struct choice[]){__VA_ARGS__, {0}})
+
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* Each takes what to tell someone who uses the key or section in the other mode. */
+#define ETHERNET(reason) .limit = {true, MODE_ETHERNET, (reason)}
+#define INFINIBAND(reason) .limit = {true, MODE_INFINIBAND, (reason)}
+#define IN_INFINIBAND(...) .in_infiniband = (&(const struct key){__VA_ARGS__})
+
+#define NO_SHARED_BUFFER "each virtual lane has a receive buffer of its own, set by vl_buffer"
+#define NO_PRIORITIES "a packet's service level chooses its virtual lane, by a port's sl2vl"
+#define NO_ADDRESSES "packets are forwarded by destination LID, as [lid N] sections say"
+#define NO_VLANS "it has partitions in place of VLANs, set by a port's pkeys"
+#define NO_LANES "it has priorities and queues in place of virtual lanes"
+#define NO_LIDS "it forwards by MAC and IP address, and has no LIDs"
+#define NO_LIFETIMES "frames wait for as long as it takes"
+#define NO_FECN "congestion is marked by ECN, set in [queue N]"
+
+#define PORT_KEY_COUNT 39
+
+extern const struct key port_keys[];
