@@ -25,7 +25,7 @@ TEST(the_report_has_each_figure_under_its_name)
 
     CHECK_CONTAINS(
         compact(report),
-        "{'version':1,'slowdown':1,'packets':{'received':1,'generated':2,'sent':3,'dropped':4,"
+        "{'version':1,'mode':'ethernet','slowdown':1,'packets':{'received':1,'generated':2,'sent':3,'dropped':4,"
         "'consumed':5,'queued':6},'drops':{'tail_drop':1099511627776},");
     CHECK_CONTAINS(
         compact(at(report, "ports.swp2")),
