@@ -62,6 +62,12 @@ bool p4_bundle_add(struct p4_bundle_writer *writer, const struct p4_part *part, 
     return true;
 }
 
+void p4_bundle_clear(struct p4_bundle_writer *writer)
+{
+    free(writer->bytes);
+    *writer = (struct p4_bundle_writer){0};
+}
+
 bool p4_bundle_next(struct p4_bundle bundle, size_t *offset, struct p4_part *part)
 {
     struct part_header header;
@@ -108,4 +114,12 @@ bool p4_bundle_find(struct p4_bundle bundle, enum p4_part_kind kind, const char 
         if (part->kind == kind && strcmp(part->path, path) == 0)
             return true;
     return false;
+}
+
+struct p4_part p4_bundle_spec(struct p4_bundle bundle)
+{
+    struct p4_part part = {.table = "", .path = "", .text = ""};
+
+    (void)p4_bundle_next(bundle, &(size_t){0}, &part); /* leaves it as it is if it fails */
+    return part;
 }

@@ -2,15 +2,15 @@
  * A P4 program and its entries as one run of bytes, which is what switch_params carries. It holds
  * the text of every file, so whoever runs it opens none. The configuration compiler writes it.
  *
- * The spec comes first. The other parts take effect in order, so a table's file goes before its
- * single entries. A "table" here is anything that takes entries: a selector or a meter too.
+ * The spec comes first. The other parts take effect kind by kind, in the order below, and those of
+ * one kind as they come. A "table" here is anything that takes entries: a selector or a meter too.
  */
 #pragma once
 
 #include <stddef.h>
 #include <stdint.h>
 
-#include "pipeline/base/error.h"
+#include "pipeline/params.h"
 
 #define MAX_P4_BUNDLE_BYTES ((size_t)512 << 20)
 
@@ -18,8 +18,8 @@ enum p4_part_kind {
     P4_PART_SPEC,      /* `path` is the program as it was named, which may be a .p4 */
     P4_PART_CONSTANTS, /* the TABLE.txt that the compiler left beside the spec */
     P4_PART_FILE,      /* of entries */
+    P4_PART_REMOVAL,   /* the key of an entry to take out, if a file gave it */
     P4_PART_ENTRY,     /* one line, from the configuration, which adds or replaces */
-    P4_PART_REMOVAL,   /* the key of an entry to take out, if an earlier part gave it */
     P4_PART_KIND_COUNT,
 };
 
@@ -43,11 +43,24 @@ struct p4_bundle_writer {
 bool p4_bundle_add(struct p4_bundle_writer *writer, const struct p4_part *part,
                    struct error *error);
 
+/* Frees its bytes, and leaves it empty. */
+void p4_bundle_clear(struct p4_bundle_writer *writer);
+
 /* Borrowed bytes. A length of 0 means no program. */
 struct p4_bundle {
     const uint8_t *bytes;
     size_t length;
 };
+
+static inline struct p4_bundle p4_bundle_written(const struct p4_bundle_writer *writer)
+{
+    return (struct p4_bundle){writer->bytes, writer->length};
+}
+
+static inline struct p4_bundle p4_bundle_of(const struct switch_params *params)
+{
+    return (struct p4_bundle){params->program, params->program_bytes};
+}
 
 /* Whether it is all whole parts, of which the first and no other is a spec. */
 bool p4_bundle_check(struct p4_bundle bundle, struct error *error);
@@ -58,3 +71,6 @@ bool p4_bundle_next(struct p4_bundle bundle, size_t *offset, struct p4_part *par
 /* Finds the first part of this kind that was read from `path`. */
 bool p4_bundle_find(struct p4_bundle bundle, enum p4_part_kind kind, const char *path,
                     struct p4_part *part);
+
+/* The first part. Its strings are empty if there is none. */
+struct p4_part p4_bundle_spec(struct p4_bundle bundle);
