@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "pipeline/ethernet/ecmp.h"
+#include "pipeline/infiniband/infiniband.h"
 
 /* All that a change needs memory for, got before anything is changed. */
 struct change {
@@ -42,6 +43,26 @@ static bool index_used_ecmps(const struct pipeline *pipeline, struct table *tabl
     return true;
 }
 
+static bool create_links(const struct pipeline *pipeline, struct change *change)
+{
+    const struct switch_params *params = change->plan->params;
+    bool is_kept[MAX_PORTS] = {0};
+
+    if (!is_infiniband(&params->global))
+        return true;
+    for (uint32_t old = 0; old < pipeline->port_count; old++)
+        if (change->new_ports[old] != NO_PORT)
+            is_kept[change->new_ports[old]] = true;
+    for (uint32_t port = 0; port < params->port_count; port++) {
+        if (is_kept[port])
+            continue;
+        change->ports[port].link = link_create(params, (uint16_t)port, pipeline->now_ps);
+        if (!change->ports[port].link)
+            return false;
+    }
+    return true;
+}
+
 static bool prepare(const struct pipeline *pipeline, struct change *change)
 {
     const struct switch_params *params = change->plan->params;
@@ -54,11 +75,13 @@ static bool prepare(const struct pipeline *pipeline, struct change *change)
     return change->ports && change->ecmps && agenda_init(&change->agenda, params->port_count) &&
            fdb_rebuild(&change->fdb, params, &pipeline->fdb, change->new_ports, pipeline->now_ps) &&
            neighbors_rebuild(&change->neighbors, pipeline, change->plan, change->new_ports) &&
-           index_used_ecmps(pipeline, &change->used_ecmps);
+           index_used_ecmps(pipeline, &change->used_ecmps) && create_links(pipeline, change);
 }
 
 void change_abandon(struct change *change)
 {
+    for (uint32_t port = 0; change->ports && port < change->plan->params->port_count; port++)
+        free(change->ports[port].link);
     free(change->ports);
     free(change->ecmps);
     agenda_free(&change->agenda);
@@ -66,6 +89,14 @@ void change_abandon(struct change *change)
     table_free(&change->neighbors);
     table_free(&change->used_ecmps);
     free(change);
+}
+
+bool change_check(const struct pipeline *pipeline, const struct plan *plan, struct error *error)
+{
+    return !pipeline->plan || pipeline->global->mode == plan->params->global.mode ||
+           FAIL(error, STATUS_BAD_INPUT,
+                "a running switch cannot change between Ethernet and InfiniBand: stop it, and "
+                "start it with the new mode");
 }
 
 struct change *change_prepare(const struct pipeline *pipeline, const struct plan *plan,
@@ -120,18 +151,23 @@ void change_close_ports(struct pipeline *pipeline, struct change *change)
         uint16_t next = change->new_ports[old];
 
         change->renumbers |= next != old;
-        if (next == NO_PORT || !change->plan->params->ports[next].enabled)
+        if (pipeline->ports[old].link)
+            link_close(pipeline, &pipeline->ports[old],
+                       next == NO_PORT ? NULL : &change->plan->params->ports[next]);
+        else if (next == NO_PORT || !change->plan->params->ports[next].enabled)
             drop_queues(pipeline, &pipeline->ports[old], DROP_PORT_DOWN);
     }
 }
 
 static void renumber_queued_packets(struct pipeline *pipeline, const uint16_t *new_ports)
 {
-    for (uint32_t port = 0; port < pipeline->port_count; port++)
+    for (struct port *port = pipeline->ports; port < pipeline->ports + pipeline->port_count;
+         port++) {
         for (unsigned queue = 0; queue < QUEUE_COUNT; queue++)
-            for (struct packet *packet = pipeline->ports[port].queues[queue].head; packet;
-                 packet = packet->next)
-                packet_renumber(packet, new_ports);
+            line_renumber(&port->queues[queue].line, new_ports);
+        if (port->link)
+            link_renumber(port->link, new_ports);
+    }
 }
 
 static void move_ports(struct pipeline *pipeline, struct change *change)
@@ -151,8 +187,10 @@ static void move_ports(struct pipeline *pipeline, struct change *change)
     }
     pipeline->pausing_groups = 0;
     for (uint32_t old = 0; old < pipeline->port_count; old++) {
-        if (change->new_ports[old] == NO_PORT)
+        if (change->new_ports[old] == NO_PORT) {
+            free(pipeline->ports[old].link);
             continue;
+        }
         change->ports[change->new_ports[old]] = pipeline->ports[old];
         pipeline->pausing_groups +=
             (uint32_t)__builtin_popcount(pipeline->ports[old].pausing.groups);
@@ -193,6 +231,10 @@ static void adopt_plan(struct pipeline *pipeline, const struct plan *plan)
     for (uint32_t index = 0; index < pipeline->port_count; index++) {
         struct port *port = &pipeline->ports[index];
 
+        if (port->link) {
+            link_review(pipeline, port);
+            continue;
+        }
         port->wire_free_ps = time_later(port->wire_free_ps, pipeline->now_ps);
         flow_control_review(pipeline, port);
         if (port->backlogged || flow_control_has_timer(port))
@@ -215,6 +257,9 @@ void change_finish(struct pipeline *pipeline, struct change *change)
 
 bool pipeline_commit(struct pipeline *pipeline, const struct plan *plan, struct error *error)
 {
+    if (!change_check(pipeline, plan, error))
+        return false;
+
     struct change *change = change_prepare(pipeline, plan, NULL);
 
     if (!change)
@@ -254,8 +299,13 @@ void pipeline_destroy(struct pipeline *pipeline)
         return;
     pipeline->driver.dropped = NULL;
     neighbors_destroy(pipeline);
-    for (uint32_t port = 0; port < pipeline->port_count; port++)
+    for (uint32_t port = 0; port < pipeline->port_count; port++) {
         drop_queues(pipeline, &pipeline->ports[port], DROP_PORT_DOWN);
+        if (pipeline->ports[port].link)
+            link_close(pipeline, &pipeline->ports[port], NULL);
+    }
+    for (uint32_t port = 0; port < pipeline->port_count; port++)
+        free(pipeline->ports[port].link);
     free_ecmps(pipeline);
 
     table_free(&pipeline->fdb.table);

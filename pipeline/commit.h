@@ -8,6 +8,9 @@ struct change;
 /* A pipeline that needs a commit before anything else, or NULL. */
 struct pipeline *pipeline_create_empty(const struct pipeline_driver *driver, unsigned worker);
 
+/* Whether the pipeline can move to this plan at all. */
+bool change_check(const struct pipeline *pipeline, const struct plan *plan, struct error *error);
+
 /* Gets all the memory that is needed and changes nothing. `owners` is NULL outside a crew. */
 struct change *change_prepare(const struct pipeline *pipeline, const struct plan *plan,
                               const uint8_t *owners);

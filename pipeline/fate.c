@@ -41,20 +41,29 @@ static struct packet *book_generated(struct pipeline *pipeline, struct packet *p
     return packet;
 }
 
+struct packet *generate_bare_packet(struct pipeline *pipeline, uint32_t bytes, uint64_t ready_ps)
+{
+    struct packet *packet = pipeline->driver.allocate(pipeline->driver.context, bytes);
+
+    if (!book_generated(pipeline, packet))
+        return NULL;
+    memset(&packet->arrival_ps, 0, PACKET_PRIVATE_BYTES);
+    packet->arrival_ps = ready_ps;
+    packet->in_port = NO_PORT;
+    return packet;
+}
+
 struct packet *generate_packet(struct pipeline *pipeline, uint32_t bytes, uint8_t priority,
                                uint64_t ready_ps)
 {
     if (bytes < ETHERNET_MIN_FRAME_BYTES)
         bytes = ETHERNET_MIN_FRAME_BYTES;
 
-    struct packet *packet = pipeline->driver.allocate(pipeline->driver.context, bytes);
+    struct packet *packet = generate_bare_packet(pipeline, bytes, ready_ps);
 
-    if (!book_generated(pipeline, packet))
+    if (!packet)
         return NULL;
     memset(packet_data(packet), 0, bytes);
-    memset(&packet->arrival_ps, 0, PACKET_PRIVATE_BYTES);
-    packet->arrival_ps = ready_ps;
-    packet->in_port = NO_PORT;
     packet->priority = priority;
     packet->l3_offset = ETHERNET_HEADER_BYTES;
     return packet;

@@ -18,6 +18,9 @@ void consume_packet(struct pipeline *pipeline, struct packet *packet);
 struct packet *generate_packet(struct pipeline *pipeline, uint32_t bytes, uint8_t priority,
                                uint64_t ready_ps);
 
+/* The same, of just so many bytes, all of which the caller writes. */
+struct packet *generate_bare_packet(struct pipeline *pipeline, uint32_t bytes, uint64_t ready_ps);
+
 /* Books a received packet as consumed, and what the caller makes of it as the switch's own. */
 void reuse_packet(struct pipeline *pipeline, struct packet *packet);
 

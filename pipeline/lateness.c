@@ -1,5 +1,5 @@
 /* What a live driver needs to keep its own lateness from costing lossless packets. */
-#include "pipeline/state.h"
+#include "pipeline/infiniband/link.h"
 
 bool pipeline_has_headroom(const struct pipeline *pipeline, uint16_t index, uint8_t priorities,
                            unsigned count, uint32_t bytes)
@@ -23,6 +23,9 @@ void pipeline_skip_stall(struct pipeline *pipeline, uint16_t index, uint64_t now
     struct port *port = &pipeline->ports[index];
     bool skips = port->lossless && now_ps - pipeline->now_ps > most_ps;
 
+    /* One round of updates stands for all that were missed. */
+    if (port->link)
+        port->link->repeat_ps = time_later(port->link->repeat_ps, now_ps);
     FOR_EACH_BIT (priority, port->paused.priorities)
         skips |= time_before(port->paused.until_ps[priority], now_ps);
     if (skips)

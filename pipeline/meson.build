@@ -30,6 +30,7 @@ pipeline_sources = files(
   'packet/checksum.c',
   'packet/edit.c',
   'packet/icmp_format.c',
+  'packet/noise.c',
   'packet/parser.c',
   'packet/pause.c',
   'params.c',

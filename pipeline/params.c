@@ -37,6 +37,9 @@ uint8_t port_lossless_priorities(const struct global_params *global, const struc
 {
     uint8_t priorities = 0;
 
+    if (is_infiniband(global))
+        return 0;
+
     for (unsigned priority = 0; priority < PRIORITY_COUNT; priority++)
         if (port->flow_control == FLOW_CONTROL_PAUSE ||
             (port->flow_control == FLOW_CONTROL_PFC && global->priorities[priority].pfc))

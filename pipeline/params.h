@@ -69,6 +69,13 @@ static inline uint16_t port_of_interface(uint16_t interface)
     return interface - VLAN_COUNT;
 }
 
+/* `new_ports` gives each old port's new number, or NO_PORT. */
+static inline void port_renumber(uint16_t *port, const uint16_t *new_ports)
+{
+    if (*port != NO_PORT)
+        *port = new_ports[*port];
+}
+
 /* Fields marked "enum" are bytes, so that any value that arrives on a socket can be checked. */
 
 enum side {

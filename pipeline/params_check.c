@@ -2,29 +2,10 @@
  * The last guard before params are used as indexes and divisors. People get better messages from
  * the configuration compiler; these are for params that came some other way.
  */
-#include <inttypes.h>
-
 #include "pipeline/base/random.h"
 #include "pipeline/packet/formats.h"
+#include "pipeline/params_rules.h"
 #include "pipeline/plan.h"
-
-static bool in_range(uint64_t value, uint64_t least, uint64_t most, const char *name,
-                     struct error *error)
-{
-    return (value >= least && value <= most) ||
-           FAIL(error, STATUS_BAD_INPUT,
-                "%s is %" PRIu64 ", and must be from %" PRIu64 " to %" PRIu64, name, value, least,
-                most);
-}
-
-static bool holds(bool condition, const char *rule, struct error *error)
-{
-    return condition || FAIL(error, STATUS_BAD_INPUT, "it must hold that %s", rule);
-}
-
-#define RANGE(value, least, most) in_range(value, least, most, #value, error)
-#define AT_MOST(value, most) in_range(value, 0, most, #value, error)
-#define HOLDS(condition) holds(condition, #condition, error)
 
 static bool is_name(const char name[NAME_BYTES])
 {
@@ -94,21 +75,17 @@ static bool check_queue(const struct global_params *global, const struct queue_p
            RANGE(queue->weight, queue->strict ? 0 : 1, MAX_QUEUE_WEIGHT);
 }
 
-static bool check_port(const struct switch_params *params, uint32_t index, struct error *error)
+static bool check_ethernet_port(const struct global_params *global, const struct port_params *port,
+                                struct error *error)
 {
-    const struct global_params *global = &params->global;
-    const struct port_params *port = &params->ports[index];
-    bool sound =
-        HOLDS(is_name(port->name)) && HOLDS(switch_params_find_port(params, port->name) == index) &&
-        RANGE(port->speed_bps, MIN_SPEED_BPS, MAX_SPEED_BPS / slowdown_of(global)) &&
-        AT_MOST(port->cable_mm, MAX_CABLE_MM * slowdown_of(global)) &&
-        AT_MOST(port->host_delay_bytes, MAX_BUFFER_BYTES) &&
-        RANGE(port->mtu_bytes, MIN_MTU_BYTES, MAX_MTU_BYTES) &&
-        AT_MOST(port->flow_control, FLOW_CONTROL_OFF) && AT_MOST(port->trust, TRUST_NONE) &&
-        AT_MOST(port->default_priority, PRIORITY_COUNT - 1) &&
-        HOLDS(port->tpid == TYPE_8021Q || port->tpid == TYPE_8021AD) &&
-        AT_MOST(port->untagged_vlan, MAX_VLAN) &&
-        HOLDS(!port_tags_vlan(port, 0) && !port_tags_vlan(port, MAX_VLAN + 1));
+    bool sound = AT_MOST(port->host_delay_bytes, MAX_BUFFER_BYTES) &&
+                 RANGE(port->mtu_bytes, MIN_MTU_BYTES, MAX_MTU_BYTES) &&
+                 AT_MOST(port->flow_control, FLOW_CONTROL_OFF) &&
+                 AT_MOST(port->trust, TRUST_NONE) &&
+                 AT_MOST(port->default_priority, PRIORITY_COUNT - 1) &&
+                 HOLDS(port->tpid == TYPE_8021Q || port->tpid == TYPE_8021AD) &&
+                 AT_MOST(port->untagged_vlan, MAX_VLAN) &&
+                 HOLDS(!port_tags_vlan(port, 0) && !port_tags_vlan(port, MAX_VLAN + 1));
 
     for (unsigned group = 0; sound && group < GROUP_COUNT; group++)
         sound = check_group(global, &port->groups[group], error);
@@ -119,23 +96,40 @@ static bool check_port(const struct switch_params *params, uint32_t index, struc
     return sound;
 }
 
-static bool check_global(const struct global_params *global, struct error *error)
+static bool check_port(const struct switch_params *params, uint32_t index, struct error *error)
 {
-    bool sound =
-        HOLDS(is_name(global->name)) && HOLDS(!mac_is_multicast(&global->mac)) &&
-        AT_MOST(global->slowdown, MAX_SLOWDOWN) && AT_MOST(global->latency_ps, MAX_DURATION_PS) &&
-        AT_MOST(global->buffer_bytes, MAX_BUFFER_BYTES) &&
-        RANGE(global->cell_bytes, MIN_CELL_BYTES, MAX_CELL_BYTES) &&
-        RANGE(global->descriptors, 1, MAX_DESCRIPTORS) && AT_MOST(global->pool_count, MAX_POOLS) &&
-        AT_MOST(global->mac_ageing_ps, MAX_DURATION_PS) &&
-        AT_MOST(global->mac_table_entries, MAX_TABLE_ENTRIES) &&
-        AT_MOST(global->neighbor_timeout_ps, MAX_DURATION_PS) &&
-        AT_MOST(global->neighbor_table_entries, MAX_TABLE_ENTRIES) &&
-        AT_MOST(global->icmp_per_s, MAX_ICMP_PER_S) &&
-        AT_MOST(global->icmp_burst, MAX_ICMP_PER_S) &&
-        AT_MOST(global->mark_bth_byte, BTH_BYTES - 1) &&
-        AT_MOST(global->flowlet_gap_ps, MAX_DURATION_PS) &&
-        RANGE(global->flowlet_entries, 1, MAX_FLOWLET_ENTRIES);
+    const struct global_params *global = &params->global;
+    const struct port_params *port = &params->ports[index];
+
+    return HOLDS(is_name(port->name)) &&
+           HOLDS(switch_params_find_port(params, port->name) == index) &&
+           RANGE(port->speed_bps, MIN_SPEED_BPS, MAX_SPEED_BPS / slowdown_of(global)) &&
+           AT_MOST(port->cable_mm, MAX_CABLE_MM * slowdown_of(global)) &&
+           (is_infiniband(global) || check_ethernet_port(global, port, error));
+}
+
+static bool check_either_mode(const struct global_params *global, struct error *error)
+{
+    return HOLDS(is_name(global->name)) && AT_MOST(global->mode, MODE_INFINIBAND) &&
+           HOLDS(!mac_is_multicast(&global->mac)) && AT_MOST(global->slowdown, MAX_SLOWDOWN) &&
+           AT_MOST(global->latency_ps, MAX_DURATION_PS) &&
+           AT_MOST(global->mark_bth_byte, BTH_BYTES - 1);
+}
+
+static bool check_ethernet_global(const struct global_params *global, struct error *error)
+{
+    bool sound = AT_MOST(global->buffer_bytes, MAX_BUFFER_BYTES) &&
+                 RANGE(global->cell_bytes, MIN_CELL_BYTES, MAX_CELL_BYTES) &&
+                 RANGE(global->descriptors, 1, MAX_DESCRIPTORS) &&
+                 AT_MOST(global->pool_count, MAX_POOLS) &&
+                 AT_MOST(global->mac_ageing_ps, MAX_DURATION_PS) &&
+                 AT_MOST(global->mac_table_entries, MAX_TABLE_ENTRIES) &&
+                 AT_MOST(global->neighbor_timeout_ps, MAX_DURATION_PS) &&
+                 AT_MOST(global->neighbor_table_entries, MAX_TABLE_ENTRIES) &&
+                 AT_MOST(global->icmp_per_s, MAX_ICMP_PER_S) &&
+                 AT_MOST(global->icmp_burst, MAX_ICMP_PER_S) &&
+                 AT_MOST(global->flowlet_gap_ps, MAX_DURATION_PS) &&
+                 RANGE(global->flowlet_entries, 1, MAX_FLOWLET_ENTRIES);
 
     for (unsigned pool = 0; sound && pool < global->pool_count; pool++)
         sound = check_pool(&global->pools[pool], error);
@@ -222,8 +216,11 @@ static bool check_tables(const struct switch_params *params, struct error *error
 
 bool params_check(const struct switch_params *params, struct error *error)
 {
-    if (!check_global(&params->global, error) || !AT_MOST(params->port_count, MAX_PORTS) ||
-        !AT_MOST(params->address_count, MAX_ADDRESSES) ||
+    const struct global_params *global = &params->global;
+
+    if (!check_either_mode(global, error) ||
+        !(is_infiniband(global) || check_ethernet_global(global, error)) ||
+        !AT_MOST(params->port_count, MAX_PORTS) || !AT_MOST(params->address_count, MAX_ADDRESSES) ||
         !AT_MOST(params->route_count, MAX_ROUTES) || !AT_MOST(params->ecmp_count, MAX_ROUTES) ||
         !AT_MOST(params->neighbor_count, MAX_TABLE_ENTRIES) ||
         !AT_MOST(params->static_mac_count, MAX_TABLE_ENTRIES))
@@ -234,5 +231,7 @@ bool params_check(const struct switch_params *params, struct error *error)
             return false;
         }
     }
+    if (is_infiniband(global))
+        return infiniband_params_check(params, error);
     return check_interfaces(params, error) && check_tables(params, error);
 }

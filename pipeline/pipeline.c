@@ -6,15 +6,8 @@
 #include "pipeline/ethernet/ecmp.h"
 #include "pipeline/ethernet/punt.h"
 #include "pipeline/ethernet/router.h"
+#include "pipeline/infiniband/infiniband.h"
 #include "pipeline/queue/scheduler.h"
-
-/* A pause or a full device can hold a frame for any time. The oldest are at the head. */
-static void keep_queue_near(const struct queue *queue, uint64_t now_ps)
-{
-    for (struct packet *packet = queue->head;
-         packet && time_before(packet->departure_ps, now_ps - LONG_AGO_PS); packet = packet->next)
-        time_keep_near(&packet->departure_ps, now_ps);
-}
 
 static void keep_times_near(struct pipeline *pipeline)
 {
@@ -27,6 +20,8 @@ static void keep_times_near(struct pipeline *pipeline)
         time_keep_near(&port->wire_free_ps, now_ps);
         time_keep_near(&port->punt_full_ps[0], now_ps);
         time_keep_near(&port->punt_full_ps[1], now_ps);
+        if (port->link)
+            link_keep_times_near(port, now_ps);
     }
     for (uint32_t index = 0; index < pipeline->plan->params->ecmp_count; index++)
         if (pipeline->ecmps[index])
@@ -37,7 +32,7 @@ static void keep_times_near(struct pipeline *pipeline)
         time_keep_near(&pipeline->icmp.full_ps[bucket], now_ps);
     for (uint32_t port = 0; port < pipeline->port_count; port++)
         for (unsigned queue = 0; queue < QUEUE_COUNT; queue++)
-            keep_queue_near(&pipeline->ports[port].queues[queue], now_ps);
+            line_keep_times_near(&pipeline->ports[port].queues[queue].line, now_ps);
 }
 
 bool pipeline_next_event(const struct pipeline *pipeline, uint64_t *when_ps)
@@ -53,7 +48,7 @@ bool pipeline_next_event(const struct pipeline *pipeline, uint64_t *when_ps)
     return true;
 }
 
-static void run_until(struct pipeline *pipeline, uint64_t now_ps)
+void pipeline_run_until(struct pipeline *pipeline, uint64_t now_ps)
 {
     uint64_t due_ps;
 
@@ -62,7 +57,10 @@ static void run_until(struct pipeline *pipeline, uint64_t now_ps)
         pipeline->now_ps = due_ps;
         neighbors_run_timer(pipeline);
     }
-    scheduler_run(pipeline, now_ps);
+    if (is_infiniband(pipeline->global))
+        infiniband_run(pipeline, now_ps);
+    else
+        scheduler_run(pipeline, now_ps);
     pipeline->now_ps = now_ps;
     if (RARELY(!time_before(now_ps, pipeline->daily_ps)))
         keep_times_near(pipeline);
@@ -71,17 +69,9 @@ static void run_until(struct pipeline *pipeline, uint64_t now_ps)
         pipeline_expect(pipeline, due_ps);
 }
 
-HOT_INLINE void advance(struct pipeline *pipeline, uint64_t now_ps)
-{
-    if (time_before(now_ps, pipeline->quiet_until_ps))
-        pipeline->now_ps = now_ps;
-    else
-        run_until(pipeline, now_ps);
-}
-
 void pipeline_advance(struct pipeline *pipeline, uint64_t now_ps)
 {
-    advance(pipeline, now_ps);
+    pipeline_catch_up(pipeline, now_ps);
 }
 
 HOT_INLINE void take_frame(struct pipeline *pipeline, struct frame *frame)
@@ -112,16 +102,36 @@ HOT_INLINE void take_frame(struct pipeline *pipeline, struct frame *frame)
         router_take_exception(pipeline, frame);
 }
 
-void pipeline_receive(struct pipeline *pipeline, struct packet **packets, unsigned count)
+static void ethernet_receive(struct pipeline *pipeline, struct packet **packets, unsigned count)
 {
     struct frame frames[BURST_PACKETS];
 
     classify_burst(pipeline->plan, packets, count, frames);
     pipeline->totals.received += count;
     for (unsigned i = 0; i < count; i++) {
-        advance(pipeline, packets[i]->arrival_ps);
+        pipeline_catch_up(pipeline, packets[i]->arrival_ps);
         take_frame(pipeline, &frames[i]);
     }
+}
+
+void pipeline_receive(struct pipeline *pipeline, struct packet **packets, unsigned count)
+{
+    if (is_infiniband(pipeline->global))
+        infiniband_receive(pipeline, packets, count);
+    else
+        ethernet_receive(pipeline, packets, count);
+}
+
+void pipeline_refuse(struct pipeline *pipeline, struct packet *packet, enum drop_reason reason)
+{
+    struct port_counters *counters = &pipeline->ports[packet->in_port].counters;
+
+    pipeline_catch_up(pipeline, packet->arrival_ps);
+    pipeline->totals.received++;
+    counters->rx_packets++;
+    counters->rx_bytes += packet_length(packet);
+    packet->priority = 0;
+    drop_packet(pipeline, packet, reason, NO_PORT);
 }
 
 void pipeline_set_link(struct pipeline *pipeline, uint16_t index, bool up)
@@ -132,6 +142,10 @@ void pipeline_set_link(struct pipeline *pipeline, uint16_t index, bool up)
         return;
     port->link_up = up;
     port->up = up && port->params->enabled;
+    if (port->link) {
+        link_review(pipeline, port);
+        return;
+    }
     pipeline->path_epoch++;
     flow_control_review(pipeline, port);
     if (port->up)
@@ -179,6 +193,9 @@ void pipeline_clear_watermarks(struct pipeline *pipeline)
 {
     for (unsigned pool = 0; pool < MAX_POOLS; pool++)
         pipeline->pools[pool].peak = pipeline->pools[pool].used;
-    for (uint32_t port = 0; port < pipeline->port_count; port++)
+    for (uint32_t port = 0; port < pipeline->port_count; port++) {
         port_clear_watermarks(&pipeline->ports[port]);
+        if (pipeline->ports[port].link)
+            link_clear_watermarks(pipeline->ports[port].link);
+    }
 }

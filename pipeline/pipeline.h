@@ -136,7 +136,7 @@ bool pipeline_has_headroom(const struct pipeline *pipeline, uint16_t port, uint8
 /*
  * For a driver that is about to advance to `now_ps` after a stall, with pauses perhaps unread. A
  * lossless port then sends nothing for the time between, if that is more than `most_ps`, or if a
- * pause ran out in it.
+ * pause ran out in it. An InfiniBand port skips the periodic updates that it missed.
  */
 void pipeline_skip_stall(struct pipeline *pipeline, uint16_t port, uint64_t now_ps,
                          uint64_t most_ps);

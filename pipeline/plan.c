@@ -142,6 +142,8 @@ static bool fill_plan(struct plan *plan, struct error *error)
     if (!params_check(params, error) ||
         !buffer_layout_compute(params, &plan->layout, &fault, error))
         return false;
+    if (is_infiniband(global))
+        return infiniband_tables_build(&plan->infiniband, params) || FAIL_NO_MEMORY(error);
     plan->ports = calloc(params->port_count + 1, sizeof(*plan->ports));
     plan->interfaces = calloc(VLAN_COUNT + params->port_count, sizeof(*plan->interfaces));
     plan->ecmp_signatures = calloc(params->ecmp_count + 1, sizeof(*plan->ecmp_signatures));
@@ -177,6 +179,7 @@ void plan_free(struct plan *plan)
         return;
     lpm_free(&plan->routes_v4);
     lpm_free(&plan->routes_v6);
+    infiniband_tables_free(&plan->infiniband, plan->params);
     free(plan->ports);
     free(plan->interfaces);
     free(plan->ecmp_signatures);

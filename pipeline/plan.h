@@ -3,6 +3,7 @@
 
 #include "pipeline/buffer/layout.h"
 #include "pipeline/ethernet/lpm.h"
+#include "pipeline/infiniband/tables.h"
 #include "pipeline/pipeline.h"
 
 /* What the route tables hold: a kind, above an index. */
@@ -59,6 +60,7 @@ struct plan {
     bool has_vlan_paths; /* so that a change in the MAC table can move a next hop */
 
     struct buffer_layout layout;
+    struct infiniband_tables infiniband;
 };
 
 uint32_t plan_find_route(const struct plan *plan, const struct ip_address *destination);

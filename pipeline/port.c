@@ -39,6 +39,8 @@ void port_configure(struct port *port, uint16_t index, const struct switch_param
     port->lossless = port_lossless_priorities(global, own);
     if (port->wire.speed_bps != own->speed_bps)
         port->wire = wire_make(own->speed_bps);
+    if (is_infiniband(global))
+        return;
 
     for (unsigned pool = 0; pool < global->pool_count; pool++) {
         quota_configure(&port->pools[pool], global, &own->pool_quotas[pool]);

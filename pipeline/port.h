@@ -4,14 +4,12 @@
 #include "pipeline/base/wire.h"
 #include "pipeline/buffer/account.h"
 #include "pipeline/packet/pause.h"
+#include "pipeline/queue/line.h"
 #include "pipeline/queue/ramp.h"
 #include "pipeline/snapshot.h"
 
 struct queue {
-    struct packet *head; /* in order of departure_ps */
-    struct packet *tail;
-    struct packet *last_counted; /* up to here the packets are known to be ready, or NULL */
-    int32_t counted_cells;
+    struct line line;
     struct account account;
     int32_t quiet_on_arrival_cells; /* the lower of the next two ramps' */
     struct ramp wred;
@@ -21,20 +19,6 @@ struct queue {
     uint64_t debt_per_byte; /* in inverse proportion to its weight */
     struct queue_counters counters;
 };
-
-/*
- * The cells of the packets that could have left by now. The others are still crossing the switch,
- * and are no sign of congestion. Each packet is looked at once at most.
- */
-static inline int32_t queue_waiting_cells(struct queue *queue, uint64_t now_ps)
-{
-    for (struct packet *packet = queue->last_counted ? queue->last_counted->next : queue->head;
-         packet && !time_before(now_ps, packet->departure_ps); packet = packet->next) {
-        queue->counted_cells += packet->cells;
-        queue->last_counted = packet;
-    }
-    return queue->counted_cells;
-}
 
 struct group {
     struct account account;
@@ -91,6 +75,7 @@ struct port {
     uint64_t wire_free_ps; /* no frame starts before this */
     struct random random;  /* its own, so that the order in which ports are served has no effect */
     struct port_counters counters;
+    struct link *link; /* in the InfiniBand mode, where it stands in for all that follows */
     struct pause_sender pausing;
     struct pause_receiver paused;
 
@@ -110,7 +95,7 @@ HOT_INLINE bool queue_ramp_fires(struct port *port, struct queue *queue, const s
     int32_t cells = queue->account.own.used[CELLS];
 
     return RARELY(cells > ramp->quiet_cells) &&
-           ramp_fires(ramp, port->remote ? cells : queue_waiting_cells(queue, now_ps),
+           ramp_fires(ramp, port->remote ? cells : line_waiting_cells(&queue->line, now_ps),
                       &port->random);
 }
 

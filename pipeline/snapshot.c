@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "pipeline/ethernet/ecmp.h"
+#include "pipeline/infiniband/infiniband.h"
 
 static struct quota_snapshot copy_quota(const struct quota *quota, amount_t limit)
 {
@@ -39,6 +40,8 @@ static uint64_t copy_port(const struct pipeline *pipeline, const struct port *po
 
     copy->link_up = port->link_up;
     copy->counters = port->counters;
+    if (port->link)
+        return 0;
     for (unsigned index = 0; index < GROUP_COUNT; index++) {
         const struct group *group = &port->groups[index];
 
@@ -65,6 +68,15 @@ static uint64_t copy_port(const struct pipeline *pipeline, const struct port *po
             &port->pools[pool], port_quota_limit(&port->pools[pool], &pipeline->pools[pool]));
     copy_priorities(pipeline, port, copy);
     return port->remote ? 0 : queued;
+}
+
+static bool copy_links(const struct pipeline *pipeline, struct snapshot *snapshot)
+{
+    snapshot->links = calloc(pipeline->port_count + 1, sizeof(*snapshot->links));
+    for (uint32_t port = 0; snapshot->links && port < pipeline->port_count; port++)
+        snapshot->totals.queued +=
+            link_copy(&pipeline->ports[port], pipeline->now_ps, &snapshot->links[port]);
+    return snapshot->links != NULL;
 }
 
 static bool copy_fdb(const struct pipeline *pipeline, struct snapshot *snapshot)
@@ -154,7 +166,9 @@ struct snapshot *pipeline_snapshot(const struct pipeline *pipeline, unsigned par
         .layout = pipeline->plan->layout,
         .ports = calloc(pipeline->port_count + 1, sizeof(*snapshot->ports)),
     };
-    if (!snapshot->ports || (parts & SNAPSHOT_FDB && !copy_fdb(pipeline, snapshot)) ||
+    snapshot->totals.queued = pipeline->neighbors.held_packets;
+    if (!snapshot->ports || (is_infiniband(pipeline->global) && !copy_links(pipeline, snapshot)) ||
+        (parts & SNAPSHOT_FDB && !copy_fdb(pipeline, snapshot)) ||
         (parts & SNAPSHOT_NEIGHBORS && !copy_neighbors(pipeline, snapshot)) ||
         (parts & SNAPSHOT_ECMP && !copy_ecmps(pipeline, snapshot))) {
         snapshot_free(snapshot);
@@ -165,7 +179,6 @@ struct snapshot *pipeline_snapshot(const struct pipeline *pipeline, unsigned par
         snapshot->pools[pool] = (struct pool_snapshot){
             pipeline->pools[pool].used,
             amount_max(pipeline->pools[pool].peak, pipeline->pools[pool].used)};
-    snapshot->totals.queued = pipeline->neighbors.held_packets;
     for (uint32_t port = 0; port < pipeline->port_count; port++)
         snapshot->totals.queued +=
             copy_port(pipeline, &pipeline->ports[port], &snapshot->ports[port]);
@@ -177,6 +190,7 @@ void snapshot_free(struct snapshot *snapshot)
     if (!snapshot)
         return;
     free(snapshot->ports);
+    free(snapshot->links);
     free(snapshot->fdb);
     free(snapshot->neighbors);
     free(snapshot->ecmps);

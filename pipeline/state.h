@@ -56,13 +56,22 @@ static inline uint64_t packet_last_bit_ps(const struct pipeline *pipeline,
 {
     if (!pipeline->driver.cut_through || packet->in_port == NO_PORT)
         return packet->arrival_ps;
-    return packet->arrival_ps + wire_time_ps(&pipeline->ports[packet->in_port].wire,
-                                             ethernet_wire_bytes(packet_length(packet)));
+
+    uint32_t bytes = packet_length(packet);
+
+    return packet->arrival_ps +
+           wire_time_ps(&pipeline->ports[packet->in_port].wire,
+                        is_infiniband(pipeline->global) ? bytes : ethernet_wire_bytes(bytes));
 }
 
-/* `new_ports` gives each old port's new number, or NO_PORT. */
-static inline void packet_renumber(struct packet *packet, const uint16_t *new_ports)
+/* Does all that is due by then, and finds when something next is. */
+void pipeline_run_until(struct pipeline *pipeline, uint64_t now_ps);
+
+/* As pipeline_advance. */
+HOT_INLINE void pipeline_catch_up(struct pipeline *pipeline, uint64_t now_ps)
 {
-    if (packet->in_port != NO_PORT)
-        packet->in_port = new_ports[packet->in_port];
+    if (time_before(now_ps, pipeline->quiet_until_ps))
+        pipeline->now_ps = now_ps;
+    else
+        pipeline_run_until(pipeline, now_ps);
 }

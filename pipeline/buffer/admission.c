@@ -21,39 +21,12 @@ HOT_INLINE uint64_t earliest_departure_ps(const struct pipeline *pipeline,
     return start_ps + pipeline->global->latency_ps;
 }
 
-/* A frame that is still coming in on a slow port must not hold up those that are ready. */
-static void insert_before_tail(struct queue *queue, struct packet *packet)
-{
-    struct packet *later = queue->tail;
-
-    while (later != queue->head && time_before(packet->departure_ps, later->previous->departure_ps))
-        later = later->previous;
-    packet->next = later;
-    packet->previous = later->previous;
-    if (later == queue->head)
-        queue->head = packet;
-    else
-        later->previous->next = packet;
-    later->previous = packet;
-}
-
 HOT_INLINE void link_packet(struct pipeline *pipeline, struct packet *packet, struct port *out,
                             struct queue *queue)
 {
-    struct packet *tail = queue->tail;
-
-    packet->next = NULL;
-    packet->previous = tail;
-    if (RARELY(!queue->head)) {
-        queue->head = queue->tail = packet;
-        out->backlogged |= 1U << (queue - out->queues);
-    } else if (USUALLY(!time_before(packet->departure_ps, tail->departure_ps))) {
-        tail->next = packet;
-        queue->tail = packet;
+    if (USUALLY(!line_join(&queue->line, packet)))
         return;
-    } else {
-        insert_before_tail(queue, packet);
-    }
+    out->backlogged |= 1U << (queue - out->queues);
     pipeline_wake_port(pipeline, out, time_later(packet->departure_ps, out->wire_free_ps));
 }
 

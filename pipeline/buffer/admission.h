@@ -61,14 +61,7 @@ HOT_INLINE void release_ingress(struct pipeline *pipeline, uint16_t in_port, uin
 HOT_INLINE void queue_skip_to(struct port *port, unsigned number, struct packet *head,
                               int32_t cells)
 {
-    struct queue *queue = &port->queues[number];
-
-    queue->head = head;
-    queue->counted_cells -= cells;
-    if (queue->counted_cells <= 0) {
-        queue->counted_cells = 0;
-        queue->last_counted = NULL;
-    }
+    line_skip_to(&port->queues[number].line, head, cells);
     if (!head)
         port->backlogged &= ~(1U << number);
 }
@@ -77,7 +70,7 @@ HOT_INLINE void queue_skip_to(struct port *port, unsigned number, struct packet 
 HOT_INLINE struct packet *dequeue(struct pipeline *pipeline, struct port *port, unsigned number)
 {
     struct queue *queue = &port->queues[number];
-    struct packet *packet = queue->head;
+    struct packet *packet = queue->line.head;
     amount_t amount = packet_amount(packet);
 
     queue_skip_to(port, number, packet->next, packet->cells);

@@ -299,6 +299,12 @@ bool buffer_layout_compute(const struct switch_params *params, struct buffer_lay
     const struct global_params *global = &params->global;
     struct set_aside aside = {.largest_frame_cells = 1};
 
+    /* InfiniBand has a buffer for each lane, and nothing to share. */
+    if (is_infiniband(global)) {
+        *layout = (struct buffer_layout){0};
+        return true;
+    }
+
     for (uint32_t port = 0; port < params->port_count; port++)
         if (!add_port(params, (uint16_t)port, &aside, fault, error))
             return false;

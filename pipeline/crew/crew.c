@@ -80,7 +80,7 @@ bool crew_commit(struct crew *crew, const struct plan *plan, const uint8_t *owne
     struct change *changes[MAX_CREW_WORKERS];
     unsigned count = crew->worker_count;
 
-    if (!check_owners(crew, plan, owners, error))
+    if (!change_check(crew->pipelines[0], plan, error) || !check_owners(crew, plan, owners, error))
         return false;
     settle(crew);
     for (unsigned worker = 0; worker < count; worker++) {

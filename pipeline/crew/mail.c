@@ -2,6 +2,7 @@
 
 #include "pipeline/base/bucket.h"
 #include "pipeline/buffer/admission.h"
+#include "pipeline/infiniband/infiniband.h"
 
 #define PREFETCH_PACKETS 8
 
@@ -85,6 +86,14 @@ static struct account *account_of(struct port *port, unsigned number)
                                 : &port->groups[number - QUEUE_COUNT].account;
 }
 
+HOT_INLINE struct holding holding_of(struct port *port, unsigned number)
+{
+    if (port->link)
+        return (struct holding){link_lane_depth(port->link, number),
+                                link_lane_condition(port->link, number)};
+    return (struct holding){account_of(port, number)->own.used, account_of(port, number)->outside};
+}
+
 static void owe_report(struct peer *peer, uint64_t port, unsigned accounts)
 {
     peer->unreported[port] |= accounts;
@@ -111,12 +120,16 @@ static bool read_packets(struct pipeline *pipeline, struct peer *peer)
         __builtin_prefetch(packet_data(packet), 1);
 
         uint16_t port = packet->out_port;
-        unsigned queue = pipeline->global->priorities[packet->priority].queue;
+        bool is_link = is_infiniband(pipeline->global);
+        unsigned queue =
+            is_link ? packet->out_lane : pipeline->global->priorities[packet->priority].queue;
 
         peer->arrived[port][queue] += packet_amount(packet);
         owe_report(peer, port, 1U << queue);
-
-        admit_mailed(pipeline, packet);
+        if (is_link)
+            link_take_mailed(pipeline, packet);
+        else
+            admit_mailed(pipeline, packet);
     }
     ring_take(&box->packet_ring, end);
     return true;
@@ -124,16 +137,24 @@ static bool read_packets(struct pipeline *pipeline, struct peer *peer)
 
 static void read_holding(struct pipeline *pipeline, const struct note *note)
 {
-    amount_t used = note->holding.used;
+    struct port *port = &pipeline->ports[note->port];
+    amount_t *mailed = &pipeline->post->ports[note->port].mailed[note->number];
 
-    if (note->number < QUEUE_COUNT) {
-        amount_t *mailed = &pipeline->post->ports[note->port].mailed[note->number];
+    *mailed -= note->arrived;
+    if (port->link)
+        link_set_lane(port->link, note->number, note->holding.used + *mailed,
+                      note->holding.outside);
+    else
+        account_set(account_of(port, note->number), note->holding.used + *mailed,
+                    note->holding.outside);
+}
 
-        *mailed -= note->arrived;
-        used += *mailed;
-    }
-    account_set(account_of(&pipeline->ports[note->port], note->number), used,
-                note->holding.outside);
+static void read_release(struct pipeline *pipeline, const struct note *note)
+{
+    if (is_infiniband(pipeline->global))
+        link_take_release(pipeline, note->port, note->number, (uint32_t)note->released[CELLS]);
+    else
+        release_ingress(pipeline, note->port, (uint8_t)note->number, note->released);
 }
 
 static bool read_notes(struct pipeline *pipeline, struct mailbox *box)
@@ -150,8 +171,7 @@ static bool read_notes(struct pipeline *pipeline, struct mailbox *box)
             read_holding(pipeline, note);
             break;
         case NOTE_RELEASE:
-            release_ingress(pipeline, note->port, (uint8_t)note->number, note->released);
-
+            read_release(pipeline, note);
             break;
         case NOTE_MAC:
             if (fdb_hear(&pipeline->fdb, note->number, &note->mac, note->port, note->seen_ps,
@@ -185,13 +205,13 @@ static void find_changes(struct pipeline *pipeline)
             continue;
         port->accounts_touched = false;
         for (unsigned number = 0; number < ACCOUNT_COUNT; number++) {
-            const struct account *account = account_of(port, number);
+            struct holding holding = holding_of(port, number);
             struct holding *known = &mail->holdings[number];
 
-            changed |= (unsigned)amount_any((account->own.used ^ known->used) |
-                                            (account->outside ^ known->outside))
+            changed |= (unsigned)amount_any((holding.used ^ known->used) |
+                                            (holding.outside ^ known->outside))
                        << number;
-            *known = (struct holding){account->own.used, account->outside};
+            *known = holding;
         }
         FOR_EACH_BIT (worker, changed ? post->others : 0)
             owe_report(&post->peers[worker], index, changed);
@@ -204,14 +224,12 @@ static void post_holdings(const struct post_office *post, struct peer *peer)
     {
         FOR_EACH_BIT (number, peer->unreported[port]) {
             struct note note = {NOTE_HOLDING, (uint16_t)port, (uint16_t)number,
-                                .holding = post->ports[port].holdings[number]};
+                                .holding = post->ports[port].holdings[number],
+                                .arrived = peer->arrived[port][number]};
 
-            if (number < QUEUE_COUNT)
-                note.arrived = peer->arrived[port][number];
             if (!post_note(peer->to, &note))
                 return;
-            if (number < QUEUE_COUNT)
-                peer->arrived[port][number] = (amount_t){0, 0};
+            peer->arrived[port][number] = (amount_t){0, 0};
             peer->unreported[port] &= ~(1U << number);
         }
         peer->unreported_ports &= ~bit_of(port);
@@ -275,11 +293,7 @@ void mail_adopt_ports(struct pipeline *pipeline)
     post->own_ports = 0;
     for (uint32_t index = 0; index < pipeline->port_count; index++) {
         post->own_ports |= (uint64_t)!pipeline->ports[index].remote << index;
-        for (unsigned number = 0; number < ACCOUNT_COUNT; number++) {
-            const struct account *account = account_of(&pipeline->ports[index], number);
-
-            post->ports[index].holdings[number] =
-                (struct holding){account->own.used, account->outside};
-        }
+        for (unsigned number = 0; number < ACCOUNT_COUNT; number++)
+            post->ports[index].holdings[number] = holding_of(&pipeline->ports[index], number);
     }
 }

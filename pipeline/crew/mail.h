@@ -6,11 +6,14 @@
 #include "pipeline/ethernet/neighbors.h"
 
 #define MAILBOX_NOTES 1024
-#define ACCOUNT_COUNT (QUEUE_COUNT + GROUP_COUNT) /* of a port: its queues, then its groups */
+
+/* Of a port: its queues and then its groups; or in the InfiniBand mode, its lanes. */
+#define ACCOUNT_COUNT (QUEUE_COUNT + GROUP_COUNT)
+_Static_assert(ACCOUNT_COUNT == LANE_COUNT, "a lane is reported like an account");
 
 struct holding {
     amount_t used;
-    amount_t outside;
+    amount_t outside; /* or a lane's condition */
 };
 
 struct note {
@@ -53,7 +56,7 @@ struct peer {
     struct packet *last_waiting;
     uint64_t unreported_ports;
     uint16_t unreported[MAX_CREW_PORTS]; /* accounts */
-    amount_t arrived[MAX_CREW_PORTS][QUEUE_COUNT];
+    amount_t arrived[MAX_CREW_PORTS][ACCOUNT_COUNT];
 };
 
 /* What one worker keeps about a port. All but `holdings` is empty during a commit. */
@@ -62,9 +65,9 @@ struct port_mail {
     struct holding holdings[ACCOUNT_COUNT]; /* when they were last looked at */
 
     /* Another's. */
-    amount_t mailed[QUEUE_COUNT]; /* and not yet in a report */
-    amount_t released[GROUP_COUNT];
-    uint8_t released_groups;
+    amount_t mailed[ACCOUNT_COUNT]; /* and not yet in a report */
+    amount_t released[LANE_COUNT];  /* by group or lane */
+    uint16_t released_groups;
 };
 
 /* Only its worker's thread touches it, but for the mailboxes. */

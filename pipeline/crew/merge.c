@@ -26,6 +26,15 @@ static void merge_port(struct port_snapshot *whole, const struct port_snapshot *
         ADD_COUNTERS(whole->queues[queue].counters, other.queues[queue].counters);
 }
 
+static void merge_link(struct link_snapshot *whole, const struct link_snapshot *part, bool owned)
+{
+    struct link_counters other = owned ? whole->counters : part->counters;
+
+    if (owned)
+        *whole = *part;
+    ADD_COUNTERS(whole->counters, other);
+}
+
 static int compare_numbers(uint64_t a, uint64_t b)
 {
     return (a > b) - (a < b);
@@ -137,6 +146,8 @@ bool snapshot_merge(struct snapshot *whole, const struct snapshot *part, uint64_
         whole->pools[pool].peak = amount_max(whole->pools[pool].peak, part->pools[pool].peak);
     for (uint32_t port = 0; port < whole->params->port_count; port++)
         merge_port(&whole->ports[port], &part->ports[port], own_ports >> port & 1);
+    for (uint32_t port = 0; whole->links && port < whole->params->port_count; port++)
+        merge_link(&whole->links[port], &part->links[port], own_ports >> port & 1);
     if (whole->ecmps)
         merge_ecmps(whole, part);
     return merge_tables(whole, part);

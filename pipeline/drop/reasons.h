@@ -62,8 +62,8 @@
     X(VCRC_ERROR, "vcrc_error", INFINIBAND, 0, ERROR, "Its VCRC is wrong, or the link's bit error rate hit it") \
     X(ICRC_ERROR, "icrc_error", INFINIBAND, 0, ERROR, "Its ICRC is wrong, on a switch that is set to check") \
     X(LPCRC_ERROR, "lpcrc_error", INFINIBAND, 0, ERROR, "A flow-control packet with a wrong CRC") \
-    X(PACKET_LENGTH_ERROR, "packet_length_error", INFINIBAND, 0, ERROR, "Its length is not what its headers say, or is too small for them, or is past its port's MTU") \
-    X(LINK_HEADER_ERROR, "link_header_error", INFINIBAND, 0, ERROR, "An unknown link version, GRH version or flow-control operand") \
+    X(PACKET_LENGTH_ERROR, "packet_length_error", INFINIBAND, 0, ERROR, "Its length is not what its LRH says, or is too small for its headers, or is past its port's MTU") \
+    X(LINK_HEADER_ERROR, "link_header_error", INFINIBAND, 0, ERROR, "An unknown link version or flow-control operand") \
     X(VL_UNKNOWN, "vl_unknown", INFINIBAND, 0, ERROR, "It came on a lane that its port does not have") \
     X(CREDIT_OVERRUN, "credit_overrun", INFINIBAND, 0, ERROR, "Its lane's receive buffer is full: the sender went past its credit") \
     X(VL15_OVERFLOW, "vl15_overflow", INFINIBAND, 0, WARNING, "The buffer for management packets, which have no flow control, is full") \

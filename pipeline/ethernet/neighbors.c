@@ -342,7 +342,7 @@ void neighbors_switch_table(struct pipeline *pipeline, struct table *table,
             continue;
         }
         for (unsigned i = 0; i < inquiry->held_count; i++)
-            packet_renumber(inquiry->held[i], new_ports);
+            port_renumber(&inquiry->held[i]->in_port, new_ports);
     }
     table_free(&neighbors->table);
     neighbors->table = *table;

@@ -2,5 +2,17 @@ subdir('crc')
 
 pipeline_sources += infiniband_crc_sources
 pipeline_sources += files(
+  'arbiter.c',
   'credit.c',
+  'discard.c',
+  'forward.c',
+  'lane_queue.c',
+  'link.c',
+  'params_check.c',
+  'receive.c',
+  'report.c',
+  'starvation.c',
+  'tables.c',
+  'transmit.c',
+  'updates.c',
 )

@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "pipeline/infiniband/format.h"
+#include "pipeline/packet/noise.h"
 
 #define MAX_ARBITRATION_ENTRIES 64
 #define HIGH_LIMIT_UNIT_BYTES 4096
@@ -13,10 +14,6 @@
 #define MAX_MANAGEMENT_PACKETS 1024
 #define MAX_FECN_THRESHOLD 15
 #define DRAIN_AT_ONCE UINT64_MAX
-
-/* Bit error rates count errors in this many bits. */
-#define ERROR_RATE_BITS UINT64_C(1000000000000000000)
-#define MAX_ERROR_RATE (ERROR_RATE_BITS / 100)
 
 /* In order, as in PortInfo. Management packets pass from INIT on. */
 enum link_state {

@@ -1,39 +1,12 @@
 #include "pipeline/queue/scheduler.h"
 
 #include "pipeline/buffer/admission.h"
-
-#define ALLOCATION_RETRY_PS (10 * PS_PER_US)
-
-/* Frames on their way to the driver. */
-struct batch {
-    struct packet *packets[BURST_PACKETS];
-    unsigned count;
-    uint64_t bytes;
-};
-
-static void flush(struct pipeline *pipeline, struct port *port, struct batch *batch)
-{
-    pipeline->totals.sent += batch->count;
-    port->counters.tx_packets += batch->count;
-    port->counters.tx_bytes += batch->bytes;
-    if (!pipeline->driver.transmit(pipeline->driver.context, port->index, batch->packets,
-                                   batch->count))
-        port->blocked = true;
-    batch->count = 0;
-    batch->bytes = 0;
-}
+#include "pipeline/queue/batch.h"
 
 HOT_INLINE void put_on_wire(struct pipeline *pipeline, struct port *port, struct batch *batch,
                             struct packet *packet, uint64_t start_ps)
 {
-    uint32_t bytes = packet_length(packet);
-
-    packet->departure_ps = start_ps;
-    port->wire_free_ps = start_ps + wire_send_ps(&port->wire, ethernet_wire_bytes(bytes));
-    batch->bytes += bytes;
-    batch->packets[batch->count++] = packet;
-    if (batch->count == BURST_PACKETS)
-        flush(pipeline, port, batch);
+    batch_send(pipeline, port, batch, packet, ethernet_wire_bytes(packet_length(packet)), start_ps);
 }
 
 static void send_from_queue(struct pipeline *pipeline, struct port *port, unsigned number,
@@ -81,7 +54,7 @@ static unsigned choose_weighted(struct port *port, unsigned ready)
             port->indebted &= ~(1U << number);
     }
     port->indebted |= 1U << chosen;
-    queue->debt = packet_edited_length(queue->head) * queue->debt_per_byte;
+    queue->debt = packet_edited_length(queue->line.head) * queue->debt_per_byte;
     return chosen;
 }
 
@@ -90,7 +63,7 @@ static unsigned choose_queue(struct port *port, unsigned open, uint64_t start_ps
     unsigned ready = 0;
 
     FOR_EACH_BIT (number, open)
-        ready |= (unsigned)!time_before(start_ps, port->queues[number].head->departure_ps)
+        ready |= (unsigned)!time_before(start_ps, port->queues[number].line.head->departure_ps)
                  << number;
     if (ready & port->strict)
         return 31 - (unsigned)__builtin_clz(ready & port->strict);
@@ -116,10 +89,10 @@ HOT_INLINE bool next_start(const struct port *port, uint64_t *start_ps)
     if (!open)
         return false;
 
-    uint64_t ready_ps = port->queues[__builtin_ctz(open)].head->departure_ps;
+    uint64_t ready_ps = port->queues[__builtin_ctz(open)].line.head->departure_ps;
 
     FOR_EACH_BIT (number, open & (open - 1))
-        ready_ps = time_earlier(ready_ps, port->queues[number].head->departure_ps);
+        ready_ps = time_earlier(ready_ps, port->queues[number].line.head->departure_ps);
     *start_ps = time_later(ready_ps, port->wire_free_ps);
     return true;
 }
@@ -145,7 +118,7 @@ static bool send_run(struct pipeline *pipeline, struct port *port, unsigned numb
                      struct batch *batch, uint64_t until_ps)
 {
     struct queue *queue = &port->queues[number];
-    struct packet *packet = queue->head;
+    struct packet *packet = queue->line.head;
     uint16_t in_port = packet->in_port;
     uint8_t group = packet->group;
     uint64_t free_ps = port->wire_free_ps, bytes = 0;
@@ -179,7 +152,7 @@ static bool send_run(struct pipeline *pipeline, struct port *port, unsigned numb
     batch->bytes += bytes;
     batch->count = count;
     if (count == BURST_PACKETS)
-        flush(pipeline, port, batch);
+        batch_flush(pipeline, port, batch);
     return true;
 }
 
@@ -242,7 +215,7 @@ static void run_port(struct pipeline *pipeline, struct port *port, uint64_t unti
         }
     }
     if (batch.count)
-        flush(pipeline, port, &batch);
+        batch_flush(pipeline, port, &batch);
     if (has_work)
         agenda_set(&pipeline->agenda, port->index, due_ps);
     else
