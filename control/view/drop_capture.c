@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "control/view/erf.h"
+
 /* From the IETF's draft-ietf-opsawg-pcapng. Fields are in the writer's byte order. */
 #define BLOCK_SECTION 0x0a0d0d0a
 #define BLOCK_INTERFACE 1
@@ -13,7 +15,9 @@
 #define OPTION_APPLICATION 4
 #define OPTION_TIME_RESOLUTION 9
 #define LINK_TYPE_ETHERNET 1
+#define LINK_TYPE_ERF 197
 #define NANOSECOND_DIGITS 9
+#define PACKET_FIELD_COUNT 5
 
 #define OWN_INTERFACE_NAME "(switch)"
 #define TEXT_BYTES 320
@@ -80,19 +84,19 @@ static bool put_block(FILE *file, uint32_t type, const void *fields, size_t fiel
            put(file, frame, frame_bytes) && put(file, trailer->bytes, trailer->length);
 }
 
-static bool put_interface(FILE *file, const char *name)
+static bool put_interface(const struct drop_capture *capture, const char *name)
 {
-    static const struct {
+    const struct {
         uint16_t link_type;
         uint16_t reserved;
         uint32_t snap_bytes; /* 0 for no limit */
-    } fields = {.link_type = LINK_TYPE_ETHERNET};
+    } fields = {.link_type = capture->is_infiniband ? LINK_TYPE_ERF : LINK_TYPE_ETHERNET};
     static const uint8_t resolution = NANOSECOND_DIGITS;
     struct trailer trailer = {0};
 
     add_option(&trailer, OPTION_INTERFACE_NAME, name, strnlen(name, TEXT_BYTES));
     add_option(&trailer, OPTION_TIME_RESOLUTION, &resolution, sizeof(resolution));
-    return put_block(file, BLOCK_INTERFACE, &fields, sizeof(fields), NULL, 0, &trailer);
+    return put_block(capture->file, BLOCK_INTERFACE, &fields, sizeof(fields), NULL, 0, &trailer);
 }
 
 bool drop_capture_start(const struct drop_capture *capture)
@@ -110,9 +114,9 @@ bool drop_capture_start(const struct drop_capture *capture)
     if (!put_block(capture->file, BLOCK_SECTION, &fields, sizeof(fields), NULL, 0, &trailer))
         return false;
     for (uint16_t port = 0; port < capture->port_count; port++)
-        if (!put_interface(capture->file, capture->port_names[port]))
+        if (!put_interface(capture, capture->port_names[port]))
             return false;
-    return put_interface(capture->file, OWN_INTERFACE_NAME);
+    return put_interface(capture, OWN_INTERFACE_NAME);
 }
 
 /* As "tail_drop to swp3 at priority 0: The shared buffer refused a lossy packet". */
@@ -120,7 +124,8 @@ static void describe(const struct drop_capture *capture, const struct drop_recor
                      struct text *comment)
 {
     const struct drop_reason_info *reason = drop_reason_info(record->reason);
-    const char priority[] = {(char)('0' + record->priority), '\0'};
+    const char digits[] = {(char)('0' + record->priority / 10), (char)('0' + record->priority % 10),
+                           '\0'};
 
     comment->length = 0;
     add_text(comment, reason->name);
@@ -128,8 +133,8 @@ static void describe(const struct drop_capture *capture, const struct drop_recor
         add_text(comment, " to ");
         add_text(comment, capture->port_names[record->out_port]);
     }
-    add_text(comment, " at priority ");
-    add_text(comment, priority);
+    add_text(comment, capture->is_infiniband ? " at service level " : " at priority ");
+    add_text(comment, digits + (record->priority < 10));
     add_text(comment, ": ");
     add_text(comment, reason->description);
 }
@@ -137,20 +142,27 @@ static void describe(const struct drop_capture *capture, const struct drop_recor
 bool drop_capture_add(const struct drop_capture *capture, const struct drop_record *record,
                       const struct dropped_frame *frame)
 {
-    const uint32_t fields[] = {
+    uint32_t fields[PACKET_FIELD_COUNT + ERF_HEADER_BYTES / sizeof(uint32_t)];
+    uint32_t erf_bytes = capture->is_infiniband ? ERF_HEADER_BYTES : 0;
+    uint32_t zeros = erf_bytes
+                         ? erf_make_header((uint8_t *)&fields[PACKET_FIELD_COUNT], frame->time_ns,
+                                           frame->stored_bytes, frame->frame_bytes)
+                         : 0;
+    const uint32_t packet_fields[PACKET_FIELD_COUNT] = {
         record->in_port < capture->port_count ? record->in_port : capture->port_count,
         (uint32_t)(frame->time_ns >> 32),
         (uint32_t)frame->time_ns,
-        frame->stored_bytes,
-        frame->frame_bytes,
+        erf_bytes + frame->stored_bytes + zeros,
+        erf_bytes + frame->frame_bytes + zeros,
     };
     struct text comment;
     struct trailer trailer;
 
+    memcpy(fields, packet_fields, sizeof(packet_fields));
     describe(capture, record, &comment);
     trailer.length = 0;
-    add_padding(&trailer, frame->stored_bytes);
+    add_padding(&trailer, frame->stored_bytes); /* which are also those zeros */
     add_option(&trailer, OPTION_COMMENT, comment.bytes, comment.length);
-    return put_block(capture->file, BLOCK_ENHANCED_PACKET, fields, sizeof(fields), frame->data,
-                     frame->stored_bytes, &trailer);
+    return put_block(capture->file, BLOCK_ENHANCED_PACKET, fields,
+                     sizeof(packet_fields) + erf_bytes, frame->data, frame->stored_bytes, &trailer);
 }

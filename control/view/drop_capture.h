@@ -15,6 +15,7 @@ struct drop_capture {
     FILE *file;
     const char *const *port_names; /* as the records number them */
     uint16_t port_count;
+    bool is_infiniband; /* packets are then put in ERF records */
 };
 
 struct dropped_frame {

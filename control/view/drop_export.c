@@ -89,7 +89,8 @@ bool drops_write_capture(const json_t *recent, FILE *out, struct error *error)
         number_port(&ports, record, "out_port");
     }
 
-    struct drop_capture capture = {out, ports.names, ports.count};
+    struct drop_capture capture = {
+        .file = out, .port_names = ports.names, .port_count = ports.count};
 
     if (!drop_capture_start(&capture))
         return fail_to_write(error);
