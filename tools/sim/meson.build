@@ -1,6 +1,7 @@
 capture_sources = files(
   'capture/erf.c',
   'capture/merge.c',
+  'capture/playlist.c',
   'capture/reader.c',
   'capture/source.c',
   'capture/writer.c',
@@ -15,16 +16,24 @@ capture = declare_dependency(
 
 sim_sources = files(
   'arena.c',
+  'infiniband/adapter.c',
+  'infiniband/timeline.c',
   'output_folder.c',
   'progress.c',
   'recorder.c',
   'replay/arguments.c',
   'replay/arrivals.c',
   'replay/command.c',
+  'replay/ethernet.c',
+  'replay/infiniband.c',
   'replay/pause_timer.c',
+  'replay/player.c',
   'replay/replay.c',
+  'replay/run.c',
   'replay/sender.c',
   'replay/summary.c',
+  'replay/summary_infiniband.c',
+  'replay/summary_lines.c',
 )
 sim_dependencies = [capture, control_config, control_view, jansson]
 

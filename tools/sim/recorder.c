@@ -29,14 +29,15 @@ static bool start_drops(struct recorder *recorder, const char *folder, struct er
     return file_failed(error, "write", recorder->drops_path);
 }
 
-static bool start_ports(struct recorder *recorder, const char *folder, struct error *error)
+static bool start_ports(struct recorder *recorder, const char *folder, enum capture_kind kind,
+                        struct error *error)
 {
     for (uint16_t port = 0; port < recorder->drops.port_count; port++) {
         char *path = file_join(folder, recorder->drops.port_names[port], PORT_FILE_SUFFIX);
 
         if (!path)
             return FAIL_NO_MEMORY(error);
-        recorder->ports[port] = capture_writer_create(path, CAPTURE_ETHERNET, error);
+        recorder->ports[port] = capture_writer_create(path, kind, error);
         free(path);
         if (!recorder->ports[port])
             return false;
@@ -44,8 +45,9 @@ static bool start_ports(struct recorder *recorder, const char *folder, struct er
     return true;
 }
 
-struct recorder *recorder_create(const char *folder, const char *const *port_names,
-                                 uint16_t port_count, struct error *error)
+struct recorder *recorder_create(const char *folder, enum capture_kind kind,
+                                 const char *const *port_names, uint16_t port_count,
+                                 struct error *error)
 {
     struct recorder *recorder =
         calloc(1, sizeof(*recorder) + port_count * sizeof(struct capture_writer *));
@@ -54,8 +56,10 @@ struct recorder *recorder_create(const char *folder, const char *const *port_nam
         FAIL_NO_MEMORY(error);
         return NULL;
     }
-    recorder->drops = (struct drop_capture){.port_names = port_names, .port_count = port_count};
-    if (start_drops(recorder, folder, error) && start_ports(recorder, folder, error))
+    recorder->drops = (struct drop_capture){.port_names = port_names,
+                                            .port_count = port_count,
+                                            .is_infiniband = kind == CAPTURE_INFINIBAND};
+    if (start_drops(recorder, folder, error) && start_ports(recorder, folder, kind, error))
         return recorder;
     recorder_free(recorder);
     return NULL;

@@ -4,12 +4,14 @@
 #include "pipeline/base/error.h"
 #include "pipeline/drop/reasons.h"
 #include "pipeline/packet/packet.h"
+#include "tools/sim/capture/frame.h"
 
 struct recorder;
 
 /* `port_names` must outlive the recorder. */
-struct recorder *recorder_create(const char *folder, const char *const *port_names,
-                                 uint16_t port_count, struct error *error);
+struct recorder *recorder_create(const char *folder, enum capture_kind kind,
+                                 const char *const *port_names, uint16_t port_count,
+                                 struct error *error);
 void recorder_free(struct recorder *recorder);
 
 /* Packets have one segment, and times count from 1970. */

@@ -6,29 +6,35 @@
 static void compare_with_a_scan(uint16_t port_count)
 {
     static struct arrivals arrivals;
-    struct offer offers[MAX_PORTS] = {0};
+    static struct arrival all[MAX_PORTS];
     struct random random = random_make(port_count, 0);
 
     arrivals = (struct arrivals){0};
+    for (uint16_t port = 0; port < port_count; port++)
+        all[port].time = MOMENT_NEVER;
     for (unsigned round = 0; round < 8000; round++) {
         const struct arrival *first = arrivals_first(&arrivals);
         uint16_t port = first && round % 3 == 0 ? first->port : random_below(&random, port_count);
-        const struct offer *least = NULL;
+        const struct arrival *least = NULL;
         unsigned holding_count = 0;
 
-        offers[port] = (struct offer){.arrival = (moment_t)random_below(&random, 50) << 60,
-                                      .lot = random_next(&random),
-                                      .exists = random_below(&random, 4) != 0,
-                                      .holding = random_below(&random, 2)};
-        arrivals_update(&arrivals, port, &offers[port]);
-        for (const struct offer *offer = offers; offer < offers + port_count; offer++) {
-            holding_count += offer->exists && offer->holding;
-            if (offer->exists && (!least || offer->arrival < least->arrival ||
-                                  (offer->arrival == least->arrival && offer->lot < least->lot)))
-                least = offer;
+        all[port] =
+            (struct arrival){.time = (moment_t)random_below(&random, 50) << 60, .port = port};
+        all[port].lot = random_next(&random);
+        all[port].holding = random_below(&random, 2);
+        if (random_below(&random, 4) == 0)
+            all[port].time = MOMENT_NEVER;
+        arrivals_update(&arrivals, &all[port]);
+        for (const struct arrival *one = all; one < all + port_count; one++) {
+            if (one->time == MOMENT_NEVER)
+                continue;
+            holding_count += one->holding;
+            if (!least || one->time < least->time ||
+                (one->time == least->time && one->lot < least->lot))
+                least = one;
         }
         first = arrivals_first(&arrivals);
-        REQUIRE((first ? &offers[first->port] : NULL) == least);
+        REQUIRE((first ? &all[first->port] : NULL) == least);
         REQUIRE(arrivals.holding_count == holding_count);
     }
 }

@@ -26,8 +26,7 @@ static void start(const char *config, bool obeys_pauses, const unsigned *priorit
     scene_finish(&scene);
     arena = arena_create();
     sender = sender_create(
-        &(struct sender_params){scene.plan, 0, obeys_pauses, scene.sources, 1, scene.folder},
-        &error);
+        &(struct feed){scene.plan, 0, obeys_pauses, scene.sources, 1, scene.folder}, &error);
     REQUIRE(arena && sender);
 }
 

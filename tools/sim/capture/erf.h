@@ -1,15 +1,10 @@
-/*
- * The Extensible Record Format, in which InfiniBand is captured: a header of 16 bytes, any
- * extension headers, and the packet from its LRH through its VCRC.
- */
+/* Takes InfiniBand packets out of ERF records. */
 #pragma once
 
-#include <stddef.h>
-
+#include "control/view/erf.h"
 #include "pipeline/base/error.h"
 #include "tools/sim/capture/frame.h"
 
-#define ERF_HEADER_BYTES 16
 #define ERF_MAX_RECORD_BYTES UINT16_MAX
 
 /* Of the record that starts with this header, padding included. */
@@ -24,6 +19,3 @@ bool erf_may_start_infiniband(const uint8_t header[ERF_HEADER_BYTES]);
  */
 bool erf_unwrap(const uint8_t *record, uint32_t stored_bytes, struct capture_frame *frame,
                 struct error *error);
-
-/* Writes the header for a frame, and returns how many zeros must follow the frame. */
-uint32_t erf_wrap(const struct capture_frame *frame, uint8_t header[ERF_HEADER_BYTES]);

@@ -148,12 +148,16 @@ static bool check_link_type(const struct reader *reader, enum capture_kind kind,
     return false;
 }
 
-static bool take_lengths(struct capture_frame *frame, const struct pcap_pkthdr *header,
+static bool take_lengths(struct reader *reader, const struct pcap_pkthdr *header,
                          struct error *error)
 {
-    if (header->len == 0 || header->len > CAPTURE_MAX_FRAME_BYTES)
+    struct capture_frame *frame = &reader->shown.frame;
+    uint32_t most_bytes = reader->link_type == DLT_INFINIBAND ? CAPTURE_MAX_INFINIBAND_BYTES
+                                                              : CAPTURE_MAX_FRAME_BYTES;
+
+    if (header->len == 0 || header->len > most_bytes)
         return FAIL(error, STATUS_BAD_INPUT, "its length is %u bytes; allowed: 1 to %u",
-                    header->len, CAPTURE_MAX_FRAME_BYTES);
+                    header->len, most_bytes);
     if (header->caplen > header->len)
         return FAIL(error, STATUS_BAD_INPUT, "%u bytes were captured of a frame of only %u",
                     header->caplen, header->len);
@@ -212,7 +216,7 @@ static bool read_pcap_record(struct reader *reader, struct error *error)
         return true;
     if (result != 1)
         return FAIL(error, STATUS_BAD_INPUT, "%s", pcap_geterr(reader->pcap));
-    return take_lengths(frame, header, error) && take_time(reader, header, error) &&
+    return take_lengths(reader, header, error) && take_time(reader, header, error) &&
            (reader->link_type != DLT_ERF || unwrap(reader, error));
 }
 

@@ -9,6 +9,8 @@
 
 /* Twice the most that Linux hands to a device for segmentation. */
 #define CAPTURE_MAX_FRAME_BYTES 1048000
+/* What ERF can hold, and eight times what an LRH can claim. */
+#define CAPTURE_MAX_INFINIBAND_BYTES 65535
 
 /* One thread owns a reader. Others than reader.c only read these fields. */
 struct capture_reader {

@@ -7,7 +7,7 @@
 
 #include <pcap/pcap.h>
 
-#include "tools/sim/capture/erf.h"
+#include "control/view/erf.h"
 #include "tools/sim/files.h"
 
 #define BUFFER_BYTES (128 << 10)
@@ -84,7 +84,9 @@ bool capture_writer_add(struct capture_writer *writer, const struct capture_fram
     uint64_t seconds = frame->time_ns / NS_PER_S;
     uint8_t erf_header[ERF_HEADER_BYTES];
     uint32_t erf_bytes = writer->kind == CAPTURE_INFINIBAND ? sizeof(erf_header) : 0;
-    uint32_t padding_bytes = erf_bytes ? erf_wrap(frame, erf_header) : 0;
+    uint32_t padding_bytes = erf_bytes ? erf_make_header(erf_header, frame->time_ns,
+                                                         frame->stored_bytes, frame->frame_bytes)
+                                       : 0;
     struct record_header header = {
         .seconds = (uint32_t)seconds,
         .fraction_ns = (uint32_t)(frame->time_ns % NS_PER_S),

@@ -30,7 +30,7 @@ void replay_arguments_print_help(FILE *out)
         "  --out DIR            Write PORT.pcap for every port, drops.pcapng and report.json "
         "here,\n"
         "                       in place of those of an earlier run\n"
-        "  --flow-control MODE  obey (default): senders honour the switch's pauses; or ignore\n"
+        "  --flow-control MODE  obey (default): senders honour pauses or credits; or ignore\n"
         "  --set SETTING        Override CONF, as in --set 'queue 3 ecn_min=100KB'; may be "
         "repeated\n"
         "  --json               Print the report instead of the summary\n"
@@ -74,8 +74,8 @@ static bool take_option(struct replay_arguments *arguments, int option, const ch
         arguments->out_path = value;
         return true;
     case OPTION_FLOW_CONTROL:
-        arguments->obeys_pauses = strcmp(value, "obey") == 0;
-        return arguments->obeys_pauses || strcmp(value, "ignore") == 0 ||
+        arguments->obeys_flow_control = strcmp(value, "obey") == 0;
+        return arguments->obeys_flow_control || strcmp(value, "ignore") == 0 ||
                USAGE_ERROR(error, "--flow-control '%s': allowed are obey and ignore", value);
     case OPTION_SET:
         arguments->settings[arguments->setting_count++] = value;
@@ -139,7 +139,7 @@ bool replay_arguments_parse(struct replay_arguments *arguments, int argc, char *
     *arguments = (struct replay_arguments){
         .inputs = calloc(argc, sizeof(char *)),
         .settings = calloc(argc, sizeof(char *)),
-        .obeys_pauses = true,
+        .obeys_flow_control = true,
     };
     if (!arguments->inputs || !arguments->settings)
         return FAIL_NO_MEMORY(error);

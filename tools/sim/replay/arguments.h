@@ -13,7 +13,7 @@ struct replay_arguments {
     size_t input_count;
     const char **settings;
     size_t setting_count;
-    bool obeys_pauses;
+    bool obeys_flow_control;
     bool wants_json;
     bool wants_help; /* and then the rest may be missing */
 };

@@ -39,17 +39,17 @@ static void remove_at(struct arrivals *arrivals, unsigned place)
         move(arrivals, last, move_gap(arrivals, place, filler->time, filler->lot));
 }
 
-void arrivals_update(struct arrivals *arrivals, uint16_t port, const struct offer *offer)
+void arrivals_update(struct arrivals *arrivals, const struct arrival *arrival)
 {
-    unsigned place = arrivals->places[port];
+    unsigned place = arrivals->places[arrival->port];
 
     if (place)
         arrivals->holding_count -= arrivals->heap[place].holding;
-    if (offer->exists) {
-        place = move_gap(arrivals, place ? place : ++arrivals->count, offer->arrival, offer->lot);
-        arrivals->heap[place] = (struct arrival){offer->arrival, offer->lot, port, offer->holding};
-        arrivals->places[port] = place;
-        arrivals->holding_count += offer->holding;
+    if (arrival->time != MOMENT_NEVER) {
+        place = move_gap(arrivals, place ? place : ++arrivals->count, arrival->time, arrival->lot);
+        arrivals->heap[place] = *arrival;
+        arrivals->places[arrival->port] = place;
+        arrivals->holding_count += arrival->holding;
     } else if (place) {
         remove_at(arrivals, place);
     }

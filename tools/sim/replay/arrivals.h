@@ -1,23 +1,24 @@
-/* The senders that have a frame on offer, as a heap: the frame that arrives first is on top. */
+/* What each port's host does next, as a heap: what reaches the switch first is on top. */
 #pragma once
 
-#include "tools/sim/replay/sender.h"
+#include "pipeline/params.h"
+#include "tools/sim/moment.h"
 
 /* All zeros is empty. Only arrivals.c writes it. */
 struct arrivals {
     unsigned count;
-    unsigned holding_count; /* of the offers that are `holding` */
+    unsigned holding_count; /* of those that are `holding` */
     struct arrival {
         moment_t time;
-        uint64_t lot;
+        uint64_t lot; /* the lower wins a tie */
         uint16_t port;
-        bool holding;
+        bool holding;           /* as in struct offer */
     } heap[MAX_PORTS + 1];      /* from index 1 */
     uint16_t places[MAX_PORTS]; /* of each port in the heap, or 0 */
 };
 
-/* Adds, moves or removes the port, to match its offer. */
-void arrivals_update(struct arrivals *arrivals, uint16_t port, const struct offer *offer);
+/* Adds or moves the port, or removes it if the time is MOMENT_NEVER. */
+void arrivals_update(struct arrivals *arrivals, const struct arrival *arrival);
 
 /* NULL if there are no more. */
 static inline const struct arrival *arrivals_first(const struct arrivals *arrivals)

@@ -130,6 +130,7 @@ static bool open_folder(struct command *command, struct error *error)
 
 static void warn_of_inputs(const struct command *command)
 {
+    const struct sender_result *senders = command->result.senders;
     uint64_t days_apart = (command->result.latest_start_ns - command->result.start_ns) / NS_PER_DAY;
 
     if (days_apart > 1)
@@ -144,6 +145,12 @@ static void warn_of_inputs(const struct command *command)
             fprintf(stderr, "swctl: warning: %s holds no packets, so nothing entered %s\n",
                     source_name(input->source), command->port_names[input->port]);
     }
+    for (uint32_t port = 0; senders && port < plan_params(command->plan)->port_count; port++)
+        if (senders[port].unsent_packets)
+            fprintf(stderr,
+                    "swctl: warning: the sender on %s never got credit for %" PRIu64
+                    " of its packets\n",
+                    command->port_names[port], senders[port].unsent_packets);
 }
 
 static bool replay(struct command *command, struct error *error)
@@ -153,7 +160,7 @@ static bool replay(struct command *command, struct error *error)
         .port_names = command->port_names,
         .inputs = command->inputs,
         .input_count = command->arguments.input_count,
-        .obeys_pauses = command->arguments.obeys_pauses,
+        .obeys_flow_control = command->arguments.obeys_flow_control,
         .burst_packets = BURST_PACKETS,
         .folder = output_folder_staging(command->folder),
         .snapshot_parts = VIEW_REPORT_PARTS,
@@ -165,11 +172,32 @@ static bool replay(struct command *command, struct error *error)
     return true;
 }
 
+static bool report_senders(struct command *command)
+{
+    json_t *senders = json_object();
+
+    if (json_object_set_new(command->report, "senders", senders) != 0)
+        return false;
+    for (uint32_t port = 0; port < plan_params(command->plan)->port_count; port++) {
+        const struct sender_result *sender = &command->result.senders[port];
+
+        if (sender->exists &&
+            json_object_set_new(senders, command->port_names[port],
+                                json_pack("{s:I, s:I}", "credit_wait_ns",
+                                          (json_int_t)sender->credit_wait_ns, "unsent_packets",
+                                          (json_int_t)sender->unsent_packets)) != 0)
+            return false;
+    }
+    return true;
+}
+
 static bool write_report(struct command *command, struct error *error)
 {
     command->report = view_report(command->result.snapshot, error);
     if (!command->report)
         return false;
+    if (command->result.senders && !report_senders(command))
+        return FAIL_NO_MEMORY(error);
 
     char *path = file_join(output_folder_staging(command->folder), REPORT_FILE_NAME, "");
 
@@ -210,8 +238,7 @@ bool replay_command(int argc, char **argv, struct error *error)
         replay_arguments_parse(&command.arguments, argc, argv, error) && run(&command, error);
 
     json_decref(command.report);
-    if (command.result.snapshot)
-        snapshot_free(command.result.snapshot);
+    replay_result_free(&command.result);
     output_folder_close(command.folder);
     for (size_t index = 0; command.inputs && index < command.arguments.input_count; index++)
         source_close(command.inputs[index].source);

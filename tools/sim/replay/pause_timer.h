@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "tools/sim/replay/moment.h"
+#include "tools/sim/moment.h"
 
 /* Replaces whatever was running at `from`. A resume has `until` equal to `from`. */
 struct pause_span {

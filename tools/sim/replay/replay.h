@@ -14,19 +14,27 @@ struct replay_params {
     const char *const *port_names;
     const struct replay_input *inputs; /* one or more, in any order */
     size_t input_count;
-    bool obeys_pauses;
+    bool obeys_flow_control;
     unsigned burst_packets; /* 1 to BURST_PACKETS; changes the speed and nothing else */
     const char *folder;     /* exists, and holds none of the captures to be written */
     unsigned snapshot_parts;
 };
 
+struct sender_result {
+    bool exists;
+    uint64_t credit_wait_ns; /* with its wire idle, before packets that it did send */
+    uint64_t unsent_packets; /* that never got credit */
+};
+
 /* Times count from 1970. */
 struct replay_result {
-    struct snapshot *snapshot; /* the caller frees it */
-    uint64_t start_ns;         /* the earliest input's first timestamp */
-    uint64_t latest_start_ns;  /* of the port whose input starts last */
-    uint64_t end_ns;           /* when the last frame arrived or began to leave */
+    struct snapshot *snapshot;
+    struct sender_result *senders; /* by port, in the InfiniBand mode; else NULL */
+    uint64_t start_ns;             /* the earliest input's first timestamp */
+    uint64_t latest_start_ns;      /* of the port whose input starts last */
+    uint64_t end_ns;               /* when the last frame arrived or began to leave */
 };
 
 bool replay_run(const struct replay_params *params, struct replay_result *result,
                 struct error *error);
+void replay_result_free(struct replay_result *result);

@@ -1,24 +1,11 @@
 /*
- * The host at the far end of one port's cable. It puts that port's captures on a wire of the port's
- * speed, and may obey the switch's pauses. One thread owns it.
+ * The host at the far end of an Ethernet port's cable. It puts that port's captures on a wire of
+ * the port's speed, and may obey the switch's pauses. One thread owns it.
  */
 #pragma once
 
 #include "pipeline/packet/pause.h"
-#include "pipeline/pipeline.h"
-#include "tools/sim/arena.h"
-#include "tools/sim/capture/source.h"
-#include "tools/sim/replay/moment.h"
-
-/* What it points to must outlive the sender. */
-struct sender_params {
-    const struct plan *plan;
-    uint16_t port;
-    bool obeys_pauses;
-    struct source **sources; /* one or more; the sender puts them in order */
-    size_t source_count;
-    const char *scratch_folder; /* for streams that have to be read twice */
-};
+#include "tools/sim/replay/feed.h"
 
 /* What a sender will do next, unless it hears of another pause or resume. */
 struct offer {
@@ -38,7 +25,7 @@ struct offer {
 
 struct sender;
 
-struct sender *sender_create(const struct sender_params *params, struct error *error);
+struct sender *sender_create(const struct feed *params, struct error *error);
 void sender_destroy(struct sender *sender);
 
 /* Stays at one address, and is changed by the two calls below. */
@@ -52,8 +39,4 @@ struct packet *sender_take(struct sender *sender, struct arena *arena, struct er
 bool sender_hear(struct sender *sender, const struct pause_request *request, moment_t departure,
                  moment_t now, struct error *error);
 
-/* The earliest of its captures' first timestamps. */
-uint64_t sender_start_ns(const struct sender *sender);
-
-/* How much of its captures it is done with. */
-uint64_t sender_read_bytes(const struct sender *sender);
+const struct playlist *sender_playlist(const struct sender *sender);

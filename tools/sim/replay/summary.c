@@ -1,73 +1,24 @@
 #include "tools/sim/replay/summary.h"
 
 #include <inttypes.h>
-#include <stddef.h>
 #include <string.h>
 
 #include "control/view/units.h"
 #include "tools/sim/output_folder.h"
+#include "tools/sim/replay/summary_lines.h"
 
-#define LABEL "%-10s"
-#define PORTS_TO_NAME 4
 #define GROUPS_TO_SHOW 4
 #define PATHS_TO_SHOW 8
 
-#define PORT_COUNTER(field) offsetof(struct port_counters, field)
-
-static const char *plural(uint64_t count)
+static void print_traffic(const struct snapshot *snapshot, const char *label,
+                          struct counter packets, struct counter bytes, FILE *out)
 {
-    return count == 1 ? "" : "s";
-}
+    uint64_t count = counter_sum(snapshot, packets);
+    char size[UNIT_TEXT_BYTES];
 
-static uint64_t counter_at(const struct snapshot *snapshot, uint32_t port, size_t offset)
-{
-    uint64_t value;
-
-    memcpy(&value, (const char *)&snapshot->ports[port].counters + offset, sizeof(value));
-    return value;
-}
-
-static uint64_t counter_sum(const struct snapshot *snapshot, size_t offset)
-{
-    uint64_t sum = 0;
-
-    for (uint32_t port = 0; port < snapshot->params->port_count; port++)
-        sum += counter_at(snapshot, port, offset);
-    return sum;
-}
-
-/* Ends the line with " on swp1, swp2", or with how many ports there are. */
-static void print_ports(const struct snapshot *snapshot, size_t offset, FILE *out)
-{
-    const char *names[PORTS_TO_NAME];
-    unsigned count = 0;
-
-    for (uint32_t port = 0; port < snapshot->params->port_count; port++)
-        if (counter_at(snapshot, port, offset) && count++ < PORTS_TO_NAME)
-            names[count - 1] = snapshot->params->ports[port].name;
-    if (count > PORTS_TO_NAME)
-        fprintf(out, " on %u ports", count);
-    else
-        for (unsigned index = 0; index < count; index++)
-            fprintf(out, "%s%s", index ? ", " : " on ", names[index]);
-    fputc('\n', out);
-}
-
-static void print_traffic(const struct snapshot *snapshot, const char *label, size_t packets_offset,
-                          size_t bytes_offset, FILE *out)
-{
-    uint64_t packets = counter_sum(snapshot, packets_offset);
-    char bytes[UNIT_TEXT_BYTES];
-
-    fprintf(out, LABEL "%" PRIu64 " frame%s (%s)", label, packets, plural(packets),
-            units_bytes(counter_sum(snapshot, bytes_offset), bytes));
-    print_ports(snapshot, packets_offset, out);
-}
-
-static void print_total(const char *label, uint64_t packets, const char *meaning, FILE *out)
-{
-    if (packets)
-        fprintf(out, LABEL "%" PRIu64 " frame%s %s\n", label, packets, plural(packets), meaning);
+    fprintf(out, LABEL "%" PRIu64 " %s (%s)", label, count, summary_noun(snapshot, count),
+            units_bytes(counter_sum(snapshot, bytes), size));
+    summary_ports(snapshot, packets, out);
 }
 
 /* The most frequent reason first. */
@@ -112,27 +63,11 @@ static void print_hint(const struct snapshot *snapshot, FILE *out)
 
 static void print_signals(const struct snapshot *snapshot, FILE *out)
 {
-    static const struct {
-        const char *label;
-        const char *what;
-        size_t offset;
-    } signals[] = {
-        {"ECN", "marked", PORT_COUNTER(ecn_marked)},
-        {"PFC", "sent", PORT_COUNTER(pfc_sent)},
-        {"PFC", "received", PORT_COUNTER(pfc_received)},
-        {"PAUSE", "sent", PORT_COUNTER(pause_sent)},
-        {"PAUSE", "received", PORT_COUNTER(pause_received)},
-    };
-
-    for (size_t index = 0; index < sizeof(signals) / sizeof(signals[0]); index++) {
-        uint64_t count = counter_sum(snapshot, signals[index].offset);
-
-        if (!count)
-            continue;
-        fprintf(out, LABEL "%" PRIu64 " frame%s %s", signals[index].label, count, plural(count),
-                signals[index].what);
-        print_ports(snapshot, signals[index].offset, out);
-    }
+    summary_count(snapshot, "ECN", PORT_COUNTER(snapshot, ecn_marked), "marked", out);
+    summary_count(snapshot, "PFC", PORT_COUNTER(snapshot, pfc_sent), "sent", out);
+    summary_count(snapshot, "PFC", PORT_COUNTER(snapshot, pfc_received), "received", out);
+    summary_count(snapshot, "PAUSE", PORT_COUNTER(snapshot, pause_sent), "sent", out);
+    summary_count(snapshot, "PAUSE", PORT_COUNTER(snapshot, pause_received), "received", out);
 }
 
 static void print_busiest_queue(const struct snapshot *snapshot, FILE *out)
@@ -218,10 +153,18 @@ static void print_ecmp(const struct snapshot *snapshot, FILE *out)
         fprintf(out, ", by bytes:\n" LABEL "  ", "");
         print_shares(snapshot, group, out);
         fputc('\n', out);
-        print_total("", hashed, "hashed as not eligible", out);
+        summary_total(snapshot, "", hashed, "hashed as not eligible", out);
     }
     if (used > GROUPS_TO_SHOW)
         fprintf(out, LABEL "and %u more in the report\n", "", used - GROUPS_TO_SHOW);
+}
+
+static void print_ethernet(const struct snapshot *snapshot, FILE *out)
+{
+    print_hint(snapshot, out);
+    print_signals(snapshot, out);
+    print_busiest_queue(snapshot, out);
+    print_ecmp(snapshot, out);
 }
 
 void summary_print(const struct replay_result *result, const char *folder, FILE *out)
@@ -229,6 +172,7 @@ void summary_print(const struct replay_result *result, const char *folder, FILE 
     const struct snapshot *snapshot = result->snapshot;
     const struct packet_totals *totals = &snapshot->totals;
     uint32_t slowdown = slowdown_of(&snapshot->params->global);
+    bool infiniband = is_infiniband(&snapshot->params->global);
     char span[UNIT_TEXT_BYTES];
 
     fprintf(out, LABEL "%s of virtual time\n", "Replayed",
@@ -236,16 +180,21 @@ void summary_print(const struct replay_result *result, const char *folder, FILE 
     if (slowdown > 1)
         fprintf(out, LABEL "%u times: that is %s of the design's time\n", "Slowed", slowdown,
                 units_time((result->end_ns - result->start_ns) / slowdown, span));
-    print_traffic(snapshot, "Received", PORT_COUNTER(rx_packets), PORT_COUNTER(rx_bytes), out);
-    print_total("Generated", totals->generated, "(the switch's own, and copies for floods)", out);
-    print_traffic(snapshot, "Sent", PORT_COUNTER(tx_packets), PORT_COUNTER(tx_bytes), out);
-    print_total("Consumed", totals->consumed, "meant for the switch", out);
-    print_total("Queued", totals->queued, "that could not leave", out);
+    print_traffic(snapshot, "Received", PORT_COUNTER(snapshot, rx_packets),
+                  PORT_COUNTER(snapshot, rx_bytes), out);
+    summary_total(snapshot, "Generated", totals->generated,
+                  infiniband ? "(flow control, and copies for multicast)"
+                             : "(the switch's own, and copies for floods)",
+                  out);
+    print_traffic(snapshot, "Sent", PORT_COUNTER(snapshot, tx_packets),
+                  PORT_COUNTER(snapshot, tx_bytes), out);
+    summary_total(snapshot, "Consumed", totals->consumed, "meant for the switch", out);
+    summary_total(snapshot, "Queued", totals->queued, "that could not leave", out);
     print_drops(snapshot, out);
-    print_hint(snapshot, out);
-    print_signals(snapshot, out);
-    print_busiest_queue(snapshot, out);
-    print_ecmp(snapshot, out);
+    if (infiniband)
+        summary_print_infiniband(result, out);
+    else
+        print_ethernet(snapshot, out);
     fprintf(out, LABEL "PORT%s for each port, %s and %s in %s\n", "Wrote", PORT_FILE_SUFFIX,
             DROPS_FILE_NAME, REPORT_FILE_NAME, folder);
 }

@@ -6,6 +6,8 @@
 /* Picoseconds since 1970. */
 typedef unsigned __int128 moment_t;
 
+#define MOMENT_NEVER (~(moment_t)0)
+
 static inline moment_t moment_of_ns(uint64_t time_ns)
 {
     return (moment_t)time_ns * PS_PER_NS;

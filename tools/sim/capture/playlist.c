@@ -1,0 +1,110 @@
+#include "tools/sim/capture/playlist.h"
+
+#include <string.h>
+
+#define ALL_LANES ((1U << PLAYLIST_LANES) - 1)
+
+/* Moves on, if need be, to a frame of one of the cursor's lanes. */
+static bool find_own_frame(const struct playlist *playlist, struct cursor *cursor,
+                           struct error *error)
+{
+    while (playlist->params.lane_of && cursor->merge->frame) {
+        cursor->lane = playlist->params.lane_of(playlist->params.context, cursor->merge->frame);
+        if (cursor->lanes >> cursor->lane & 1)
+            break;
+        if (!capture_merge_advance(cursor->merge, error))
+            return false;
+    }
+    return true;
+}
+
+/* libpcap cannot seek, so a cursor gets to `position` by reading. */
+static bool add_cursor(struct playlist *playlist, unsigned lanes, uint64_t position,
+                       struct error *error)
+{
+    const struct playlist_params *params = &playlist->params;
+    struct capture_merge *merge =
+        capture_merge_open(params->sources, params->source_count, params->kind, error);
+
+    if (!merge)
+        return false;
+
+    struct cursor *cursor = &playlist->cursors[playlist->cursor_count++];
+
+    *cursor = (struct cursor){.merge = merge, .lanes = lanes};
+    while (merge->frame && merge->position < position)
+        if (!capture_merge_advance(merge, error))
+            return false;
+    return find_own_frame(playlist, cursor, error);
+}
+
+bool playlist_advance(const struct playlist *playlist, struct cursor *cursor, struct error *error)
+{
+    return capture_merge_advance(cursor->merge, error) && find_own_frame(playlist, cursor, error);
+}
+
+bool playlist_let_others_pass(struct playlist *playlist, struct cursor *held, struct error *error)
+{
+    unsigned others = held->lanes & ~(1U << held->lane);
+
+    held->lanes = 1U << held->lane;
+    return !others || add_cursor(playlist, others, held->merge->position, error);
+}
+
+/* By content, so that frames of equal time go in an order that no flag or file name changes. */
+static bool sort_sources(struct source **sources, size_t count, struct error *error)
+{
+    for (size_t sorted = 1; sorted < count; sorted++) {
+        struct source *source = sources[sorted];
+        size_t low = 0;
+
+        for (size_t high = sorted; low < high;) {
+            size_t middle = (low + high) / 2;
+            int order;
+
+            if (!source_compare(source, sources[middle], &order, error))
+                return false;
+            if (order < 0)
+                high = middle;
+            else
+                low = middle + 1;
+        }
+        memmove(sources + low + 1, sources + low, (sorted - low) * sizeof(struct source *));
+        sources[low] = source;
+    }
+    return true;
+}
+
+bool playlist_open(struct playlist *playlist, const struct playlist_params *params,
+                   struct error *error)
+{
+    *playlist = (struct playlist){.params = *params};
+    if (params->lane_of || params->source_count > 1)
+        for (size_t index = 0; index < params->source_count; index++)
+            if (!source_keep(params->sources[index], params->scratch_folder, error))
+                return false;
+    if (!sort_sources(params->sources, params->source_count, error) ||
+        !add_cursor(playlist, ALL_LANES, 0, error))
+        return false;
+    playlist->start_ns = playlist->cursors[0].merge->time_ns;
+    return true;
+}
+
+void playlist_close(struct playlist *playlist)
+{
+    for (unsigned index = 0; index < playlist->cursor_count; index++)
+        capture_merge_close(playlist->cursors[index].merge);
+    playlist->cursor_count = 0;
+}
+
+uint64_t playlist_read_bytes(const struct playlist *playlist)
+{
+    uint64_t least_bytes = UINT64_MAX;
+
+    for (unsigned index = 0; index < playlist->cursor_count; index++) {
+        uint64_t bytes = capture_merge_read_bytes(playlist->cursors[index].merge);
+
+        least_bytes = bytes < least_bytes ? bytes : least_bytes;
+    }
+    return least_bytes;
+}

@@ -1,0 +1,36 @@
+#include "tools/sim/replay/run.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "control/view/units.h"
+#include "tools/sim/interrupt.h"
+
+static void show_progress(struct run *run)
+{
+    char percent[16] = "";
+    char time_text[UNIT_TEXT_BYTES];
+    uint64_t read_bytes = 0;
+    uint64_t all_bytes = 0;
+    bool size_is_known = true;
+
+    for (size_t index = 0; index < run->params->input_count; index++) {
+        all_bytes += source_status(run->sources[index])->st_size;
+        size_is_known &= !source_is_stream(run->sources[index]);
+    }
+    for (unsigned port = 0; port < MAX_PORTS; port++)
+        read_bytes += run->playlists[port] ? playlist_read_bytes(run->playlists[port]) : 0;
+    if (size_is_known && all_bytes)
+        snprintf(percent, sizeof(percent), "%u%%, ", (unsigned)(100 * read_bytes / all_bytes));
+    progress_show(&run->progress, "Replaying: %s%" PRIu64 " frames in %s of virtual time", percent,
+                  run->frames, units_time(run->result.end_ns - run->result.start_ns, time_text));
+}
+
+bool run_look_up(struct run *run)
+{
+    if (!interrupt_check(run->error))
+        return false;
+    if (progress_is_due(&run->progress))
+        show_progress(run);
+    return true;
+}
