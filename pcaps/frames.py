@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 START_NS = 1_735_689_600 * 10**9  # 2025-01-01, from which a Record's time counts
+LINK_TYPE_ETHERNET = 1
 BROADCAST = "ff:ff:ff:ff:ff:ff"
 NOT_ECT, ECT1, ECT0, CE = range(4)
 ICMP, UDP, ICMPV6 = 1, 17, 58
@@ -134,9 +135,14 @@ def rdma_write(flow: Flow, packets: int, payload_bytes: int = 4096) -> Iterator[
         yield roce(flow, psn, payload, WRITE_MIDDLE if psn < packets - 1 else WRITE_LAST)
 
 
-def write_pcap(path: Path, records: Iterable[Record], start_ns: int = START_NS) -> None:
+def write_pcap(
+    path: Path,
+    records: Iterable[Record],
+    start_ns: int = START_NS,
+    link_type: int = LINK_TYPE_ETHERNET,
+) -> None:
     with path.open("wb") as file:
-        file.write(struct.pack("<IHH8xII", 0xA1B23C4D, 2, 4, 262144, 1))
+        file.write(struct.pack("<IHH8xII", 0xA1B23C4D, 2, 4, 262144, link_type))
         for time_ns, frame, length in records:
             seconds, fraction_ns = divmod(start_ns + time_ns, 10**9)
             file.write(struct.pack("<4I", seconds, fraction_ns, len(frame), length or len(frame)))

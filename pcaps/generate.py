@@ -17,6 +17,7 @@ from frames import (
     udp,
     write_pcap,
 )
+from packets import MULTICAST_QP, Route, datagram, flow_control, write_erf_pcap, write_headers
 
 ROUTER_MAC = "02:00:00:00:00:01"
 ROCE_DSCP = 26
@@ -92,6 +93,29 @@ def captures() -> dict[str, Iterable[Record]]:
     }
 
 
+def partition_tour() -> list[Record]:
+    """From LID 1, a full member of partition 1 and a limited one of the default partition."""
+    everyone = ("fe80::2:c903:0:1", "ff12:401b:8001::ffff:ffff")
+    routes = [
+        Route(1, 2, pkey=0x8001),
+        Route(1, 4, pkey=0x7FFF),
+        Route(1, 0xC000, pkey=0x8001, qp=MULTICAST_QP, gids=everyone),
+        Route(1, 3, pkey=0x8002),
+        Route(1, 3, pkey=0x7FFF),
+        Route(1, 77, pkey=0x8001),
+    ]
+    datagrams = [datagram(route, psn, bytes(32)) for psn, route in enumerate(routes)]
+    return each_millisecond([flow_control(0, 0, 512), *datagrams])
+
+
+def infiniband_captures() -> dict[str, Iterable[Record]]:
+    return {
+        **{f"ib-incast-{n}": write_headers(Route(n, 5), 512) for n in range(1, 5)},
+        **{f"ib-level-{sl}": write_headers(Route(sl + 1, 4, sl, vl=0), 128) for sl in range(3)},
+        "ib-partitions": partition_tour(),
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -101,6 +125,8 @@ def main() -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name, records in captures().items():
         write_pcap(folder / f"{name}.pcap", records)
+    for name, records in infiniband_captures().items():
+        write_erf_pcap(folder / f"{name}.pcap", records)
 
 
 if __name__ == "__main__":
