@@ -4,7 +4,7 @@
  * p4c-dpdk takes no new externs, but it keeps the names of registers. So Sluice gives a meaning to
  * registers that are named sluice_*, and to one port number. In the compiled spec:
  *
- *   regrd DST sluice_WHAT INDEX    reads the packet or the switch, as the functions below say.
+ *   regrd DST sluice_WHAT INDEX    reads the packet or the switch, as the macros below say.
  *                                  The register has no storage, and its size means nothing.
  *   regwr sluice_drop_NAME 0 1     ends the program, and drops the packet as NAME.
  *   tx to port 0xfffffff0          hands the packet on to the fixed stages.
@@ -34,11 +34,39 @@ const PortId_t SLUICE_PORT_FIXED = (PortId_t) 0xfffffff0;
 @noWarn("unused") Register<bit<8>, bit<32>>(1) sluice_packet_priority;
 @noWarn("unused") Register<bit<64>, bit<32>>(1) sluice_time_ns;
 
-/* ---- Reading the switch ---- */
+/* bit<32>: the frame's length as it was received, without the FCS. */
+#define sluice_packet_bytes() sluice_packet_bytes.read(0)
+
+/* bit<8>: the priority, 0 to 7, that the switch's configuration gives the frame as received. */
+#define sluice_packet_priority() sluice_packet_priority.read(0)
+
+/* bit<64>: when the frame arrived, from the start of the run. */
+#define sluice_time_ns() sluice_time_ns.read(0)
+
+/*
+ * ---- Reading the switch ----
+ *
+ * These show the switch as the packet arrives, so a program that uses one runs a packet at a time,
+ * and not across a burst. A port that does not exist reads as 0.
+ */
 
 @noWarn("unused") Register<bit<32>, bit<32>>(1) sluice_queue_bytes;
 @noWarn("unused") Register<bit<16>, bit<32>>(1) sluice_port_utilization;
 @noWarn("unused") Register<bit<64>, bit<32>>(1) sluice_port_tx_bytes;
 @noWarn("unused") Register<bit<32>, bit<32>>(1) sluice_port_speed_mbps;
+
+/* bit<32>: the depth, as cells times their size, of the queue that a priority of 0 to 7 joins. */
+#define sluice_queue_bytes(port, priority) \
+    sluice_queue_bytes.read((bit<32>) (port) << 3 | (bit<32>) (bit<8>) (priority))
+
+/* bit<16>: how much of the recent past the port spent sending, from 0 to SLUICE_UTILIZATION_FULL. */
+#define sluice_port_utilization(port) sluice_port_utilization.read((bit<32>) (port))
+#define SLUICE_UTILIZATION_FULL 1000
+
+/* bit<64>: all that the port has sent. */
+#define sluice_port_tx_bytes(port) sluice_port_tx_bytes.read((bit<32>) (port))
+
+/* bit<32>: the port's emulated speed, or 0 while it is down. */
+#define sluice_port_speed_mbps(port) sluice_port_speed_mbps.read((bit<32>) (port))
 
 #endif

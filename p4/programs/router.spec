@@ -1,0 +1,691 @@
+
+
+
+
+
+struct ethernet_h {
+	bit<48> destination
+	bit<48> source
+	bit<16> ethertype
+}
+
+struct tag_h {
+	bit<16> pcp_dei_vlan
+	bit<16> ethertype
+}
+
+struct ipv4_h {
+	bit<8> version_words
+	bit<8> dscp_ecn
+	bit<16> total_bytes
+	bit<16> identification
+	bit<16> flags_offset
+	bit<8> ttl
+	bit<8> protocol
+	bit<16> checksum
+	bit<32> source
+	bit<32> destination
+}
+
+struct ipv4_options_h {
+	varbit<320> options
+}
+
+struct ipv6_h {
+	bit<32> version_class_label
+	bit<16> payload_bytes
+	bit<8> next_header
+	bit<8> hop_limit
+	bit<128> source
+	bit<128> destination
+}
+
+struct ipv6_halves_h {
+	bit<64> start
+	bit<64> source_high
+	bit<64> source_low
+	bit<64> destination_high
+	bit<64> destination_low
+}
+
+struct ports_h {
+	bit<32> both
+}
+
+struct cksum_state_t {
+	bit<16> state_0
+}
+
+struct ipv4_ecmp_arg_t {
+	bit<32> first
+	bit<32> mask
+}
+
+struct ipv4_via_arg_t {
+	bit<32> next_hop
+}
+
+struct ipv6_ecmp_arg_t {
+	bit<32> first
+	bit<32> mask
+}
+
+struct ipv6_via_arg_t {
+	bit<32> next_hop
+}
+
+struct send_arg_t {
+	bit<32> port
+	bit<48> mac
+	bit<16> mtu
+}
+
+struct send_tagged_arg_t {
+	bit<32> port
+	bit<48> mac
+	bit<16> mtu
+	bit<16> vlan
+}
+
+header ethernet instanceof ethernet_h
+header tag instanceof tag_h
+header ipv4 instanceof ipv4_h
+header ipv4_options instanceof ipv4_options_h
+header ipv6 instanceof ipv6_h
+header halves instanceof ipv6_halves_h
+header ports instanceof ports_h
+header cksum_state instanceof cksum_state_t
+
+struct metadata_t {
+	bit<32> pna_main_parser_input_metadata_input_port
+	bit<32> pna_main_input_metadata_input_port
+	bit<32> local_metadata_port
+	bit<16> local_metadata_vlan
+	bit<48> local_metadata_mac
+	bit<32> local_metadata_l3_bytes
+	bit<16> local_metadata_ipv4_header_bytes
+	bit<16> local_metadata_ip_bytes
+	bit<32> local_metadata_next_hop
+	bit<32> pna_main_output_metadata_output_port
+	bit<8> MainParserT_parser_tmp
+	bit<16> MainParserT_parser_tmp_1
+	bit<16> MainParserT_parser_tmp_3
+	bit<8> MainParserT_parser_tmp_5
+	bit<16> MainParserT_parser_tmp_7
+	bit<32> MainParserT_parser_tmp_14
+	bit<32> MainParserT_parser_tmp_16
+	bit<32> MainParserT_parser_tmp_17
+	bit<32> MainParserT_parser_tmp_18
+	bit<32> MainParserT_parser_tmp_19
+	bit<32> MainParserT_parser_tmp_20
+	bit<32> MainParserT_parser_tmp_21
+	bit<32> MainParserT_parser_tmp_22
+	bit<32> MainParserT_parser_tmp_23
+	bit<48> MainControlT_tmp
+	bit<16> MainControlT_tmp_1
+	bit<16> MainControlT_tmp_2
+	bit<16> MainControlT_tmp_3
+	bit<16> MainControlT_tmp_4
+	bit<16> MainControlT_tmp_5
+	bit<16> MainControlT_tmp_6
+	bit<16> MainControlT_tmp_7
+	bit<32> MainControlT_tmp_8
+	bit<32> MainControlT_tmp_9
+	bit<64> MainControlT_tmp_11
+	bit<64> MainControlT_tmp_12
+	bit<64> MainControlT_tmp_13
+	bit<64> MainControlT_tmp_14
+	bit<64> MainControlT_tmp_15
+	bit<64> MainControlT_tmp_16
+	bit<16> MainControlT_tmp_17
+	bit<16> MainControlT_tmp_18
+	bit<16> MainControlT_tmp_19
+	bit<32> MainControlT_tmp_20
+	bit<32> MainControlT_tmp_21
+	bit<32> MainControlT_tmp_22
+	bit<64> MainControlT_tmp_23
+	bit<64> MainControlT_tmp_24
+	bit<64> MainControlT_tmp_25
+	bit<64> MainControlT_tmp_26
+	bit<32> MainControlT_tmp_27
+	bit<8> MainControlT_tmp_28
+	bit<16> MainControlT_CheckIpv4Header_tmp
+	bit<16> MainControlT_CheckIpv4Header_tmp_0
+	bit<8> tmpMask
+	bit<8> tmpMask_0
+	bit<32> MainParserT_parser_tmp_14_extract_tmp
+}
+metadata instanceof metadata_t
+
+regarray sluice_packet_bytes size 0x1 initval 0
+regarray sluice_packet_priority size 0x1 initval 0
+regarray sluice_time_ns size 0x1 initval 0
+regarray sluice_queue_bytes size 0x1 initval 0
+regarray sluice_port_utilization size 0x1 initval 0
+regarray sluice_port_tx_bytes size 0x1 initval 0
+regarray sluice_port_speed_mbps size 0x1 initval 0
+regarray sluice_drop_source_mac_is_multicast size 0x1 initval 0
+regarray sluice_drop_smac_zero size 0x1 initval 0
+regarray sluice_drop_smac_equals_dmac size 0x1 initval 0
+regarray sluice_drop_non_ip size 0x1 initval 0
+regarray sluice_drop_ip_header_corrupted size 0x1 initval 0
+regarray sluice_drop_tcp_parsing size 0x1 initval 0
+regarray sluice_drop_udp_parsing size 0x1 initval 0
+regarray sluice_drop_sip_is_mc size 0x1 initval 0
+regarray sluice_drop_sip_is_loopback_address size 0x1 initval 0
+regarray sluice_drop_ipv4_sip_is_limited_bc size 0x1 initval 0
+regarray sluice_drop_sip_class_e size 0x1 initval 0
+regarray sluice_drop_ipv6_mc_dip_reserved_scope size 0x1 initval 0
+regarray sluice_drop_ipv6_mc_dip_interface_local_scope size 0x1 initval 0
+regarray sluice_drop_mc_dmac_mismatch size 0x1 initval 0
+regarray sluice_drop_non_routable_packet size 0x1 initval 0
+regarray sluice_drop_sip_unspecified size 0x1 initval 0
+regarray sluice_drop_dip_is_loopback_address size 0x1 initval 0
+regarray sluice_drop_dip_local size 0x1 initval 0
+regarray sluice_drop_sip_equals_dip size 0x1 initval 0
+regarray sluice_drop_ipv4_lpm_miss size 0x1 initval 0
+regarray sluice_drop_ipv6_lpm_miss size 0x1 initval 0
+regarray sluice_drop_blackhole_route size 0x1 initval 0
+regarray sluice_drop_ttl_value_is_too_small size 0x1 initval 0
+regarray sluice_drop_unresolved_neigh size 0x1 initval 0
+regarray sluice_drop_mtu_value_is_too_small size 0x1 initval 0
+regarray direction size 0x100 initval 0
+action NoAction args none {
+	return
+}
+
+action hand_on args none {
+	mov m.pna_main_output_metadata_output_port 0xFFFFFFF0
+	return
+}
+
+action hand_on_1 args none {
+	mov m.pna_main_output_metadata_output_port 0xFFFFFFF0
+	return
+}
+
+action route args none {
+	return
+}
+
+action ipv4_via args instanceof ipv4_via_arg_t {
+	jmpgt LABEL_END_65 h.ipv4.ttl 0x1
+	regwr sluice_drop_ttl_value_is_too_small 0x0 0x1
+	LABEL_END_65 :	add h.ipv4.ttl 0xFF
+	jmplt LABEL_END_66 h.ipv4.checksum 0xFEFF
+	add h.ipv4.checksum 0x1
+	LABEL_END_66 :	add h.ipv4.checksum 0x100
+	mov m.local_metadata_ip_bytes h.ipv4.total_bytes
+	mov m.local_metadata_next_hop t.next_hop
+	return
+}
+
+action ipv6_via args instanceof ipv6_via_arg_t {
+	jmpgt LABEL_END_67 h.ipv6.hop_limit 0x1
+	regwr sluice_drop_ttl_value_is_too_small 0x0 0x1
+	LABEL_END_67 :	add h.ipv6.hop_limit 0xFF
+	mov m.local_metadata_ip_bytes h.ipv6.payload_bytes
+	add m.local_metadata_ip_bytes 0x28
+	mov m.local_metadata_next_hop t.next_hop
+	return
+}
+
+action ipv4_ecmp args instanceof ipv4_ecmp_arg_t {
+	jmpgt LABEL_END_68 h.ipv4.ttl 0x1
+	regwr sluice_drop_ttl_value_is_too_small 0x0 0x1
+	LABEL_END_68 :	add h.ipv4.ttl 0xFF
+	jmplt LABEL_END_69 h.ipv4.checksum 0xFEFF
+	add h.ipv4.checksum 0x1
+	LABEL_END_69 :	add h.ipv4.checksum 0x100
+	mov m.local_metadata_ip_bytes h.ipv4.total_bytes
+	mov m.MainControlT_tmp_20 h.ipv4.source
+	mov m.MainControlT_tmp_21 h.ipv4.destination
+	mov m.MainControlT_tmp_22 h.ports.both
+	hash crc32 m.local_metadata_next_hop  m.MainControlT_tmp_20 m.MainControlT_tmp_22
+	and m.local_metadata_next_hop t.mask
+	add m.local_metadata_next_hop t.first
+	return
+}
+
+action ipv6_ecmp args instanceof ipv6_ecmp_arg_t {
+	jmpgt LABEL_END_70 h.ipv6.hop_limit 0x1
+	regwr sluice_drop_ttl_value_is_too_small 0x0 0x1
+	LABEL_END_70 :	add h.ipv6.hop_limit 0xFF
+	mov m.local_metadata_ip_bytes h.ipv6.payload_bytes
+	add m.local_metadata_ip_bytes 0x28
+	mov m.MainControlT_tmp_23 h.halves.source_high
+	mov m.MainControlT_tmp_24 h.halves.source_low
+	mov m.MainControlT_tmp_25 h.halves.destination_high
+	mov m.MainControlT_tmp_26 h.halves.destination_low
+	mov m.MainControlT_tmp_27 h.ports.both
+	hash crc32 m.local_metadata_next_hop  m.MainControlT_tmp_23 m.MainControlT_tmp_27
+	and m.local_metadata_next_hop t.mask
+	add m.local_metadata_next_hop t.first
+	return
+}
+
+action blackhole args none {
+	regwr sluice_drop_blackhole_route 0x0 0x1
+	return
+}
+
+action blackhole_1 args none {
+	regwr sluice_drop_blackhole_route 0x0 0x1
+	return
+}
+
+action no_ipv4_route args none {
+	regwr sluice_drop_ipv4_lpm_miss 0x0 0x1
+	return
+}
+
+action no_ipv6_route args none {
+	regwr sluice_drop_ipv6_lpm_miss 0x0 0x1
+	return
+}
+
+action send args instanceof send_arg_t {
+	jmpgt LABEL_TRUE_71 m.local_metadata_ip_bytes t.mtu
+	jmp LABEL_END_71
+	LABEL_TRUE_71 :	regwr sluice_drop_mtu_value_is_too_small 0x0 0x1
+	LABEL_END_71 :	mov h.ethernet.source h.ethernet.destination
+	mov h.ethernet.destination t.mac
+	mov m.pna_main_output_metadata_output_port t.port
+	jmpnv LABEL_END_72 h.tag
+	mov h.ethernet.ethertype h.tag.ethertype
+	invalidate h.tag
+	LABEL_END_72 :	return
+}
+
+action send_tagged args instanceof send_tagged_arg_t {
+	jmpgt LABEL_TRUE_73 m.local_metadata_ip_bytes t.mtu
+	jmp LABEL_END_73
+	LABEL_TRUE_73 :	regwr sluice_drop_mtu_value_is_too_small 0x0 0x1
+	LABEL_END_73 :	mov h.ethernet.source h.ethernet.destination
+	mov h.ethernet.destination t.mac
+	mov m.pna_main_output_metadata_output_port t.port
+	jmpnv LABEL_FALSE_74 h.tag
+	jmp LABEL_END_74
+	LABEL_FALSE_74 :	validate h.tag
+	regrd m.MainControlT_tmp_28 sluice_packet_priority 0x0
+	mov m.MainControlT_tmp_17 m.MainControlT_tmp_28
+	mov h.tag.pcp_dei_vlan m.MainControlT_tmp_17
+	shl h.tag.pcp_dei_vlan 0xD
+	mov h.tag.ethertype h.ethernet.ethertype
+	mov h.ethernet.ethertype 0x8100
+	LABEL_END_74 :	mov m.MainControlT_tmp_18 h.tag.pcp_dei_vlan
+	and m.MainControlT_tmp_18 0xF000
+	mov m.MainControlT_tmp_19 t.vlan
+	and m.MainControlT_tmp_19 0xFFF
+	mov h.tag.pcp_dei_vlan m.MainControlT_tmp_18
+	or h.tag.pcp_dei_vlan m.MainControlT_tmp_19
+	return
+}
+
+action no_next_hop args none {
+	regwr sluice_drop_unresolved_neigh 0x0 0x1
+	return
+}
+
+table interfaces {
+	key {
+		m.local_metadata_port exact
+		m.local_metadata_vlan exact
+		m.local_metadata_mac exact
+	}
+	actions {
+		route
+		NoAction
+	}
+	default_action NoAction args none 
+	size 0x1000
+}
+
+
+table ipv4_routes {
+	key {
+		h.ipv4.destination lpm
+	}
+	actions {
+		ipv4_via
+		ipv4_ecmp
+		blackhole
+		hand_on
+		no_ipv4_route
+	}
+	default_action no_ipv4_route args none const
+	size 0x100000
+}
+
+
+table ipv6_routes {
+	key {
+		h.ipv6.destination lpm
+	}
+	actions {
+		ipv6_via
+		ipv6_ecmp
+		blackhole_1
+		hand_on_1
+		no_ipv6_route
+	}
+	default_action no_ipv6_route args none const
+	size 0x40000
+}
+
+
+table next_hops {
+	key {
+		m.local_metadata_next_hop exact
+	}
+	actions {
+		send
+		send_tagged
+		no_next_hop
+	}
+	default_action no_next_hop args none const
+	size 0x10000
+}
+
+
+apply {
+	rx m.pna_main_input_metadata_input_port
+	extract h.ethernet
+	mov m.local_metadata_port m.pna_main_parser_input_metadata_input_port
+	mov m.local_metadata_mac h.ethernet.destination
+	regrd m.local_metadata_l3_bytes sluice_packet_bytes 0x0
+	add m.local_metadata_l3_bytes 0xFFFFFFF2
+	jmpeq PARSER_EXPECT_IPV4 h.ethernet.ethertype 0x800
+	jmpeq PARSER_EXPECT_IPV6 h.ethernet.ethertype 0x86DD
+	jmpeq PARSER_EXPECT_TAG h.ethernet.ethertype 0x8100
+	jmp PARSER_ACCEPT
+	PARSER_EXPECT_TAG :	jmplt LABEL_FALSE m.local_metadata_l3_bytes 0x4
+	mov m.MainParserT_parser_tmp_21 0x1
+	jmp LABEL_END
+	LABEL_FALSE :	mov m.MainParserT_parser_tmp_21 0x0
+	LABEL_END :	jmpeq PARSER_TAG m.MainParserT_parser_tmp_21 0x1
+	jmp PARSER_ACCEPT
+	PARSER_TAG :	extract h.tag
+	mov m.local_metadata_vlan h.tag.pcp_dei_vlan
+	and m.local_metadata_vlan 0xFFF
+	add m.local_metadata_l3_bytes 0xFFFFFFFC
+	jmpeq PARSER_EXPECT_IPV4 h.tag.ethertype 0x800
+	jmpeq PARSER_EXPECT_IPV6 h.tag.ethertype 0x86DD
+	jmp PARSER_ACCEPT
+	PARSER_EXPECT_IPV6 :	jmplt LABEL_FALSE_0 m.local_metadata_l3_bytes 0x28
+	mov m.MainParserT_parser_tmp_20 0x1
+	jmp LABEL_END_0
+	LABEL_FALSE_0 :	mov m.MainParserT_parser_tmp_20 0x0
+	LABEL_END_0 :	jmpeq PARSER_IPV6 m.MainParserT_parser_tmp_20 0x1
+	jmp PARSER_ACCEPT
+	PARSER_IPV6 :	lookahead h.halves
+	extract h.ipv6
+	jmplt LABEL_FALSE_1 m.local_metadata_l3_bytes 0x2C
+	mov m.MainParserT_parser_tmp_23 0x1
+	jmp LABEL_END_1
+	LABEL_FALSE_1 :	mov m.MainParserT_parser_tmp_23 0x0
+	LABEL_END_1 :	mov m.MainParserT_parser_tmp_16 m.MainParserT_parser_tmp_23
+	jmpneq PARSER_IPV6_0 m.MainParserT_parser_tmp_16 0x1
+	jmpneq PARSER_IPV6_0 h.ipv6.next_header 0x11
+	jmp PARSER_PORTS
+	PARSER_IPV6_0 :	jmpneq PARSER_ACCEPT m.MainParserT_parser_tmp_16 0x1
+	jmpneq PARSER_ACCEPT h.ipv6.next_header 0x6
+	jmp PARSER_PORTS
+	jmp PARSER_ACCEPT
+	PARSER_EXPECT_IPV4 :	jmplt LABEL_FALSE_2 m.local_metadata_l3_bytes 0x18
+	mov m.MainParserT_parser_tmp_18 0x1
+	jmp LABEL_END_2
+	LABEL_FALSE_2 :	mov m.MainParserT_parser_tmp_18 0x0
+	LABEL_END_2 :	jmpeq PARSER_IPV4 m.MainParserT_parser_tmp_18 0x1
+	jmp PARSER_EXPECT_BARE_IPV4
+	PARSER_IPV4 :	extract h.ipv4
+	jmpeq PARSER_IPV4_PAYLOAD h.ipv4.version_words 0x45
+	mov m.tmpMask h.ipv4.version_words
+	and m.tmpMask 0xFE
+	jmpeq PARSER_EXPECT_IPV4_OPTIONS m.tmpMask 0x46
+	mov m.tmpMask_0 h.ipv4.version_words
+	and m.tmpMask_0 0xF8
+	jmpeq PARSER_EXPECT_IPV4_OPTIONS m.tmpMask_0 0x48
+	jmp PARSER_ACCEPT
+	PARSER_EXPECT_IPV4_OPTIONS :	mov m.MainParserT_parser_tmp_5 h.ipv4.version_words
+	and m.MainParserT_parser_tmp_5 0xF
+	mov m.local_metadata_ipv4_header_bytes m.MainParserT_parser_tmp_5
+	shl m.local_metadata_ipv4_header_bytes 0x2
+	mov m.MainParserT_parser_tmp h.ipv4.version_words
+	and m.MainParserT_parser_tmp 0xF
+	mov m.MainParserT_parser_tmp_1 m.MainParserT_parser_tmp
+	shl m.MainParserT_parser_tmp_1 0x2
+	jmplt LABEL_FALSE_3 m.local_metadata_l3_bytes m.MainParserT_parser_tmp_1
+	mov m.MainParserT_parser_tmp_19 0x1
+	jmp LABEL_END_3
+	LABEL_FALSE_3 :	mov m.MainParserT_parser_tmp_19 0x0
+	LABEL_END_3 :	jmpeq PARSER_IPV4_OPTIONS m.MainParserT_parser_tmp_19 0x1
+	jmp PARSER_ACCEPT
+	PARSER_IPV4_OPTIONS :	mov m.MainParserT_parser_tmp_7 m.local_metadata_ipv4_header_bytes
+	add m.MainParserT_parser_tmp_7 0xFFEC
+	mov m.MainParserT_parser_tmp_14 m.MainParserT_parser_tmp_7
+	shl m.MainParserT_parser_tmp_14 0x3
+	mov m.MainParserT_parser_tmp_14_extract_tmp m.MainParserT_parser_tmp_14
+	shr m.MainParserT_parser_tmp_14_extract_tmp 0x3
+	extract h.ipv4_options m.MainParserT_parser_tmp_14_extract_tmp
+	mov m.MainParserT_parser_tmp_3 m.local_metadata_ipv4_header_bytes
+	add m.MainParserT_parser_tmp_3 0x4
+	jmplt LABEL_FALSE_4 m.local_metadata_l3_bytes m.MainParserT_parser_tmp_3
+	mov m.MainParserT_parser_tmp_22 0x1
+	jmp LABEL_END_4
+	LABEL_FALSE_4 :	mov m.MainParserT_parser_tmp_22 0x0
+	LABEL_END_4 :	jmpeq PARSER_IPV4_PAYLOAD m.MainParserT_parser_tmp_22 0x1
+	jmp PARSER_ACCEPT
+	PARSER_IPV4_PAYLOAD :	jmpeq PARSER_WHOLE_IPV4_PAYLOAD h.ipv4.flags_offset 0x4000
+	jmpeq PARSER_WHOLE_IPV4_PAYLOAD h.ipv4.flags_offset 0x0
+	jmp PARSER_ACCEPT
+	PARSER_WHOLE_IPV4_PAYLOAD :	jmpeq PARSER_PORTS h.ipv4.protocol 0x11
+	jmpeq PARSER_PORTS h.ipv4.protocol 0x6
+	jmp PARSER_ACCEPT
+	PARSER_PORTS :	lookahead h.ports
+	jmp PARSER_ACCEPT
+	PARSER_EXPECT_BARE_IPV4 :	jmplt LABEL_FALSE_5 m.local_metadata_l3_bytes 0x14
+	mov m.MainParserT_parser_tmp_17 0x1
+	jmp LABEL_END_5
+	LABEL_FALSE_5 :	mov m.MainParserT_parser_tmp_17 0x0
+	LABEL_END_5 :	jmpeq PARSER_BARE_IPV4 m.MainParserT_parser_tmp_17 0x1
+	jmp PARSER_ACCEPT
+	PARSER_BARE_IPV4 :	extract h.ipv4
+	PARSER_ACCEPT :	table interfaces
+	jmpnh LABEL_FALSE_6
+	mov m.MainControlT_tmp h.ethernet.source
+	and m.MainControlT_tmp 0x10000000000
+	jmpeq LABEL_END_7 m.MainControlT_tmp 0x0
+	regwr sluice_drop_source_mac_is_multicast 0x0 0x1
+	LABEL_END_7 :	jmpneq LABEL_END_8 h.ethernet.source 0x0
+	regwr sluice_drop_smac_zero 0x0 0x1
+	LABEL_END_8 :	jmpneq LABEL_END_9 h.ethernet.source h.ethernet.destination
+	regwr sluice_drop_smac_equals_dmac 0x0 0x1
+	LABEL_END_9 :	jmpnv LABEL_FALSE_10 h.ipv4
+	jmplt LABEL_TRUE_11 m.local_metadata_l3_bytes h.ipv4.total_bytes
+	jmp LABEL_END_11
+	LABEL_TRUE_11 :	regwr sluice_drop_ip_header_corrupted 0x0 0x1
+	LABEL_END_11 :	mov h.cksum_state.state_0 0x0
+	ckadd h.cksum_state.state_0 h.ipv4
+	jmpeq LABEL_FALSE_12 h.ipv4.version_words 0x45
+	jmpnv LABEL_FALSE_13 h.ipv4_options
+	jmp LABEL_END_13
+	LABEL_FALSE_13 :	regwr sluice_drop_ip_header_corrupted 0x0 0x1
+	LABEL_END_13 :	ckadd h.cksum_state.state_0 h.ipv4_options
+	mov m.MainControlT_CheckIpv4Header_tmp h.cksum_state.state_0
+	jmpeq LABEL_END_14 m.MainControlT_CheckIpv4Header_tmp 0xFFFF
+	regwr sluice_drop_ip_header_corrupted 0x0 0x1
+	LABEL_END_14 :	mov m.MainControlT_tmp_4 m.local_metadata_ipv4_header_bytes
+	add m.MainControlT_tmp_4 0x13
+	jmpgt LABEL_END_12 h.ipv4.total_bytes m.MainControlT_tmp_4
+	jmplt LABEL_TRUE_16 h.ipv4.total_bytes m.local_metadata_ipv4_header_bytes
+	jmp LABEL_END_16
+	LABEL_TRUE_16 :	regwr sluice_drop_ip_header_corrupted 0x0 0x1
+	LABEL_END_16 :	mov m.MainControlT_tmp_3 h.ipv4.flags_offset
+	and m.MainControlT_tmp_3 0x1FFF
+	jmpneq LABEL_END_12 m.MainControlT_tmp_3 0x0
+	mov m.MainControlT_tmp_1 h.ipv4.total_bytes
+	sub m.MainControlT_tmp_1 m.local_metadata_ipv4_header_bytes
+	jmpneq LABEL_END_18 h.ipv4.protocol 0x6
+	jmpgt LABEL_END_18 m.MainControlT_tmp_1 0x13
+	regwr sluice_drop_tcp_parsing 0x0 0x1
+	LABEL_END_18 :	mov m.MainControlT_tmp_2 h.ipv4.total_bytes
+	sub m.MainControlT_tmp_2 m.local_metadata_ipv4_header_bytes
+	jmpneq LABEL_END_12 h.ipv4.protocol 0x11
+	jmpgt LABEL_END_12 m.MainControlT_tmp_2 0x7
+	regwr sluice_drop_udp_parsing 0x0 0x1
+	jmp LABEL_END_12
+	jmp LABEL_END_12
+	jmp LABEL_END_12
+	LABEL_FALSE_12 :	mov m.MainControlT_CheckIpv4Header_tmp_0 h.cksum_state.state_0
+	jmpeq LABEL_END_20 m.MainControlT_CheckIpv4Header_tmp_0 0xFFFF
+	regwr sluice_drop_ip_header_corrupted 0x0 0x1
+	LABEL_END_20 :	jmpgt LABEL_END_12 h.ipv4.total_bytes 0x27
+	jmplt LABEL_TRUE_22 h.ipv4.total_bytes 0x14
+	jmp LABEL_END_22
+	LABEL_TRUE_22 :	regwr sluice_drop_ip_header_corrupted 0x0 0x1
+	LABEL_END_22 :	mov m.MainControlT_tmp_7 h.ipv4.flags_offset
+	and m.MainControlT_tmp_7 0x1FFF
+	jmpneq LABEL_END_12 m.MainControlT_tmp_7 0x0
+	mov m.MainControlT_tmp_5 h.ipv4.total_bytes
+	add m.MainControlT_tmp_5 0xFFEC
+	jmpneq LABEL_END_24 h.ipv4.protocol 0x6
+	jmpgt LABEL_END_24 m.MainControlT_tmp_5 0x13
+	regwr sluice_drop_tcp_parsing 0x0 0x1
+	LABEL_END_24 :	mov m.MainControlT_tmp_6 h.ipv4.total_bytes
+	add m.MainControlT_tmp_6 0xFFEC
+	jmpneq LABEL_END_12 h.ipv4.protocol 0x11
+	jmpgt LABEL_END_12 m.MainControlT_tmp_6 0x7
+	regwr sluice_drop_udp_parsing 0x0 0x1
+	LABEL_END_12 :	jmplt LABEL_END_26 h.ipv4.source 0x7F000000
+	jmpgt LABEL_END_27 h.ipv4.source 0x7FFFFFFF
+	regwr sluice_drop_sip_is_loopback_address 0x0 0x1
+	LABEL_END_27 :	jmplt LABEL_END_26 h.ipv4.source 0xE0000000
+	jmpgt LABEL_END_29 h.ipv4.source 0xEFFFFFFF
+	regwr sluice_drop_sip_is_mc 0x0 0x1
+	LABEL_END_29 :	jmpneq LABEL_END_30 h.ipv4.source 0xFFFFFFFF
+	regwr sluice_drop_ipv4_sip_is_limited_bc 0x0 0x1
+	LABEL_END_30 :	regwr sluice_drop_sip_class_e 0x0 0x1
+	LABEL_END_26 :	jmplt LABEL_END_31 h.ipv4.destination 0x7F000000
+	jmplt LABEL_END_32 h.ipv4.destination 0xE0000000
+	jmpgt LABEL_END_32 h.ipv4.destination 0xEFFFFFFF
+	regwr sluice_drop_mc_dmac_mismatch 0x0 0x1
+	LABEL_END_32 :	jmpneq LABEL_END_33 h.ipv4.destination 0xFFFFFFFF
+	regwr sluice_drop_non_routable_packet 0x0 0x1
+	LABEL_END_33 :	jmpgt LABEL_END_31 h.ipv4.destination 0x7FFFFFFF
+	jmpeq LABEL_END_31 h.ipv4.source 0x0
+	regwr sluice_drop_dip_is_loopback_address 0x0 0x1
+	LABEL_END_31 :	jmpneq LABEL_END_35 h.ipv4.source 0x0
+	regwr sluice_drop_sip_unspecified 0x0 0x1
+	LABEL_END_35 :	jmpgt LABEL_END_36 h.ipv4.destination 0xFFFFFF
+	regwr sluice_drop_dip_local 0x0 0x1
+	LABEL_END_36 :	jmpneq LABEL_END_37 h.ipv4.source h.ipv4.destination
+	regwr sluice_drop_sip_equals_dip 0x0 0x1
+	LABEL_END_37 :	jmplt LABEL_FALSE_38 h.ipv4.source 0xA9FE0000
+	jmpgt LABEL_FALSE_38 h.ipv4.source 0xA9FEFFFF
+	mov m.pna_main_output_metadata_output_port 0xFFFFFFF0
+	jmp LABEL_END_6
+	LABEL_FALSE_38 :	jmplt LABEL_FALSE_39 h.ipv4.destination 0xA9FE0000
+	jmpgt LABEL_FALSE_39 h.ipv4.destination 0xA9FEFFFF
+	mov m.pna_main_output_metadata_output_port 0xFFFFFFF0
+	jmp LABEL_END_6
+	LABEL_FALSE_39 :	table ipv4_routes
+	jmp LABEL_END_6
+	LABEL_FALSE_10 :	jmpnv LABEL_FALSE_40 h.ipv6
+	mov m.MainControlT_tmp_8 h.ipv6.version_class_label
+	shr m.MainControlT_tmp_8 0x1C
+	jmpeq LABEL_END_41 m.MainControlT_tmp_8 0x6
+	regwr sluice_drop_ip_header_corrupted 0x0 0x1
+	LABEL_END_41 :	mov m.MainControlT_tmp_9 m.local_metadata_l3_bytes
+	add m.MainControlT_tmp_9 0xFFFFFFD8
+	jmplt LABEL_TRUE_42 m.MainControlT_tmp_9 h.ipv6.payload_bytes
+	jmp LABEL_END_42
+	LABEL_TRUE_42 :	regwr sluice_drop_ip_header_corrupted 0x0 0x1
+	LABEL_END_42 :	jmpgt LABEL_END_43 h.ipv6.payload_bytes 0x13
+	jmpneq LABEL_END_44 h.ipv6.next_header 0x6
+	jmpgt LABEL_END_44 h.ipv6.payload_bytes 0x13
+	regwr sluice_drop_tcp_parsing 0x0 0x1
+	LABEL_END_44 :	jmpneq LABEL_END_43 h.ipv6.next_header 0x11
+	jmpgt LABEL_END_43 h.ipv6.payload_bytes 0x7
+	regwr sluice_drop_udp_parsing 0x0 0x1
+	LABEL_END_43 :	jmplt LABEL_END_46 h.halves.source_high 0xFF00000000000000
+	regwr sluice_drop_sip_is_mc 0x0 0x1
+	LABEL_END_46 :	jmpneq LABEL_END_47 h.halves.source_high 0x0
+	mov m.MainControlT_tmp_11 h.halves.source_low
+	shr m.MainControlT_tmp_11 0x18
+	jmpeq LABEL_TRUE_48 h.halves.source_low 0x1
+	jmpeq LABEL_TRUE_48 m.MainControlT_tmp_11 0xFFFF7F
+	jmp LABEL_END_47
+	LABEL_TRUE_48 :	regwr sluice_drop_sip_is_loopback_address 0x0 0x1
+	LABEL_END_47 :	jmplt LABEL_END_49 h.halves.destination_high 0xFF00000000000000
+	mov m.MainControlT_tmp_12 h.halves.destination_high
+	shr m.MainControlT_tmp_12 0x30
+	mov m.MainControlT_tmp_13 m.MainControlT_tmp_12
+	and m.MainControlT_tmp_13 0xF
+	jmpneq LABEL_END_50 m.MainControlT_tmp_13 0x0
+	regwr sluice_drop_ipv6_mc_dip_reserved_scope 0x0 0x1
+	LABEL_END_50 :	mov m.MainControlT_tmp_14 h.halves.destination_high
+	shr m.MainControlT_tmp_14 0x30
+	mov m.MainControlT_tmp_15 m.MainControlT_tmp_14
+	and m.MainControlT_tmp_15 0xF
+	jmpneq LABEL_END_51 m.MainControlT_tmp_15 0x1
+	regwr sluice_drop_ipv6_mc_dip_interface_local_scope 0x0 0x1
+	LABEL_END_51 :	regwr sluice_drop_mc_dmac_mismatch 0x0 0x1
+	LABEL_END_49 :	jmpneq LABEL_END_52 h.halves.source_high 0x0
+	jmpneq LABEL_END_52 h.halves.source_low 0x0
+	regwr sluice_drop_sip_unspecified 0x0 0x1
+	LABEL_END_52 :	jmpneq LABEL_END_53 h.halves.destination_high 0x0
+	mov m.MainControlT_tmp_16 h.halves.destination_low
+	shr m.MainControlT_tmp_16 0x18
+	jmpeq LABEL_TRUE_54 h.halves.destination_low 0x1
+	jmpeq LABEL_TRUE_54 m.MainControlT_tmp_16 0xFFFF7F
+	jmp LABEL_END_54
+	LABEL_TRUE_54 :	regwr sluice_drop_dip_is_loopback_address 0x0 0x1
+	LABEL_END_54 :	jmpneq LABEL_END_53 h.halves.destination_low 0x0
+	regwr sluice_drop_dip_local 0x0 0x1
+	LABEL_END_53 :	jmpneq LABEL_END_56 h.halves.source_low h.halves.destination_low
+	jmpneq LABEL_END_56 h.halves.source_high h.halves.destination_high
+	regwr sluice_drop_sip_equals_dip 0x0 0x1
+	LABEL_END_56 :	jmplt LABEL_FALSE_57 h.halves.source_high 0xFE80000000000000
+	jmpgt LABEL_FALSE_57 h.halves.source_high 0xFEBFFFFFFFFFFFFF
+	mov m.pna_main_output_metadata_output_port 0xFFFFFFF0
+	jmp LABEL_END_6
+	LABEL_FALSE_57 :	jmplt LABEL_FALSE_58 h.halves.destination_high 0xFE80000000000000
+	jmpgt LABEL_FALSE_58 h.halves.destination_high 0xFEBFFFFFFFFFFFFF
+	mov m.pna_main_output_metadata_output_port 0xFFFFFFF0
+	jmp LABEL_END_6
+	LABEL_FALSE_58 :	table ipv6_routes
+	jmp LABEL_END_6
+	LABEL_FALSE_40 :	jmpnv LABEL_FALSE_59 h.tag
+	jmpeq LABEL_TRUE_60 h.tag.ethertype 0x800
+	jmpeq LABEL_TRUE_60 h.tag.ethertype 0x86DD
+	jmp LABEL_END_60
+	LABEL_TRUE_60 :	regwr sluice_drop_ip_header_corrupted 0x0 0x1
+	LABEL_END_60 :	jmpeq LABEL_END_61 h.tag.ethertype 0x806
+	jmpeq LABEL_END_61 h.tag.ethertype 0x8100
+	jmpeq LABEL_END_61 h.tag.ethertype 0x88A8
+	regwr sluice_drop_non_ip 0x0 0x1
+	LABEL_END_61 :	mov m.pna_main_output_metadata_output_port 0xFFFFFFF0
+	jmp LABEL_END_6
+	LABEL_FALSE_59 :	jmpeq LABEL_TRUE_62 h.ethernet.ethertype 0x800
+	jmpeq LABEL_TRUE_62 h.ethernet.ethertype 0x86DD
+	jmp LABEL_END_62
+	LABEL_TRUE_62 :	regwr sluice_drop_ip_header_corrupted 0x0 0x1
+	LABEL_END_62 :	jmpeq LABEL_END_63 h.ethernet.ethertype 0x806
+	jmpeq LABEL_END_63 h.ethernet.ethertype 0x8100
+	jmpeq LABEL_END_63 h.ethernet.ethertype 0x88A8
+	regwr sluice_drop_non_ip 0x0 0x1
+	LABEL_END_63 :	mov m.pna_main_output_metadata_output_port 0xFFFFFFF0
+	jmp LABEL_END_6
+	LABEL_FALSE_6 :	mov m.pna_main_output_metadata_output_port 0xFFFFFFF0
+	LABEL_END_6 :	jmpeq LABEL_END_64 m.local_metadata_ip_bytes 0x0
+	table next_hops
+	LABEL_END_64 :	emit h.ethernet
+	emit h.tag
+	emit h.ipv4
+	emit h.ipv4_options
+	emit h.ipv6
+	tx m.pna_main_output_metadata_output_port
+}
+
+
