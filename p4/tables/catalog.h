@@ -61,9 +61,11 @@ struct p4_object {
     const struct p4_choice *choices;
     uint32_t choice_count;
     const struct p4_table *table;
+    bool has_direct_cells; /* it is the owner of something */
 
     /* Selectors. */
-    uint32_t member_limit;
+    uint32_t member_limit;   /* of a group */
+    uint32_t most_member_id; /* that the program has room for */
 
     /* Registers and counters: a register array for each column. Only a counter has two. */
     struct {

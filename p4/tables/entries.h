@@ -18,12 +18,12 @@
 
 enum p4_edit {
     P4_EDIT_ADD,     /* refuses a key that is there */
-    P4_EDIT_CHANGE,  /* refuses a key that is not */
+    P4_EDIT_CHANGE,  /* refuses a key that is not; keeps the priority if it gives none */
     P4_EDIT_SET,     /* adds or changes, as DPDK's own `add` does */
     P4_EDIT_DELETE,  /* needs only the key; `default` restores the program's default action */
     P4_EDIT_DISCARD, /* deletes, and takes no offence at a key that is not there */
-    /* The TABLE.txt that p4c leaves beside a spec. Read first; never written, changed or deleted.
-     */
+    P4_EDIT_DEFAULT, /* sets the default action from "ACTION ARGUMENTS" */
+    /* The TABLE.txt that p4c leaves beside a spec; never written out, changed or deleted. */
     P4_EDIT_CONSTANT,
 };
 
@@ -48,14 +48,18 @@ bool p4_entries_edit(struct p4_entries *entries, enum p4_edit edit, const struct
 /* Constant entries count; the default action does not. */
 uint32_t p4_entries_count(const struct p4_entries *entries);
 
-/* Writes a line for each entry but the constant ones, which P4_EDIT_ADD reads back the same. */
-void p4_entries_write(const struct p4_entries *entries, FILE *out);
+/*
+ * Writes a line for each entry but the constant ones, which P4_EDIT_ADD reads back the same. False
+ * without memory.
+ */
+bool p4_entries_write(const struct p4_entries *entries, FILE *out);
 
 /*
  * Writes "- LINE" for each entry that only `before` has, and "+ LINE" for each that only `after`
- * has; a changed entry gets both. Both sets are of one object. Returns the number of lines.
+ * has; a changed entry gets both. Both sets are of one object. False without memory.
  */
-size_t p4_entries_diff(const struct p4_entries *before, const struct p4_entries *after, FILE *out);
+bool p4_entries_diff(const struct p4_entries *before, const struct p4_entries *after, FILE *out,
+                     size_t *line_count);
 
 /*
  * Whether a TABLE.txt that lies beside a spec is as p4c writes it: nothing but `match` lines with

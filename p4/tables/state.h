@@ -16,7 +16,7 @@ struct p4_state;
  */
 struct p4_state *p4_state_create(const struct p4_tables *tables, uint32_t worker_count,
                                  uint64_t seed, struct error *error);
-/* After its engines. */
+/* After its engines, and before the catalog. */
 void p4_state_free(struct p4_state *state);
 
 /* For the engine of one worker. */

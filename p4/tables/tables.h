@@ -35,7 +35,3 @@ void p4_tables_free(struct p4_tables *tables);
 /* For counting and dumping. */
 const struct p4_entries *p4_tables_entries(const struct p4_tables *tables,
                                            const struct p4_object *object);
-
-/* The cell of a direct register, counter or meter for a key such as "match 10.0.0.0/8". */
-bool p4_tables_find_cell(const struct p4_tables *tables, const struct p4_object *object,
-                         const char *key, uint32_t *cell, struct error *error);
