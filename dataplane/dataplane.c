@@ -144,11 +144,13 @@ static bool blame_buffer(const struct change *change, struct error *error)
 {
     const struct global_params *global = &change->params->global;
 
-    error_prepend(error,
-                  "a buffer of %" PRIu64 " B with %u descriptors can take %" PRIu64
-                  " MiB of packet memory: ",
-                  global->buffer_bytes, global->descriptors,
+    error_prepend(error, " can take %" PRIu64 " MiB of packet memory: ",
                   mib_rounded_up(packet_pool_bytes_for(change->mbufs)));
+    if (is_infiniband(global))
+        error_prepend(error, "`vls` x `vl_buffer` on each port, with multicast's copies,");
+    else
+        error_prepend(error, "a buffer of %" PRIu64 " B with %u descriptors", global->buffer_bytes,
+                      global->descriptors);
     return false;
 }
 
@@ -416,7 +418,10 @@ static struct device *find_probed_device(const struct dataplane *dataplane, cons
     const struct switch_params *params = dataplane_params(dataplane);
     uint16_t port = switch_params_find_port(params, name);
 
-    if (port == NO_PORT)
+    if (is_infiniband(&params->global))
+        error_format(error, STATUS_BAD_INPUT,
+                     "an InfiniBand switch has no pause frames; see `swctl show credits`");
+    else if (port == NO_PORT)
         error_format(error, STATUS_BAD_INPUT,
                      "there is no port '%.100s'; `swctl show ports` lists them", name);
     else if (params->ports[port].enabled)

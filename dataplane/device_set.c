@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "dataplane/device/nic.h"
+
 static unsigned position_in(const struct device_set *set, const struct device *device)
 {
     unsigned index = 0;
@@ -70,6 +72,16 @@ static bool check_kept(const struct device *device, const struct device_params *
                 device->params.rx_queues, wanted->rx_queues);
 }
 
+static bool check_new(struct device_set *set, const struct device_params *wanted, unsigned index,
+                      struct error *error)
+{
+    if (!device_check(wanted, &set->held_mbufs[index], error))
+        return false;
+    if (wanted->kind == DEVICE_PCI)
+        set->held_mbufs[index] += nic_mbufs_for_credit(wanted, set->demands[index].promised_frames);
+    return true;
+}
+
 bool device_set_prepare(struct device_set *set, const struct device_set *running,
                         const struct switch_params *params, const struct live_params *live,
                         struct error *error)
@@ -85,9 +97,8 @@ bool device_set_prepare(struct device_set *set, const struct device_set *running
         set->demands[index] = port_demand_of(&params->global, &params->ports[index]);
         if (!check_params(params, live, index, error))
             return false;
-        if (take_over(set, running, wanted, index)
-                ? !check_kept(set->devices[index], wanted, error)
-                : !device_check(wanted, &set->held_mbufs[index], error))
+        if (take_over(set, running, wanted, index) ? !check_kept(set->devices[index], wanted, error)
+                                                   : !check_new(set, wanted, index, error))
             return blame(params, live, index, error);
     }
     return true;
@@ -129,7 +140,8 @@ bool device_set_open(struct device_set *set, const struct device_set *running,
         struct rte_mempool *mempool = node_pools_provide(pools, node, mbufs, error);
 
         if (mempool && !*device)
-            *device = device_open(&live->devices[index], mempool, error);
+            *device = device_open(&live->devices[index], set->demands[index].promised_frames,
+                                  mempool, error);
 
         struct port_fitness fitness = fitness_of(set, running, params, index);
 

@@ -92,6 +92,8 @@ bool host_delay_add(struct switch_params *params, const struct live_params *live
     struct buffer_layout designed, layout;
     struct layout_fault fault;
 
+    if (is_infiniband(&params->global)) /* credit holds however late a thread is */
+        return true;
     set_delays(params, live, poll_gap_ps, 0);
     if (!buffer_layout_compute(params, &designed, &fault, error))
         return false;

@@ -10,15 +10,20 @@ void live_port_configure(struct live_port *port, uint16_t index, bool paced)
 {
     const struct switch_params *all = plan_params(port->owner->plan);
     const struct port_params *params = &all->ports[index];
-    struct pacer pacer = pacer_make(params->speed_bps, params->mtu_bytes + FRAME_HEADER_MAX_BYTES,
-                                    port->owner->now_ps);
+    bool infiniband = is_infiniband(&all->global);
+    uint32_t overhead_bytes = infiniband ? INFINIBAND_OVERHEAD_BYTES : FRAME_HEADER_MAX_BYTES;
+    struct pacer pacer =
+        pacer_make(params->speed_bps, params->mtu_bytes + overhead_bytes, port->owner->now_ps);
 
+    if (infiniband && !port->is_infiniband)
+        port->encapsulation = encapsulation_make();
+    port->is_infiniband = infiniband;
     if (port->paced && port->pacer.wire.speed_bps == params->speed_bps)
         pacer.free_at_ps = port->pacer.free_at_ps;
     port->index = index;
     port->paced = paced;
     port->pacer = pacer;
-    port->holdback.guarded = holdback_priorities(&all->global, params);
+    port->holdback.guarded = infiniband ? 0 : holdback_priorities(&all->global, params);
 }
 
 static struct intake intake_of(const struct live_port *port)
@@ -52,10 +57,15 @@ static void pass_on(struct live_port *port, struct packet **packets, unsigned co
     holdback_receive(holdback, &intake, packets, count);
 }
 
-static unsigned receive(struct live_port *port, unsigned most, uint32_t *wire_bytes)
+/* What one call took from the device. */
+struct haul {
+    unsigned count;
+    unsigned repeated_updates;
+    uint32_t wire_bytes;
+};
+
+static struct haul take_ethernet(struct live_port *port, struct packet **packets, unsigned count)
 {
-    struct packet *packets[BURST_PACKETS];
-    unsigned count = port->device->driver->receive(port->device, packets, most);
     uint64_t now_ps = port->owner->now_ps;
     uint16_t index = port->index;
     uint32_t bytes = 0;
@@ -65,17 +75,65 @@ static unsigned receive(struct live_port *port, unsigned most, uint32_t *wire_by
         packets[each]->in_port = index;
         bytes += ethernet_wire_bytes(packet_length(packets[each]));
     }
-    *wire_bytes = bytes;
-    if (count)
-        pass_on(port, packets, count, bytes);
-    return count;
+    pass_on(port, packets, count, bytes);
+    return (struct haul){.count = count, .wire_bytes = bytes};
+}
+
+static bool repeats_update(struct live_port *port, const struct packet *update)
+{
+    uint32_t said = load_be32(packet_data(update));
+    uint32_t *last = &port->last_updates[(said >> 12) % LANE_COUNT];
+    bool repeats = *last == said;
+
+    *last = said;
+    return repeats;
+}
+
+NOT_INLINE struct haul take_infiniband(struct live_port *port, struct packet **packets,
+                                       unsigned count)
+{
+    const struct encapsulation end = port->encapsulation;
+    struct haul haul = {.count = count};
+    uint64_t now_ps = port->owner->now_ps;
+    uint16_t index = port->index;
+    unsigned kept = 0;
+
+    for (unsigned each = 0; each < count; each++) {
+        struct packet *packet = packets[each];
+        bool is_ours = encapsulation_unwrap(&end, packet);
+        uint32_t bytes = packet_length(packet);
+
+        packet->arrival_ps = now_ps;
+        packet->in_port = index;
+        haul.wire_bytes += bytes;
+        if (RARELY(!is_ours)) {
+            pipeline_refuse(port->owner->pipeline, packet, DROP_NOT_INFINIBAND);
+            continue;
+        }
+        if (RARELY(bytes == CREDIT_PACKET_BYTES))
+            haul.repeated_updates += repeats_update(port, packet);
+        packets[kept++] = packet;
+    }
+    if (kept)
+        pipeline_receive(port->owner->pipeline, packets, kept);
+    return haul;
+}
+
+HOT_INLINE struct haul receive(struct live_port *port, unsigned most)
+{
+    struct packet *packets[BURST_PACKETS];
+    unsigned count = port->device->driver->receive(port->device, packets, most);
+
+    if (count == 0)
+        return (struct haul){0};
+    return port->is_infiniband ? take_infiniband(port, packets, count)
+                               : take_ethernet(port, packets, count);
 }
 
 unsigned live_port_poll(struct live_port *port)
 {
     uint64_t now_ps = port->owner->now_ps;
     unsigned most = port->paced ? pacer_allowance(&port->pacer, now_ps) : BURST_PACKETS;
-    uint32_t wire_bytes;
 
     if (RARELY(port->holdback.holding)) {
         struct intake intake = intake_of(port);
@@ -87,14 +145,14 @@ unsigned live_port_poll(struct live_port *port)
     if (most == 0)
         return 0;
 
-    unsigned count = receive(port, most, &wire_bytes);
+    struct haul haul = receive(port, most);
 
-    port->emptied = count < most;
+    port->emptied = haul.count < most;
     if (port->emptied && !port->holdback.holding)
         port->holdback.excused_ps = 0;
     if (port->paced)
-        pacer_charge(&port->pacer, now_ps, wire_bytes, port->emptied);
-    return count;
+        pacer_charge(&port->pacer, now_ps, haul.wire_bytes, port->emptied);
+    return haul.count - haul.repeated_updates;
 }
 
 static void refuse(struct live_port *port, struct packet *packet)
@@ -107,6 +165,8 @@ static void refuse(struct live_port *port, struct packet *packet)
         .priority = packet->priority % PRIORITY_COUNT,
     };
 
+    if (port->is_infiniband)
+        encapsulation_strip(packet);
     drop_log_add(&port->owner->drops, packet, &record);
     port->refused_packets++;
     port->refused_bytes += packet_length(packet);
@@ -158,10 +218,20 @@ static unsigned offer_with_pauses(struct live_port *port, struct packet **packet
     return gone + offer(port, packets + gone, count - gone);
 }
 
+NOT_INLINE void wrap(const struct live_port *port, struct packet **packets, unsigned count)
+{
+    const struct encapsulation end = port->encapsulation;
+
+    for (unsigned each = 0; each < count; each++)
+        encapsulation_wrap(&end, packets[each]);
+}
+
 bool live_port_transmit(struct live_port *port, struct packet **packets, unsigned count)
 {
     unsigned each = 0;
 
+    if (port->is_infiniband)
+        wrap(port, packets, count);
     if (port->backlog_count == 0)
         each = RARELY(port->owner->may_send_pause) ? offer_with_pauses(port, packets, count)
                                                    : offer(port, packets, count);
@@ -195,11 +265,9 @@ void live_port_discard_backlog(struct live_port *port)
 /* What the device still holds would otherwise arrive when the link is back, however late. */
 static void drain(struct live_port *port)
 {
-    uint32_t wire_bytes;
-
     /* A socket answers the first time with only the news that its link is down. */
     for (unsigned burst = 0; burst < MOST_DRAINED_BURSTS; burst++)
-        if (receive(port, BURST_PACKETS, &wire_bytes) == 0 && burst > 0)
+        if (receive(port, BURST_PACKETS).count == 0 && burst > 0)
             break;
 }
 
@@ -233,12 +301,16 @@ static void book_rx_losses(struct live_port *port, struct rx_losses *losses)
 
 void live_port_book_losses(struct live_port *port)
 {
+    struct tx_losses *sent = &port->device->sent_losses;
+
     book_rx_losses(port, &port->device->polled_losses);
     book_rx_losses(port, &port->device->watched_losses);
     pipeline_count_tx_loss(port->owner->pipeline, port->index, DROP_HOST_TX_ERROR,
                            port->refused_packets, port->refused_bytes);
     port->refused_packets = port->refused_bytes = 0;
-    pipeline_count_tx_loss(port->owner->pipeline, port->index, DROP_HOST_TX_ERROR,
-                           port->device->sent_losses.packets, port->device->sent_losses.bytes);
-    port->device->sent_losses = (struct tx_losses){0};
+    if (port->is_infiniband)
+        sent->bytes -= sent->packets * ENCAPSULATION_BYTES;
+    pipeline_count_tx_loss(port->owner->pipeline, port->index, DROP_HOST_TX_ERROR, sent->packets,
+                           sent->bytes);
+    *sent = (struct tx_losses){0};
 }

@@ -6,6 +6,7 @@
 #include "dataplane/clock.h"
 #include "dataplane/device/device.h"
 #include "dataplane/drop_log.h"
+#include "dataplane/encapsulation.h"
 #include "dataplane/holdback.h"
 #include "dataplane/pacer.h"
 #include "dataplane/pause_watch.h"
@@ -30,6 +31,7 @@ struct live_port {
     uint16_t index; /* in the pipeline */
     bool link_up;
     bool paced;
+    bool is_infiniband;
     bool emptied; /* the last poll left nothing in the device */
     struct pacer pacer;
     struct device *host_tap; /* NULL without a host interface */
@@ -37,11 +39,15 @@ struct live_port {
     struct holdback holdback;
     struct pause_watch pauses;
 
+    /* InfiniBand. */
+    struct encapsulation encapsulation;
+    uint32_t last_updates[LANE_COUNT]; /* as received, less their CRCs */
+
     /* Refused by the device, and not yet booked, as a callback may not call the pipeline. */
     uint64_t refused_packets;
     uint64_t refused_bytes;
 
-    /* What the pipeline has sent and a full device has yet to take. */
+    /* What the pipeline has sent and a full device has yet to take, as frames. */
     unsigned backlog_count;
     struct packet *backlog[PORT_BACKLOG_PACKETS];
 } __rte_cache_aligned;
@@ -49,7 +55,10 @@ struct live_port {
 /* For a new port, or one that is kept across a change. Its owner has the new plan. */
 void live_port_configure(struct live_port *port, uint16_t index, bool paced);
 
-/* Passes one burst from the device to the pipeline, and returns its size. */
+/*
+ * Passes one burst from the device to the pipeline, and returns its size. Updates of credit that
+ * only repeat the last are left out of that, so that an idle link lets the worker sleep.
+ */
 unsigned live_port_poll(struct live_port *port);
 
 /* As pipeline_driver's transmit. */

@@ -9,6 +9,7 @@
 #include <rte_malloc.h>
 
 #include "dataplane/host.h"
+#include "pipeline/infiniband/format.h"
 #include "pipeline/packet/pause.h"
 
 #define OPERATIONS_NAME "sluice_growing_stack"
@@ -31,7 +32,7 @@ struct region {
 
 struct packet_pool {
     struct rte_mempool *mempool;
-    struct rte_mempool *for_pauses; /* so that a sender can be stopped when the rest is gone */
+    struct rte_mempool *for_pauses; /* so that flow control goes on when the rest is gone */
     bool hugepages;
     bool has_strayed; /* from its NUMA node */
     uint64_t chunk_count;
@@ -342,7 +343,7 @@ struct packet *packet_pool_allocate(struct packet_pool *pool, uint32_t bytes)
 {
     struct rte_mbuf *mbuf = rte_pktmbuf_alloc(pool->mempool);
 
-    if (!mbuf && bytes == PAUSE_FRAME_BYTES)
+    if (!mbuf && (bytes == PAUSE_FRAME_BYTES || bytes == CREDIT_PACKET_BYTES))
         mbuf = rte_pktmbuf_alloc(pool->for_pauses);
     if (mbuf)
         mbuf->pkt_len = mbuf->data_len = (uint16_t)bytes;

@@ -1,5 +1,6 @@
 #include "dataplane/pool_size.h"
 
+#include "dataplane/encapsulation.h"
 #include "dataplane/holdback.h"
 #include "dataplane/packet_pool.h"
 #include "pipeline/buffer/layout.h"
@@ -53,12 +54,46 @@ static uint64_t mbufs_held_back(const struct switch_params *params, unsigned wor
     return (uint64_t)RTE_MIN(holders, worker_count ? worker_count : 1) * HOLDBACK_MBUFS;
 }
 
+/* A multicast packet keeps its credit until the last copy has left, and all of them may wait. */
+static uint64_t most_copies(const struct switch_params *params)
+{
+    uint32_t copies = 1;
+
+    for (uint32_t run = 0; run < params->lid_count; run++) {
+        uint32_t members = params->port_sets[params->lids[run].port_set].member_count;
+
+        if (lid_is_multicast(params->lids[run].first_lid))
+            copies = RTE_MAX(copies, RTE_MIN(members, params->port_count - 1));
+    }
+    return copies;
+}
+
+/* A packet takes no more mbufs than blocks, and the smallest take one of each. */
+static uint64_t mbufs_of_lanes(const struct switch_params *params)
+{
+    uint64_t mbufs = 0;
+
+    for (uint32_t index = 0; index < params->port_count; index++) {
+        const struct port_params *port = &params->ports[index];
+        uint32_t frame_bytes = encapsulation_mtu_bytes(port->mtu_bytes) + ETHERNET_HEADER_BYTES;
+
+        mbufs += (uint64_t)port->link.management_packets * (frame_bytes / PACKET_SEGMENT_BYTES + 1);
+        for (unsigned lane = 0; lane < port->link.lane_count; lane++)
+            mbufs += port->link.lanes[lane].buffer_bytes / BLOCK_BYTES;
+    }
+    return mbufs * most_copies(params);
+}
+
 bool pool_size_for(const struct switch_params *params, unsigned worker_count, uint64_t *mbufs,
                    struct error *error)
 {
     struct buffer_layout layout;
     struct layout_fault fault;
 
+    if (is_infiniband(&params->global)) {
+        *mbufs = SPARE_MBUFS + mbufs_of_workers(worker_count) + mbufs_of_lanes(params);
+        return true;
+    }
     if (!buffer_layout_compute(params, &layout, &fault, error))
         return false;
 

@@ -2,11 +2,24 @@
 
 #include <stdarg.h>
 
+#include "dataplane/encapsulation.h"
+
 #define BPS_PER_MBPS 1e6
+
+static struct port_demand infiniband_demand(const struct port_params *port)
+{
+    struct port_demand demand = {.mtu_bytes = port->mtu_bytes, .speed_bps = port->speed_bps};
+
+    for (unsigned lane = 0; lane < port->link.lane_count; lane++)
+        demand.promised_frames += frames_promised_by(port->link.lanes[lane].buffer_bytes);
+    return demand;
+}
 
 struct port_demand port_demand_of(const struct global_params *global,
                                   const struct port_params *port)
 {
+    if (is_infiniband(global))
+        return infiniband_demand(port);
     return (struct port_demand){
         .mtu_bytes = port->mtu_bytes,
         .speed_bps = port->speed_bps,
@@ -26,8 +39,35 @@ static const struct pause_finding *pauses_of(const struct port_fitness *port)
     return pause_support_for(&port->device->pauses, port->now.pause_kind);
 }
 
+/* Credit would be spent on each packet that is too long, and the sender never told of the loss. */
+static bool carries_infiniband(const struct port_fitness *port, struct error *error)
+{
+    const struct device *device = port->device;
+    uint32_t needed_bytes = encapsulation_mtu_bytes(port->now.mtu_bytes);
+    uint32_t fitting_bytes = port->now.mtu_bytes;
+
+    if (port->now.mtu_bytes == port->before.mtu_bytes || !device->mtu_bytes ||
+        device->mtu_bytes >= needed_bytes)
+        return true;
+    while (fitting_bytes && encapsulation_mtu_bytes(fitting_bytes) > device->mtu_bytes)
+        fitting_bytes /= 2;
+    error_format(error, STATUS_BAD_INPUT,
+                 "its MTU is %u, and InfiniBand packets of mtu = %u need %u. ", device->mtu_bytes,
+                 port->now.mtu_bytes, needed_bytes);
+    if (device->params.kind == DEVICE_PCI)
+        error_append(error, "Use another NIC");
+    else
+        error_append(error, "Run `ip link set %s mtu %u`, and the same at the far end",
+                     device->params.target, needed_bytes);
+    if (fitting_bytes >= MIN_INFINIBAND_MTU_BYTES)
+        error_append(error, "; or give the port `mtu = %u`", fitting_bytes);
+    return false;
+}
+
 bool port_fitness_check(const struct port_fitness *port, struct error *error)
 {
+    if (port->now.promised_frames)
+        return carries_infiniband(port, error);
     if (!becomes_lossless(port) || pauses_of(port)->passage != PAUSES_CANNOT_PASS)
         return true;
     return FAIL(error, STATUS_BAD_INPUT,
@@ -50,6 +90,17 @@ warn(const struct port_fitness *port, const struct warning_sink *warnings, const
     warnings->warn(warnings->context, message);
 }
 
+const char *room_remedy(const struct device *device)
+{
+    if (device->params.kind == DEVICE_PACKET)
+        return "run it with CAP_NET_ADMIN, or raise net.core.rmem_max";
+    if (device->params.kind == DEVICE_TAP)
+        return "raise the interface's txqueuelen";
+    return device->room_frames < device_ring_frames(device->promised_frames)
+               ? "use a NIC with longer rings"
+               : "remove the port and add it again, which sizes its ring anew";
+}
+
 void port_fitness_warn(const struct port_fitness *port, const struct warning_sink *warnings)
 {
     const struct device *device = port->device;
@@ -63,6 +114,13 @@ void port_fitness_warn(const struct port_fitness *port, const struct warning_sin
              "its mtu is %u, but %s carries %u; larger packets sent to it are lost as "
              "host_tx_error",
              port->now.mtu_bytes, text, device->mtu_bytes);
+    if (port->now.promised_frames > port->before.promised_frames && device->room_frames &&
+        device->room_frames < port->now.promised_frames)
+        warn(port, warnings,
+             "its credit lets %u small packets come at once, but %s may hold only %u while the "
+             "worker is busy, and the rest would be lost as host_rx_overflow; lower `vl_buffer`, "
+             "or %s",
+             port->now.promised_frames, text, device->room_frames, room_remedy(device));
     if (port->now.speed_bps != port->before.speed_bps && device->top_speed_bps &&
         device->top_speed_bps < port->now.speed_bps)
         warn(port, warnings,

@@ -69,8 +69,8 @@ bool device_params_conflict(const struct device_params *a, const struct device_p
     return device_params_same(a, b) && !kinds[a->kind].shareable;
 }
 
-struct device *device_open(const struct device_params *params, struct rte_mempool *mempool,
-                           struct error *error)
+struct device *device_open(const struct device_params *params, uint32_t promised_frames,
+                           struct rte_mempool *mempool, struct error *error)
 {
     const struct device_driver *driver = kinds[params->kind].driver;
     struct device *device = calloc(1, driver->struct_bytes);
@@ -83,6 +83,7 @@ struct device *device_open(const struct device_params *params, struct rte_mempoo
                               .mempool = mempool,
                               .numa_node = device_numa_node(params),
                               .poll_fd = -1,
+                              .promised_frames = promised_frames,
                               .params = *params};
     pause_support_start(&device->pauses, params);
     if (!driver->open(device, error)) {

@@ -10,6 +10,8 @@
 #include "control/config/live_params.h"
 #include "dataplane/device/pause_support.h"
 #include "pipeline/base/error.h"
+#include "pipeline/infiniband/credit.h"
+#include "pipeline/infiniband/params.h"
 #include "pipeline/packet/packet.h"
 
 struct rte_mempool;
@@ -29,6 +31,10 @@ struct tx_losses {
     uint64_t bytes;
 };
 
+/* Nothing holds back updates of credit. This is a fifth of a second of them, on every lane. */
+#define UPDATE_ROOM_FRAMES 3072
+#define MOST_RING_FRAMES 32768
+
 /* The first member of each driver's own structure. */
 struct device {
     const struct device_driver *driver;
@@ -42,9 +48,11 @@ struct device {
     /* The main thread's. The worker touches them only in a job, while the main thread waits. */
     struct rx_losses watched_losses;
     bool link_up;
-    uint32_t mtu_bytes;      /* the most that it carries, or 0 for any */
-    struct device *host_tap; /* the host interface of its port, or NULL */
-    uint64_t top_speed_bps;  /* of its link, or 0 if that is not known */
+    uint32_t mtu_bytes;       /* the most that it carries, or 0 for any */
+    struct device *host_tap;  /* the host interface of its port, or NULL */
+    uint32_t promised_frames; /* that credit let its peer send at once when it was opened; or 0 */
+    uint32_t room_frames;     /* that can wait to be received; 0 if the peer is then held back */
+    uint64_t top_speed_bps;   /* of its link, or 0 if that is not known */
     struct pause_support pauses;
     bool is_probing; /* so its link counts as down, and the main thread sends and receives */
     struct device_params params;
@@ -115,9 +123,22 @@ bool device_params_same(const struct device_params *a, const struct device_param
 /* Whether two ports could not both have these. */
 bool device_params_conflict(const struct device_params *a, const struct device_params *b);
 
-struct device *device_open(const struct device_params *params, struct rte_mempool *mempool,
-                           struct error *error);
+/* For InfiniBand, `promised_frames` is as in the structure, and it makes what room it can. */
+struct device *device_open(const struct device_params *params, uint32_t promised_frames,
+                           struct rte_mempool *mempool, struct error *error);
 void device_close(struct device *device);
+
+/* For drivers whose room costs nothing until it is used, and so need never be too small. */
+#define MOST_ROOM_FRAMES \
+    (MAX_DATA_LANES * MAX_CREDIT_BLOCKS + MAX_MANAGEMENT_PACKETS + UPDATE_ROOM_FRAMES)
+
+/* For the others: the size of ring to ask for, or 0 if nothing is promised. */
+static inline uint32_t device_ring_frames(uint32_t promised_frames)
+{
+    return promised_frames ? rte_align32pow2(RTE_MIN(promised_frames + UPDATE_ROOM_FRAMES,
+                                                     (uint32_t)MOST_RING_FRAMES))
+                           : 0;
+}
 
 /* For drivers: makes a packet of a copy of the frame and returns 1, or counts a loss and 0. */
 unsigned device_take_frame(struct device *device, const uint8_t *frame, uint32_t bytes,

@@ -147,6 +147,8 @@ static struct interface_state read_state(const union message *message)
 
     netlink_copy_attribute(&message->header, sizeof(*info), IFLA_MTU, &state.mtu_bytes,
                            sizeof(state.mtu_bytes));
+    netlink_copy_attribute(&message->header, sizeof(*info), IFLA_TXQLEN, &state.queue_frames,
+                           sizeof(state.queue_frames));
     netlink_copy_attribute(&message->header, sizeof(*info), IFLA_NUM_RX_QUEUES,
                            &state.most_rx_queues, sizeof(state.most_rx_queues));
     /* The structure has grown over the years, but only at its end. */

@@ -17,6 +17,7 @@ struct interface_state {
     bool is_up;
     bool has_carrier; /* and is up */
     uint32_t mtu_bytes;
+    uint32_t queue_frames;
     uint64_t tx_dropped;
     uint64_t rx_missed;  /* the NIC had no room */
     uint64_t rx_damaged; /* on the wire */

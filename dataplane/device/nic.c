@@ -55,6 +55,12 @@ uint32_t nic_rx_descriptors(const struct device_params *params)
     return (uint32_t)ring_descriptors(params) * queue_count(params);
 }
 
+/* Frames that are not IP all take one queue, so each ring must hold all that is promised. */
+uint64_t nic_mbufs_for_credit(const struct device_params *params, uint32_t promised_frames)
+{
+    return (uint64_t)device_ring_frames(promised_frames) * queue_count(params);
+}
+
 /* The pipeline enforces the port's mtu, so that changing it never restarts the NIC. */
 static uint32_t largest_mtu(const struct rte_eth_dev_info *info, bool chains)
 {
@@ -84,7 +90,8 @@ static bool choose_queues(struct nic *nic, const struct rte_eth_dev_info *info, 
         return FAIL(error, STATUS_BAD_INPUT, "rx_queues = %u, and this NIC (%s) has at most %u",
                     queues, info->driver_name, info->max_rx_queues);
     nic->ethdev.rx_queues = queues;
-    nic->ethdev.rx_descriptors = ring_descriptors(&nic->ethdev.device.params);
+    nic->ethdev.rx_descriptors = RTE_MAX(ring_descriptors(&nic->ethdev.device.params),
+                                         device_ring_frames(nic->ethdev.device.promised_frames));
     if (queues == 1)
         return true;
     nic->conf.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS;
@@ -121,6 +128,7 @@ static bool start(struct nic *nic, struct error *error)
 
     if (result != -ENOTSUP && !ethdev_check_step(result, "make it take all multicast", error))
         return false;
+    nic->ethdev.device.room_frames = nic->ethdev.rx_descriptors;
     nic_pause_start(&nic->pause, id, nic->dpdk_driver, &nic->ethdev.device.pauses);
     return true;
 }

@@ -19,6 +19,9 @@ struct nic {
 /* The descriptors of all of a NIC's receive rings, at most. */
 uint32_t nic_rx_descriptors(const struct device_params *params);
 
+/* How many more mbufs its rings may hold, when they are sized for so much credit. */
+uint64_t nic_mbufs_for_credit(const struct device_params *params, uint32_t promised_frames);
+
 /* Probes the NIC of this name, and starts it with the largest MTU that it has. */
 bool nic_open(struct device *device, const char *name, struct error *error);
 void nic_close(struct device *device);

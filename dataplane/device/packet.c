@@ -17,6 +17,7 @@
 
 /* Nothing slows a veth's sender, so this must hold the largest window of a default TCP. */
 #define RECEIVE_BUFFER_BYTES (16 << 20)
+#define CHARGED_FRAME_BYTES 2560 /* what Linux counts against it for a short frame, at most */
 #define LARGEST_OFFLOAD_BYTES (UINT16_MAX + 64)
 #define TAG_BYTES 4
 
@@ -50,14 +51,27 @@ static bool set_option(int fd, int level, int name, int value)
     return setsockopt(fd, level, name, &value, sizeof(value)) == 0;
 }
 
-/* Without CAP_NET_ADMIN, net.core.rmem_max limits the buffer. */
+/* Without CAP_NET_ADMIN, net.core.rmem_max limits the buffer. Linux doubles what it is asked for.
+ */
+static bool size_buffer(struct packet_socket *port)
+{
+    int bytes = port->device.promised_frames ? MOST_ROOM_FRAMES * CHARGED_FRAME_BYTES / 2
+                                             : RECEIVE_BUFFER_BYTES;
+    socklen_t length = sizeof(bytes);
+
+    if ((!set_option(port->fd, SOL_SOCKET, SO_RCVBUFFORCE, bytes) &&
+         !set_option(port->fd, SOL_SOCKET, SO_RCVBUF, bytes)) ||
+        getsockopt(port->fd, SOL_SOCKET, SO_RCVBUF, &bytes, &length) != 0)
+        return false;
+    port->device.room_frames = 1 + (uint32_t)bytes / CHARGED_FRAME_BYTES;
+    return true;
+}
+
 static bool set_options(int fd)
 {
     return set_option(fd, SOL_PACKET, PACKET_VNET_HDR, 1) &&
            set_option(fd, SOL_PACKET, PACKET_AUXDATA, 1) &&
-           set_option(fd, SOL_PACKET, PACKET_IGNORE_OUTGOING, 1) &&
-           (set_option(fd, SOL_SOCKET, SO_RCVBUFFORCE, RECEIVE_BUFFER_BYTES) ||
-            set_option(fd, SOL_SOCKET, SO_RCVBUF, RECEIVE_BUFFER_BYTES));
+           set_option(fd, SOL_PACKET, PACKET_IGNORE_OUTGOING, 1);
 }
 
 /* Linux ends the promiscuous mode when the socket closes, however we stop. */
@@ -109,7 +123,7 @@ static bool packet_open(struct device *device, struct error *error)
     if (!state.is_ethernet)
         return FAIL(error, STATUS_BAD_INPUT, "it is not an Ethernet interface");
     port->fd = socket(AF_PACKET, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (port->fd < 0 || !set_options(port->fd) || !bind_to(port, state.index))
+    if (port->fd < 0 || !set_options(port->fd) || !size_buffer(port) || !bind_to(port, state.index))
         return FAIL(error, STATUS_SYSTEM, "cannot open a packet socket: %s%s", strerror(errno),
                     errno == EPERM ? "; it takes root, or CAP_NET_RAW" : "");
     prepare_messages(port);

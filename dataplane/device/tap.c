@@ -17,6 +17,7 @@
 
 #include "dataplane/device/gather.h"
 #include "dataplane/device/interface.h"
+#include "dataplane/encapsulation.h"
 
 #define QUEUE_FRAMES 8192 /* holds the largest window of a default TCP */
 #define BUSY_RETRY_MS 20
@@ -76,21 +77,33 @@ static bool create(struct tap *tap, struct error *error)
     return true;
 }
 
+/* For InfiniBand, whatever is put on the interface can then send the largest packets. */
+static bool set_up(struct tap *tap)
+{
+    uint32_t mtu_bytes = encapsulation_mtu_bytes(MAX_INFINIBAND_MTU_BYTES);
+    const char *name = tap->device.params.target;
+    bool has_credit = tap->device.promised_frames != 0;
+    struct interface_state state;
+
+    if (!interface_query(tap->netlink, OWN_NAMESPACE, name, &state))
+        return false;
+    tap->seen_dropped = state.tx_dropped;
+    return (!has_credit || state.mtu_bytes >= mtu_bytes ||
+            interface_set_link(tap->netlink, state.index, NULL, mtu_bytes)) &&
+           interface_bring_up(tap->netlink, name, has_credit ? MOST_ROOM_FRAMES : QUEUE_FRAMES);
+}
+
 static bool tap_open(struct device *device, struct error *error)
 {
     struct tap *tap = (struct tap *)device;
-    const char *name = device->params.target;
-    struct interface_state state;
 
     tap->netlink = create(tap, error) ? netlink_open(error) : NULL;
     if (!tap->netlink)
         return false;
 
     /* Without the right to, it is left as its maker set it up. */
-    if (!interface_bring_up(tap->netlink, name, QUEUE_FRAMES) && errno != EPERM)
+    if (!set_up(tap) && errno != EPERM)
         return FAIL(error, STATUS_SYSTEM, "cannot set the interface up: %s", strerror(errno));
-    if (interface_query(tap->netlink, OWN_NAMESPACE, name, &state))
-        tap->seen_dropped = state.tx_dropped;
     return true;
 }
 
@@ -120,6 +133,7 @@ static void tap_watch(struct device *device)
     if (interface_query(tap->netlink, namespace_fd < 0 ? OWN_NAMESPACE : namespace_fd,
                         request.ifr_name, &state)) {
         device->link_up = state.has_carrier;
+        device->room_frames = state.queue_frames;
         if (state.tx_dropped > tap->seen_dropped)
             device->watched_losses.overflow += state.tx_dropped - tap->seen_dropped;
         tap->seen_dropped = state.tx_dropped;

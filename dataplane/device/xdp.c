@@ -65,9 +65,11 @@ static bool attach(struct xdp_port *port, const struct interface_state *state, b
 {
     struct xdp_traffic *traffic = &port->traffic;
 
+    traffic->attachment.first_queue_chunks = device_ring_frames(traffic->device.promised_frames);
     if (!xdp_attachment_make(&traffic->attachment, traffic->device.params.target, state,
                              traffic->device.poll_fd, may_pass, error))
         return false;
+    traffic->device.room_frames = traffic->attachment.first_queue_chunks;
     traffic->segmenter = (struct segmenter){0};
     traffic->waits_to_send = false;
     port->booked.nic_missed = state->rx_missed;

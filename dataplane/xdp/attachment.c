@@ -66,7 +66,8 @@ static bool begin(struct xdp_attachment *attachment, const char *name,
 static bool refuse_queue(const struct xdp_attachment *attachment, uint32_t rx_chunks, int cause,
                          struct error *error)
 {
-    uint64_t chunks = (uint64_t)attachment->wanted_queue_count * rx_chunks + XDP_TX_CHUNKS;
+    uint64_t chunks = (uint64_t)(attachment->wanted_queue_count - 1) * rx_chunks +
+                      attachment->first_queue_chunks + XDP_TX_CHUNKS;
 
     error_format(error, STATUS_SYSTEM, "cannot open an AF_XDP socket on queue %u: %s",
                  attachment->queue_count,
@@ -82,17 +83,21 @@ static bool refuse_queue(const struct xdp_attachment *attachment, uint32_t rx_ch
 static bool open_queues(struct xdp_attachment *attachment, const char *name, int epoll_fd,
                         bool *may_pass, struct error *error)
 {
-    uint32_t share = rte_align32prevpow2(PORT_RX_CHUNKS / attachment->wanted_queue_count);
+    uint32_t share = RTE_MAX(rte_align32prevpow2(PORT_RX_CHUNKS / attachment->wanted_queue_count),
+                             (uint32_t)LEAST_QUEUE_RX_CHUNKS);
     struct xdp_queue_settings settings = {
         .interface = name,
-        .rx_chunks = RTE_MAX(share, (uint32_t)LEAST_QUEUE_RX_CHUNKS),
         .must_copy = attachment->filter.native_errno != 0,
         .chains = attachment->chains,
     };
 
+    attachment->first_queue_chunks = RTE_MAX(attachment->first_queue_chunks, share);
     while (attachment->queue_count < attachment->wanted_queue_count) {
         uint32_t number = attachment->queue_count;
         struct xdp_queue *queue = &attachment->queues[number];
+
+        settings.rx_chunks = number == 0 ? attachment->first_queue_chunks : share;
+
         int cause = xdp_queue_open(queue, number, &settings);
 
         if (cause == 0 &&
@@ -105,7 +110,7 @@ static bool open_queues(struct xdp_attachment *attachment, const char *name, int
                 break;
             /* Linux frees a queue some time after its last socket has closed. */
             *may_pass = cause == EBUSY;
-            return refuse_queue(attachment, settings.rx_chunks, cause, error);
+            return refuse_queue(attachment, share, cause, error);
         }
         attachment->queue_count++;
         if (!xdp_filter_add_socket(&attachment->filter, number, queue->fd, error))

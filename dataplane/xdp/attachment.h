@@ -27,6 +27,8 @@ struct xdp_attachment {
     uint32_t wanted_queue_count;
     uint32_t queue_count;
     struct xdp_queue *queues;
+    uint32_t
+        first_queue_chunks; /* the least for queue 0, which gets what is not IP; then its size */
 };
 
 /*
