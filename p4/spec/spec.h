@@ -224,6 +224,9 @@ struct p4_array {
     uint32_t line;
     uint32_t size;
     uint64_t initial_value;
+    bool is_read; /* these three say what the program does with a register */
+    bool is_written;
+    bool is_added_to;
 };
 
 /* Metadata to which PSA or PNA gives a meaning. p4c leaves out what a program does not use. */
@@ -232,6 +235,9 @@ enum p4_role {
     P4_ROLE_INPUT_CLASS,
     P4_ROLE_TIMESTAMP,
     P4_ROLE_PACKET_PATH,
+    P4_ROLE_PARSER_PACKET_PATH,
+    P4_ROLE_PARSER_PORT,
+    P4_ROLE_PRE_PORT,
     P4_ROLE_RESUBMIT,
     P4_ROLE_CLONE,
     P4_ROLE_CLONE_SESSION,
@@ -280,6 +286,26 @@ struct p4_spec {
     struct p4_allocation *allocations;
 };
 
+static inline bool p4_is_jump(enum p4_opcode opcode)
+{
+    return opcode >= P4_JMP;
+}
+
+static inline bool p4_ends_packet(enum p4_opcode opcode)
+{
+    return opcode == P4_TX || opcode == P4_DROP || opcode == P4_DROP_AS;
+}
+
+static inline bool p4_falls_through(enum p4_opcode opcode)
+{
+    return !p4_ends_packet(opcode) && opcode != P4_RETURN && opcode != P4_JMP;
+}
+
+static inline const struct p4_struct *p4_header_type(const struct p4_spec *spec, uint32_t header)
+{
+    return &spec->structs[spec->headers[header].type];
+}
+
 /* `file` is for messages. Keeps neither it nor `text`. NULL, with FILE:LINE, if it cannot run. */
 struct p4_spec *p4_spec_read(const char *file, const char *text, size_t bytes, struct error *error);
 void p4_spec_free(struct p4_spec *spec);
@@ -290,3 +316,6 @@ uint32_t p4_spec_find_table(const struct p4_spec *spec, const char *name);
 uint32_t p4_spec_find_selector(const struct p4_spec *spec, const char *name);
 uint32_t p4_spec_find_register(const struct p4_spec *spec, const char *name);
 uint32_t p4_spec_find_meter(const struct p4_spec *spec, const char *name);
+
+/* Sets reached[i] for each instruction that some path from the block's first comes to. */
+void p4_block_reach(const struct p4_block *block, bool *reached);
