@@ -9,15 +9,15 @@
 #pragma once
 
 #include "p4/engine/objects.h"
-#include "p4/engine/rewrite.h"
+#include "pipeline/program/program.h"
 
 #define P4_PORT_FIXED 0xfffffff0
 #define P4_PORT_RECIRCULATE 0xfffffffa /* PSA's */
 #define P4_PORT_CPU 0xfffffffd         /* PSA's */
 
-#define P4_MAX_PASSES 16  /* of a packet through the program */
-#define P4_MAX_LOOPS 1024 /* jumps backward that a packet takes */
-#define P4_MAX_EMITS 128  /* of valid headers, in a pass */
+#define P4_MAX_PASSES 16               /* of a packet through the program */
+#define P4_MAX_LOOP_INSTRUCTIONS 65536 /* that the jumps backward of a packet span in all */
+#define P4_MAX_EMITS 128               /* of valid headers, in a pass */
 #define P4_MIRROR_SLOTS 8
 #define P4_MIN_FRAME_BYTES 14
 #define P4_MAX_FRAME_BYTES 65535
@@ -38,15 +38,9 @@ enum p4_verdict {
     P4_VARBIT_TOO_LONG,  /* for its field */
     P4_TOO_MANY_PASSES,
     P4_TOO_MANY_LOOPS,
-    P4_OUTPUT_TOO_LONG,  /* P4_MAX_EMITS, P4_MAX_HEAD_BYTES or P4_MAX_FRAME_BYTES */
+    P4_OUTPUT_TOO_LONG,  /* P4_MAX_EMITS, MAX_PROGRAM_HEAD_BYTES or P4_MAX_FRAME_BYTES */
     P4_OUTPUT_TOO_SHORT, /* for an Ethernet header */
     P4_VERDICTS,
-};
-
-/* A mirror or a clone. Which port a session stands for is the caller's to know. */
-struct p4_copy {
-    uint32_t session;
-    struct p4_rewrite rewrite; /* of the packet as received: read it before applying another */
 };
 
 /* What it points to is the engine's, and lasts until the next run. */
@@ -55,8 +49,8 @@ struct p4_outcome {
     uint32_t port;
     uint32_t drop_name;        /* in the spec's drop_names */
     uint32_t class_of_service; /* as the program set it, be it over 7; P4_NONE if it chose none */
-    struct p4_rewrite rewrite; /* for P4_SEND, P4_HAND_ON and P4_TO_CPU */
-    const struct p4_copy *copies; /* with any verdict */
+    struct program_rewrite rewrite;    /* for P4_SEND, P4_HAND_ON and P4_TO_CPU */
+    const struct program_copy *copies; /* with any verdict; a session is a port */
     uint32_t copy_count;
 };
 
@@ -65,12 +59,9 @@ struct p4_host {
     void *context;
     uint32_t port_count;
 
-    /* P4_READ_PACKET_PRIORITY and those after it. The port that `index` names exists. */
+    /* P4_READ_TIME_NS and those after it. The port that `index` names exists. */
     uint64_t (*read)(void *context, enum p4_reading reading, uint32_t index,
                      const struct packet *packet);
-
-    /* The nanoseconds before `arrival_ps` was last 0, for a caller that outlives its wrapping. */
-    uint64_t epoch_ns;
 };
 
 struct p4_engine;

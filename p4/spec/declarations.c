@@ -3,7 +3,7 @@
 
 #include "p4/spec/reader.h"
 
-#define FOR_EACH_STATEMENT(line, reader)                                                 \
+#define FOR_EACH_STATEMENT(line, reader)                                                   \
     for (const struct spec_line *line = (reader)->lines; /* NOLINT(*-macro-parentheses) */ \
          (line) < (reader)->lines + (reader)->line_count; (line) = spec_line_after(line))
 
@@ -14,7 +14,7 @@ static bool name_anew(struct spec_reader *reader, const struct spec_line *line, 
     if (found != P4_NONE)
         return REFUSE(reader, line->number, "%s %s is declared twice", line->words[0],
                       line->words[1]);
-    *name = spec_keep_name(reader, line->words[1]);
+    *name = spec_declared_name(reader, line);
     return *name;
 }
 
@@ -64,7 +64,7 @@ static bool read_field(struct spec_reader *reader, const struct spec_line *line,
 
     struct p4_field *field = &type->fields[type->field_count++];
 
-    *field = (struct p4_field){spec_keep_name(reader, line->words[1]), type->bytes, bits / 8};
+    *field = (struct p4_field){spec_declared_name(reader, line), type->bytes, bits / 8};
     type->bytes += field->bytes;
     type->varbit_bytes = varies ? field->bytes : 0;
     return field->name;
@@ -112,19 +112,19 @@ static bool read_metadata(struct spec_reader *reader, const struct spec_line *li
 }
 
 static bool read_array(struct spec_reader *reader, const struct spec_line *line,
-                       struct p4_array *arrays, uint32_t *count, uint32_t *cells)
+                       struct p4_array *arrays, uint32_t *count, uint32_t *cells, uint32_t most)
 {
     struct p4_array *array = &arrays[*count];
 
     if (!name_anew(reader, line, SPEC_FIND(arrays, *count, line->words[1]), &array->name) ||
-        !spec_read_count(reader, line, 3, 1, P4_MAX_CELLS, &array->size))
+        !spec_read_count(reader, line, 3, 1, most, &array->size))
         return false;
     ++*count;
     array->line = line->number;
     *cells += array->size;
-    return *cells <= P4_MAX_CELLS ||
+    return *cells <= most ||
            REFUSE(reader, line->number, "the sizes of every %s add up to %u, and the most is %u",
-                  line->words[0], *cells, P4_MAX_CELLS);
+                  line->words[0], *cells, most);
 }
 
 static bool read_register(struct spec_reader *reader, const struct spec_line *line)
@@ -140,15 +140,15 @@ static bool read_register(struct spec_reader *reader, const struct spec_line *li
         return REFUSE(reader, line->number, "%s: expected a number of up to 64 bits",
                       line->words[5]);
     spec->registers[spec->register_count].initial_value = (uint64_t)value;
-    return read_array(reader, line, spec->registers, &spec->register_count,
-                      &reader->register_cells);
+    return read_array(reader, line, spec->registers, &spec->register_count, &reader->register_cells,
+                      P4_MAX_CELLS);
 }
 
 static bool read_meter(struct spec_reader *reader, const struct spec_line *line)
 {
     return spec_expect(reader, line, "metarray NAME size COUNT") &&
            read_array(reader, line, reader->spec->meters, &reader->spec->meter_count,
-                      &reader->meter_cells);
+                      &reader->meter_cells, P4_MAX_METERS);
 }
 
 static bool declare_action(struct spec_reader *reader, const struct spec_line *line)

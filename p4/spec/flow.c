@@ -111,7 +111,8 @@ static bool check_end(struct spec_reader *reader, const struct p4_action *action
             return true;
     }
     return REFUSE(reader, last->line, "%s",
-                  action ? "the action never returns" : "the program never sends or drops a packet");
+                  action ? "the action never returns"
+                         : "the program never sends or drops a packet");
 }
 
 bool spec_read_block(struct spec_reader *reader, const struct spec_line *opening,

@@ -1,7 +1,11 @@
 /* One line of an action or of the apply block. */
 #include "p4/spec/reader.h"
 
-enum place { ANYWHERE, IN_APPLY, IN_ACTION };
+enum place {
+    ANYWHERE,
+    IN_APPLY,
+    IN_ACTION
+};
 
 /*
  * `words` has a letter for each word after the name.
@@ -162,7 +166,8 @@ static bool check_extract(struct spec_reader *reader, const struct p4_instructio
     if (p4_header_type(reader->spec, header)->varbit_bytes)
         return has_length ||
                REFUSE(reader, instruction->line,
-                      "h.%s has a varbit, so it is read with \"extract h.%s m.LENGTH\"", name, name);
+                      "h.%s has a varbit, so it is read with \"extract h.%s m.LENGTH\"", name,
+                      name);
     return !has_length ||
            REFUSE(reader, instruction->line, "h.%s has no varbit, so it takes no length", name);
 }

@@ -23,7 +23,7 @@ static bool read_header_operand(struct spec_reader *reader, const struct spec_li
 {
     const struct p4_spec *spec = reader->spec;
     const char *dot = strchr(word + 2, '.');
-    char name[2 * P4_MAX_NAME_BYTES + 4];
+    char name[P4_MAX_WORD_BYTES];
 
     snprintf(name, sizeof(name), "%.*s", (int)strcspn(word + 2, "."), word + 2);
 

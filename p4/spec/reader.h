@@ -34,7 +34,7 @@ struct spec_reader {
      error_prepend((reader)->error, "%s:%u: ", (reader)->spec->file, (unsigned)(number)), false)
 
 /* The lines within a block, less those of the blocks that they open. */
-#define FOR_EACH_LINE_IN(line, opening)                                              \
+#define FOR_EACH_LINE_IN(line, opening)                                                  \
     for (const struct spec_line *line = (opening) + 1; /* NOLINT(*-macro-parentheses) */ \
          (line) < (opening)->end; (line) = spec_line_after(line))
 
@@ -56,6 +56,8 @@ static inline bool spec_has_prefix(const char *text, const char *prefix)
 /* spec.c. What these give is zeroed, and is freed with the spec. NULL sets the error. */
 void *spec_allocate(struct spec_reader *reader, size_t count, size_t item_bytes);
 const char *spec_keep_name(struct spec_reader *reader, const char *name);
+/* Keeps the second word of a line that declares something. */
+const char *spec_declared_name(struct spec_reader *reader, const struct spec_line *line);
 
 /* In an array of items that begin with their name. P4_NONE if it is not there. */
 uint32_t spec_find(const void *items, uint32_t count, size_t item_bytes, const char *name);

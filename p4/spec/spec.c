@@ -30,6 +30,15 @@ const char *spec_keep_name(struct spec_reader *reader, const char *name)
     return copy ? memcpy(copy, name, bytes) : NULL;
 }
 
+const char *spec_declared_name(struct spec_reader *reader, const struct spec_line *line)
+{
+    if (strlen(line->words[1]) <= P4_MAX_NAME_BYTES)
+        return spec_keep_name(reader, line->words[1]);
+    (void)REFUSE(reader, line->number, "\"%.40s...\": a name has at most %u characters",
+                 line->words[1], P4_MAX_NAME_BYTES);
+    return NULL;
+}
+
 uint32_t spec_find(const void *items, uint32_t count, size_t item_bytes, const char *name)
 {
     for (uint32_t i = 0; i < count; i++) {

@@ -14,18 +14,21 @@
 
 #define P4_MAX_SPEC_BYTES (4 << 20)
 #define P4_MAX_NAME_BYTES 255
+#define P4_MAX_WORD_BYTES (2 * P4_MAX_NAME_BYTES + 3) /* h.HEADER.FIELD */
 #define P4_MAX_INSTRUCTIONS 16384
 #define P4_MAX_HEADERS 64
-#define P4_MAX_FIELDS 4096     /* of one struct */
-#define P4_MAX_FIXED_BYTES 255 /* of a field, a header less its varbit, or an action's arguments \
-                                */
+#define P4_MAX_FIELDS 4096 /* of one struct */
+#define P4_MAX_FIXED_BYTES                                                \
+    255 /* of a field, a header less its varbit, or an action's arguments \
+         */
 #define P4_MAX_VARBIT_BYTES 1024
 #define P4_MAX_METADATA_BYTES 8192
 #define P4_MAX_OBJECTS 1024 /* of each kind: structs, actions, selectors, registers, meters */
 #define P4_MAX_TABLES 256   /* learners included */
 #define P4_MAX_KEY_BYTES 256
 #define P4_MAX_TABLE_SIZE (1U << 24)
-#define P4_MAX_CELLS (1U << 24) /* of all registers together, and of all meters together */
+#define P4_MAX_CELLS (1U << 25)  /* of all registers together */
+#define P4_MAX_METERS (1U << 22) /* likewise */
 #define P4_MAX_TIMEOUTS 16
 #define P4_MAX_OPERANDS 4
 

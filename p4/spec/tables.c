@@ -13,7 +13,7 @@ static bool name_table(struct spec_reader *reader, const struct spec_line *line,
         p4_spec_find_selector(reader->spec, line->words[1]) != P4_NONE)
         return REFUSE(reader, line->number, "there is another table, learner or selector named %s",
                       line->words[1]);
-    *name = spec_keep_name(reader, line->words[1]);
+    *name = spec_declared_name(reader, line);
     return *name;
 }
 
@@ -232,10 +232,20 @@ static bool require_part(struct spec_reader *reader, const struct spec_line *ope
 bool spec_read_table(struct spec_reader *reader, const struct spec_line *opening)
 {
     /* The last three choose among DPDK's own kinds of table, and change no result. */
-    enum { KEY, ACTIONS, DEFAULT, SIZE, TIMEOUT, HASH, INSTANCE, PRAGMA, PARTS };
-    static const char *const forms[PARTS] = {
-        "key {",     "actions {", "default_action ...", "size COUNT",
-        "timeout {", "hash NAME", "instanceof NAME",    "pragma WORD"};
+    enum {
+        KEY,
+        ACTIONS,
+        DEFAULT,
+        SIZE,
+        TIMEOUT,
+        HASH,
+        INSTANCE,
+        PRAGMA,
+        PARTS
+    };
+    static const char *const forms[PARTS] = {"key {",           "actions {",  "default_action ...",
+                                             "size COUNT",      "timeout {",  "hash NAME",
+                                             "instanceof NAME", "pragma WORD"};
     const struct spec_line *parts[PARTS] = {0};
     struct p4_table *table = &reader->spec->tables[reader->spec->table_count];
 
@@ -274,7 +284,14 @@ static bool read_id_field(struct spec_reader *reader, const struct spec_line *li
 
 bool spec_read_selector(struct spec_reader *reader, const struct spec_line *opening)
 {
-    enum { GROUP, KEY, MEMBER, GROUPS, MEMBERS, PARTS };
+    enum {
+        GROUP,
+        KEY,
+        MEMBER,
+        GROUPS,
+        MEMBERS,
+        PARTS
+    };
     static const char *const forms[PARTS] = {"group_id FIELD", "selector {", "member_id FIELD",
                                              "n_groups_max COUNT", "n_members_per_group_max COUNT"};
     const struct spec_line *parts[PARTS] = {0};

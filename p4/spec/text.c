@@ -7,7 +7,6 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BLANKS " \t\v\f"
 #define MAX_DEPTH 2 /* a table, and its key */
-#define MAX_WORD_BYTES (2 * P4_MAX_NAME_BYTES + 4) /* h.HEADER.FIELD, or the widest value */
 
 static bool check_word(struct spec_reader *reader, const char *word, uint32_t number)
 {
@@ -16,9 +15,9 @@ static bool check_word(struct spec_reader *reader, const char *word, uint32_t nu
             return REFUSE(reader, number, "the byte 0x%02x is not allowed outside a comment",
                           (uint8_t)*at);
     }
-    if (strlen(word) > MAX_WORD_BYTES)
+    if (strlen(word) > P4_MAX_WORD_BYTES)
         return REFUSE(reader, number, "\"%.40s...\" is longer than %u characters", word,
-                      MAX_WORD_BYTES);
+                      P4_MAX_WORD_BYTES);
     return true;
 }
 
@@ -59,7 +58,6 @@ static bool pair_braces(struct spec_reader *reader)
     }
     return !depth || REFUSE(reader, open[0]->number, "this \"{\" is never closed");
 }
-
 
 static bool check_is_spec(struct spec_reader *reader, const char *text, size_t bytes)
 {
@@ -127,8 +125,9 @@ bool spec_line_matches(const struct spec_line *line, const char *form)
 
         const char *word = line->words[index];
 
-        if (isupper((unsigned char)*form) ? !strcmp(word, "{")
-                                          : strlen(word) != length || strncmp(word, form, length) != 0)
+        if (isupper((unsigned char)*form)
+                ? !strcmp(word, "{")
+                : strlen(word) != length || strncmp(word, form, length) != 0)
             return false;
         form += length + (form[length] == ' ');
     }

@@ -1,0 +1,127 @@
+/* The sites that work out what DPDK's own instructions cannot, or would get wrong. */
+#include <rte_jhash.h>
+
+#include "p4/engine/machine.h"
+
+#ifdef __SSE4_2__
+#include <nmmintrin.h>
+#endif
+
+#define CRC32C_POLYNOMIAL 0x82f63b78 /* reflected */
+
+static p4_number read_number(const struct place *place)
+{
+    p4_number number = 0;
+
+    if (place->bytes <= sizeof(uint64_t))
+        return place_read(place);
+    for (unsigned i = 0; i < place->bytes; i++)
+        number = number << 8 | place_data(place)[i];
+    return number;
+}
+
+static void write_number(const struct place *place, p4_number number)
+{
+    if (place->bytes <= sizeof(uint64_t)) {
+        place_write(place, (uint64_t)number);
+        return;
+    }
+    for (unsigned i = place->bytes; i--; number >>= 8)
+        place_data(place)[i] = (uint8_t)number;
+}
+
+/* Of any widths: keeps the low bytes, and adds zeros above them. */
+int site_move(void *object, void *mailbox __attribute__((unused)))
+{
+    const struct place *to = &((const struct site *)object)->operands[0];
+    const struct place *from = to + 1;
+
+    if (to->bytes <= sizeof(p4_number) || from->bytes <= sizeof(p4_number)) {
+        write_number(to, read_number(from));
+        return 1;
+    }
+
+    size_t bytes = to->bytes < from->bytes ? to->bytes : from->bytes;
+
+    memmove(place_data(to) + to->bytes - bytes, place_data(from) + from->bytes - bytes, bytes);
+    memset(place_data(to), 0, to->bytes - bytes);
+    return 1;
+}
+
+static p4_number compute(const struct site *site)
+{
+    return plan_compute(site->opcode, read_number(&site->operands[0]),
+                        read_number(&site->operands[1]));
+}
+
+int site_compute(void *object, void *mailbox __attribute__((unused)))
+{
+    const struct site *site = object;
+
+    write_number(&site->operands[0], compute(site));
+    return 1;
+}
+
+int site_compare(void *object, void *mailbox __attribute__((unused)))
+{
+    const struct site *site = object;
+
+    site->engine->controls[CONTROL_SCRATCH] = (uint64_t)compute(site);
+    return 1;
+}
+
+void gather_as_stored(const struct site *site)
+{
+    const struct piece *end = site->pieces + site->piece_count;
+
+    /* What a short field spills, the next one covers. */
+    for (const struct piece *piece = site->pieces; piece < end; piece++) {
+        if (piece->bytes <= sizeof(uint64_t))
+            memcpy(site->gathered + piece->offset, place_data(&piece->from), sizeof(uint64_t));
+        else
+            memcpy(site->gathered + piece->offset, place_data(&piece->from), piece->bytes);
+    }
+}
+
+/* What DPDK calls crc32: Castagnoli's, from 0 and with no final inversion. */
+static uint32_t crc32c(const uint8_t *data, uint32_t bytes)
+{
+    uint32_t crc = 0;
+
+    for (uint32_t i = 0; i < bytes; i++) {
+#ifdef __SSE4_2__
+        crc = _mm_crc32_u8(crc, data[i]);
+#else
+        crc ^= data[i];
+        for (unsigned bit = 0; bit < 8; bit++)
+            crc = crc >> 1 ^ (crc & 1 ? CRC32C_POLYNOMIAL : 0);
+#endif
+    }
+    return crc;
+}
+
+int site_hash(void *object, void *mailbox __attribute__((unused)))
+{
+    const struct site *site = object;
+
+    gather_as_stored(site);
+    place_write(&site->operands[0], site->object == P4_CRC32
+                                        ? crc32c(site->gathered, site->gathered_bytes)
+                                        : rte_jhash(site->gathered, site->gathered_bytes, 0));
+    return 1;
+}
+
+/* ckadd of a header whose length varies. Like DPDK's, it never gives 0. */
+int site_checksum_header(void *object, void *mailbox __attribute__((unused)))
+{
+    const struct site *site = object;
+    const struct header_slot *header = site->header;
+    uint32_t sum = ~place_read(&site->operands[0]) & UINT16_MAX;
+
+    for (uint32_t i = 0; i < header->bytes; i++)
+        sum += header->data[i] << (i % 2 ? 0 : 8);
+    while (sum > UINT16_MAX)
+        sum = (sum & UINT16_MAX) + (sum >> 16);
+    place_write(&site->operands[0], sum == UINT16_MAX ? sum : ~sum);
+    return 1;
+}

@@ -1,0 +1,112 @@
+/*
+ * A spec's instructions, reduced to fewer kinds and made safe. Whatever DPDK would keep out of our
+ * sight (which headers are valid, whether a table hit) becomes a variable beside the metadata, and
+ * every loop is counted. A plan lives only while an engine is made.
+ *
+ * A P4_METADATA operand's `field` is a variable: the controls, a flag for each header that says it
+ * is valid, and then the spec's metadata. The `object` of a P4_DROP is its verdict.
+ */
+#pragma once
+
+#include "p4/engine/engine.h"
+
+/* Each is of 64 bits. */
+enum control {
+    CONTROL_RUNNING, /* there is a packet */
+    CONTROL_ENDED,   /* its pass has ended, and what remains of the program has no effect */
+    CONTROL_IN_PORT,
+    CONTROL_PACKET_BYTES,
+    CONTROL_PASS,
+    CONTROL_PACKET_PATH,
+    CONTROL_LOOPED, /* in instructions */
+    CONTROL_CLASS_CHOSEN,
+    CONTROL_ACTION, /* these two are of the latest lookup */
+    CONTROL_ENTRY_ID,
+    CONTROL_SCRATCH, /* between two lines of a listing */
+    CONTROLS,
+};
+
+struct plan {
+    const struct p4_spec *spec;
+    struct p4_block *blocks; /* the spec's actions, and then its apply block */
+    uint32_t block_count;
+    uint32_t variable_count;
+
+    struct p4_operand **keys; /* where each table's key fields come from */
+    struct p4_operand roles[P4_ROLES];
+};
+
+bool plan_make(struct plan *plan, const struct p4_spec *spec, struct error *error);
+void plan_free(struct plan *plan);
+
+/* Removes and merges instructions, and changes no outcome. */
+bool plan_optimise(struct plan *plan, struct error *error);
+
+/*
+ * Works out what the instruction's numbers decide, and leaves none that DPDK would cut or shift
+ * wrongly. One that does nothing becomes a P4_PREFETCH.
+ */
+void plan_simplify(struct p4_instruction *instruction);
+
+struct p4_operand plan_variable(const struct plan *plan, uint32_t variable);
+
+/* For an operand of the spec's. */
+struct p4_operand plan_operand(const struct plan *plan, struct p4_operand operand);
+
+/* Which operand an instruction writes, or P4_NONE. */
+uint32_t plan_destination(const struct p4_instruction *instruction);
+
+/* Calls `visit` with each variable whose value the instruction reads; of a table, only its key. */
+void plan_visit_reads(const struct plan *plan, const struct p4_instruction *instruction,
+                      void (*visit)(void *context, uint32_t variable), void *context);
+
+/* Sets used[variable] for each that an instruction, a key or a role names. */
+void plan_find_variables(const struct plan *plan, bool *used);
+
+static inline struct p4_block *plan_apply(const struct plan *plan)
+{
+    return &plan->blocks[plan->block_count - 1];
+}
+
+static inline uint32_t plan_valid_flag(uint32_t header)
+{
+    return CONTROLS + header;
+}
+
+static inline uint32_t plan_first_metadata(const struct p4_spec *spec)
+{
+    return CONTROLS + spec->header_count;
+}
+
+/* PSA starts each pass afresh. */
+static inline bool plan_carries_metadata(const struct p4_spec *spec)
+{
+    return spec->recirculates && spec->architecture != P4_PSA;
+}
+
+static inline struct p4_operand plan_number(p4_number number)
+{
+    return (struct p4_operand){.kind = P4_NUMBER, .number = number};
+}
+
+static inline p4_number plan_mask(uint32_t bytes)
+{
+    return bytes < sizeof(p4_number) ? ((p4_number)1 << bytes * 8) - 1 : ~(p4_number)0;
+}
+
+static inline bool plan_is_arithmetic(enum p4_opcode opcode)
+{
+    return opcode >= P4_ADD && opcode <= P4_SHR;
+}
+
+static inline bool plan_is_comparison(enum p4_opcode opcode)
+{
+    return opcode >= P4_JMPEQ;
+}
+
+/* For arithmetic, before it is cut to its field; for a comparison, whether it jumps. */
+p4_number plan_compute(enum p4_opcode opcode, p4_number a, p4_number b);
+
+/* engine.c. As p4_engine_create. */
+struct p4_engine *engine_from_plan(const struct plan *plan, const struct p4_objects *objects,
+                                   const struct p4_host *host, struct error *error);
