@@ -5,6 +5,7 @@
 
 #include "pipeline/ethernet/ecmp.h"
 #include "pipeline/infiniband/infiniband.h"
+#include "pipeline/program/stage.h"
 
 /* All that a change needs memory for, got before anything is changed. */
 struct change {
@@ -241,6 +242,7 @@ static void adopt_plan(struct pipeline *pipeline, const struct plan *plan)
             pipeline_wake_port(pipeline, port, pipeline->now_ps);
     }
     neighbors_adopt_plan(pipeline);
+    load_measure(pipeline, pipeline->measures_load);
 }
 
 void change_finish(struct pipeline *pipeline, struct change *change)
@@ -307,7 +309,7 @@ void pipeline_destroy(struct pipeline *pipeline)
     for (uint32_t port = 0; port < pipeline->port_count; port++)
         free(pipeline->ports[port].link);
     free_ecmps(pipeline);
-
+    program_destroy(pipeline);
     table_free(&pipeline->fdb.table);
     agenda_free(&pipeline->agenda);
     free(pipeline->ports);

@@ -1,22 +1,25 @@
 #include "pipeline/fate.h"
 
+#include "pipeline/program/stage.h"
 #include "pipeline/state.h"
 
-void drop_packet(struct pipeline *pipeline, struct packet *packet, enum drop_reason reason,
-                 uint16_t out_port)
+static void discard(struct pipeline *pipeline, struct packet *packet, enum drop_reason reason,
+                    const char *own_name, uint16_t out_port)
 {
     const struct pipeline_driver *driver = &pipeline->driver;
 
     pipeline->totals.dropped++;
-    pipeline->drops[reason]++;
     if (out_port != NO_PORT && reason != DROP_HEADROOM_OVERFLOW)
         pipeline->ports[out_port].counters.tx_dropped++;
     else if (packet->in_port != NO_PORT)
         pipeline->ports[packet->in_port].counters.rx_dropped++;
     if (driver->dropped)
-        driver->dropped(driver->context, packet,
+        driver->dropped(driver->context,
+                        pipeline->program_stage ? program_undo(pipeline->program_stage, packet)
+                                                : packet,
                         &(struct drop_record){
                             .time_ps = pipeline->now_ps,
+                            .own_name = own_name,
                             .reason = reason,
                             .in_port = packet->in_port,
                             .out_port = out_port,
@@ -25,13 +28,26 @@ void drop_packet(struct pipeline *pipeline, struct packet *packet, enum drop_rea
     driver->release(driver->context, packet);
 }
 
+void drop_packet(struct pipeline *pipeline, struct packet *packet, enum drop_reason reason,
+                 uint16_t out_port)
+{
+    pipeline->drops[reason]++;
+    discard(pipeline, packet, reason, NULL, out_port);
+}
+
+void drop_packet_as(struct pipeline *pipeline, struct packet *packet, struct own_drop *reason)
+{
+    reason->packets++;
+    discard(pipeline, packet, DROP_P4_DROP, reason->name, NO_PORT);
+}
+
 void consume_packet(struct pipeline *pipeline, struct packet *packet)
 {
     pipeline->totals.consumed++;
     pipeline->driver.release(pipeline->driver.context, packet);
 }
 
-static struct packet *book_generated(struct pipeline *pipeline, struct packet *packet)
+struct packet *book_generated(struct pipeline *pipeline, struct packet *packet)
 {
     pipeline->totals.generated++;
     if (!packet) {

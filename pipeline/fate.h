@@ -9,7 +9,15 @@
 void drop_packet(struct pipeline *pipeline, struct packet *packet, enum drop_reason reason,
                  uint16_t out_port);
 
+struct own_drop;
+
+/* Under a reason that a program has named. */
+void drop_packet_as(struct pipeline *pipeline, struct packet *packet, struct own_drop *reason);
+
 void consume_packet(struct pipeline *pipeline, struct packet *packet);
+
+/* Returns `packet`, a new one. NULL is booked as a drop, for want of memory. */
+struct packet *book_generated(struct pipeline *pipeline, struct packet *packet);
 
 /*
  * A zeroed frame of the switch's own, padded to the minimum, that may leave from `ready_ps`. NULL

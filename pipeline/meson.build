@@ -38,8 +38,13 @@ pipeline_sources = files(
   'pipeline.c',
   'plan.c',
   'port.c',
+  'program/install.c',
+  'program/readings.c',
+  'program/rewrite.c',
+  'program/stage.c',
   'queue/agenda.c',
   'queue/flow_control.c',
+  'queue/load.c',
   'queue/scheduler.c',
   'snapshot.c',
 )

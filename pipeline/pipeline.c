@@ -1,25 +1,28 @@
 /* Takes bursts, and keeps everything that happens in order of time. */
 #include "pipeline/pipeline.h"
 
-#include "pipeline/ethernet/bridge.h"
 #include "pipeline/ethernet/classify.h"
 #include "pipeline/ethernet/ecmp.h"
-#include "pipeline/ethernet/punt.h"
-#include "pipeline/ethernet/router.h"
+#include "pipeline/ethernet/forward.h"
 #include "pipeline/infiniband/infiniband.h"
+#include "pipeline/program/stage.h"
 #include "pipeline/queue/scheduler.h"
 
 static void keep_times_near(struct pipeline *pipeline)
 {
     uint64_t now_ps = pipeline->now_ps;
+    uint64_t elapsed_ns = (now_ps - pipeline->day_start_ps) / PS_PER_NS;
 
     pipeline->daily_ps = now_ps + PS_PER_DAY;
+    pipeline->day_start_ns += elapsed_ns;
+    pipeline->day_start_ps += elapsed_ns * PS_PER_NS;
     for (uint32_t index = 0; index < pipeline->port_count; index++) {
         struct port *port = &pipeline->ports[index];
 
         time_keep_near(&port->wire_free_ps, now_ps);
         time_keep_near(&port->punt_full_ps[0], now_ps);
         time_keep_near(&port->punt_full_ps[1], now_ps);
+        load_keep_times_near(pipeline, port);
         if (port->link)
             link_keep_times_near(port, now_ps);
     }
@@ -74,34 +77,6 @@ void pipeline_advance(struct pipeline *pipeline, uint64_t now_ps)
     pipeline_catch_up(pipeline, now_ps);
 }
 
-HOT_INLINE void take_frame(struct pipeline *pipeline, struct frame *frame)
-{
-    struct packet *packet = frame->packet;
-    struct port *port = &pipeline->ports[packet->in_port];
-
-    port->counters.rx_packets++;
-    port->counters.rx_bytes += packet_length(packet);
-    if (RARELY(!port->up || frame->stage == STAGE_DROP)) {
-        if (port->up && frame->reason == DROP_DMAC_RESERVED && frame_has_host(pipeline, frame))
-            punt(pipeline, frame);
-        else
-            drop_packet(pipeline, packet, port->up ? frame->reason : DROP_PORT_DOWN, NO_PORT);
-        return;
-    }
-    if (RARELY(frame->stage == STAGE_MAC_CONTROL)) {
-        flow_control_receive(pipeline, port, packet);
-        return;
-    }
-    if (!interface_is_port(frame->interface))
-        bridge_learn(pipeline, frame);
-    if (frame->stage == STAGE_ROUTE)
-        router_forward(pipeline, frame);
-    else if (frame->stage == STAGE_BRIDGE)
-        bridge_forward(pipeline, frame);
-    else
-        router_take_exception(pipeline, frame);
-}
-
 static void ethernet_receive(struct pipeline *pipeline, struct packet **packets, unsigned count)
 {
     struct frame frames[BURST_PACKETS];
@@ -110,7 +85,8 @@ static void ethernet_receive(struct pipeline *pipeline, struct packet **packets,
     pipeline->totals.received += count;
     for (unsigned i = 0; i < count; i++) {
         pipeline_catch_up(pipeline, packets[i]->arrival_ps);
-        take_frame(pipeline, &frames[i]);
+        count_received(pipeline, packets[i]);
+        forward_frame(pipeline, &frames[i]);
     }
 }
 
@@ -118,18 +94,17 @@ void pipeline_receive(struct pipeline *pipeline, struct packet **packets, unsign
 {
     if (is_infiniband(pipeline->global))
         infiniband_receive(pipeline, packets, count);
+    else if (pipeline->program_stage)
+        program_receive(pipeline, packets, count);
     else
         ethernet_receive(pipeline, packets, count);
 }
 
 void pipeline_refuse(struct pipeline *pipeline, struct packet *packet, enum drop_reason reason)
 {
-    struct port_counters *counters = &pipeline->ports[packet->in_port].counters;
-
     pipeline_catch_up(pipeline, packet->arrival_ps);
     pipeline->totals.received++;
-    counters->rx_packets++;
-    counters->rx_bytes += packet_length(packet);
+    count_received(pipeline, packet);
     packet->priority = 0;
     drop_packet(pipeline, packet, reason, NO_PORT);
 }

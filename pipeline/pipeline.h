@@ -58,6 +58,12 @@ struct pipeline_driver {
     /* One segment with its lengths set to `bytes`, at most MAX_GENERATED_BYTES; or NULL. */
     struct packet *(*allocate)(void *context, uint32_t bytes);
 
+    /*
+     * Room for the first `stored_bytes` of a frame of `frame_bytes`, which is at most
+     * MAX_FRAME_BYTES, with all of its lengths set; or NULL. Only a program needs it.
+     */
+    struct packet *(*allocate_frame)(void *context, uint32_t stored_bytes, uint32_t frame_bytes);
+
     /* A copy of the frame's bytes and lengths that shares nothing with it; or NULL. */
     struct packet *(*copy)(void *context, const struct packet *packet);
 

@@ -5,6 +5,7 @@
 #include "pipeline/buffer/account.h"
 #include "pipeline/packet/pause.h"
 #include "pipeline/queue/line.h"
+#include "pipeline/queue/load.h"
 #include "pipeline/queue/ramp.h"
 #include "pipeline/snapshot.h"
 
@@ -86,6 +87,7 @@ struct port {
     struct quota pools[MAX_POOLS];
     struct priority_counters
         priorities[PRIORITY_COUNT]; /* but for the times, which the clocks have */
+    struct load load;
 };
 
 /* Of another worker's queue, only the whole is known. */

@@ -4,6 +4,7 @@
 
 #include "pipeline/ethernet/ecmp.h"
 #include "pipeline/infiniband/infiniband.h"
+#include "pipeline/program/stage.h"
 
 static struct quota_snapshot copy_quota(const struct quota *quota, amount_t limit)
 {
@@ -151,6 +152,25 @@ static bool copy_ecmps(const struct pipeline *pipeline, struct snapshot *snapsho
     return true;
 }
 
+static bool copy_own_drops(const struct pipeline *pipeline, struct snapshot *snapshot)
+{
+    size_t count = 0;
+
+    for (const struct own_drop *own = pipeline->own_drops; own; own = own->next)
+        count++;
+    if (!count)
+        return true;
+    snapshot->own_drops = calloc(count, sizeof(*snapshot->own_drops));
+    for (const struct own_drop *own = pipeline->own_drops; snapshot->own_drops && own;
+         own = own->next) {
+        struct own_drop_snapshot *copy = &snapshot->own_drops[snapshot->own_drop_count++];
+
+        memcpy(copy->name, own->name, sizeof(copy->name));
+        copy->packets = own->packets;
+    }
+    return snapshot->own_drops != NULL;
+}
+
 struct snapshot *pipeline_snapshot(const struct pipeline *pipeline, unsigned parts)
 {
     struct snapshot *snapshot = malloc(sizeof(*snapshot));
@@ -167,7 +187,8 @@ struct snapshot *pipeline_snapshot(const struct pipeline *pipeline, unsigned par
         .ports = calloc(pipeline->port_count + 1, sizeof(*snapshot->ports)),
     };
     snapshot->totals.queued = pipeline->neighbors.held_packets;
-    if (!snapshot->ports || (is_infiniband(pipeline->global) && !copy_links(pipeline, snapshot)) ||
+    if (!snapshot->ports || !copy_own_drops(pipeline, snapshot) ||
+        (is_infiniband(pipeline->global) && !copy_links(pipeline, snapshot)) ||
         (parts & SNAPSHOT_FDB && !copy_fdb(pipeline, snapshot)) ||
         (parts & SNAPSHOT_NEIGHBORS && !copy_neighbors(pipeline, snapshot)) ||
         (parts & SNAPSHOT_ECMP && !copy_ecmps(pipeline, snapshot))) {
@@ -191,6 +212,7 @@ void snapshot_free(struct snapshot *snapshot)
         return;
     free(snapshot->ports);
     free(snapshot->links);
+    free(snapshot->own_drops);
     free(snapshot->fdb);
     free(snapshot->neighbors);
     free(snapshot->ecmps);

@@ -139,6 +139,12 @@ struct ecmp_snapshot {
     uint64_t not_eligible; /* packets hashed in a group that balances otherwise */
 };
 
+/* Under a reason that a program has named. These are not in drops[DROP_P4_DROP]. */
+struct own_drop_snapshot {
+    char name[DROP_NAME_BYTES];
+    uint64_t packets;
+};
+
 enum snapshot_part {
     SNAPSHOT_FDB = 1 << 0,
     SNAPSHOT_NEIGHBORS = 1 << 1,
@@ -150,6 +156,8 @@ struct snapshot {
     uint64_t time_ps;
     struct packet_totals totals;
     uint64_t drops[DROP_REASON_COUNT];
+    struct own_drop_snapshot *own_drops; /* of every program so far, also those that are 0 */
+    uint32_t own_drop_count;
     uint64_t icmp_errors_suppressed;
     uint64_t macs_not_learned; /* because the table was full */
     struct buffer_layout layout;

@@ -5,6 +5,7 @@
 #include "pipeline/ethernet/fdb.h"
 #include "pipeline/ethernet/icmp.h"
 #include "pipeline/ethernet/neighbors.h"
+#include "pipeline/packet/edit.h"
 #include "pipeline/plan.h"
 #include "pipeline/port.h"
 #include "pipeline/queue/agenda.h"
@@ -22,6 +23,8 @@ struct pipeline {
     uint64_t now_ps;
     uint64_t quiet_until_ps; /* nothing is due before this */
     uint64_t daily_ps;       /* when old moments are next kept from wrapping */
+    uint64_t day_start_ps; /* about when they last were, and the same by a clock that never wraps */
+    uint64_t day_start_ns;
     struct agenda agenda;
     uint32_t pausing_groups; /* on all ports */
 
@@ -33,8 +36,12 @@ struct pipeline {
     struct ecmp **ecmps; /* as params->ecmps, each made when it is first used */
     uint64_t path_epoch; /* rises whenever a next hop may have moved, died or been found */
 
+    struct program_stage *program_stage; /* or NULL */
+    bool measures_load;
+
     struct packet_totals totals; /* but for `queued`, which is counted when asked for */
     uint64_t drops[DROP_REASON_COUNT];
+    struct own_drop *own_drops; /* a list */
 };
 
 /* Says that something will be due then. */
@@ -57,7 +64,7 @@ static inline uint64_t packet_last_bit_ps(const struct pipeline *pipeline,
     if (!pipeline->driver.cut_through || packet->in_port == NO_PORT)
         return packet->arrival_ps;
 
-    uint32_t bytes = packet_length(packet);
+    uint32_t bytes = packet->edits & EDIT_RESIZED ? packet->received_bytes : packet_length(packet);
 
     return packet->arrival_ps +
            wire_time_ps(&pipeline->ports[packet->in_port].wire,

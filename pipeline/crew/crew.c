@@ -158,6 +158,7 @@ static bool open_post_offices(struct crew *crew)
         struct post_office *post = crew->pipelines[worker]->post;
 
         FOR_EACH_BIT (other, post->others) {
+            post->peers[other].loads = crew->pipelines[other]->post->loads;
             post->peers[other].to = allocate_apart(sizeof(struct mailbox));
             crew->pipelines[other]->post->peers[worker].from = post->peers[other].to;
             if (!post->peers[other].to)

@@ -23,7 +23,10 @@ struct crew *crew_create(const struct plan *plan, const uint8_t *owners,
                          const struct pipeline_driver *drivers, unsigned worker_count,
                          struct error *error);
 
-/* For receiving, advancing, unblocking and counting losses, on the ports that the worker owns. */
+/*
+ * For receiving, advancing, unblocking and counting losses, on the ports that the worker owns. A
+ * program is given to every worker's at once, while they stand still.
+ */
 struct pipeline *crew_pipeline(const struct crew *crew, unsigned worker);
 
 struct exchange {

@@ -4,6 +4,7 @@
 #include "pipeline/crew/crew.h"
 #include "pipeline/crew/ring.h"
 #include "pipeline/ethernet/neighbors.h"
+#include "pipeline/queue/load.h"
 
 #define MAILBOX_NOTES 1024
 
@@ -52,7 +53,8 @@ struct mailbox {
 struct peer {
     struct mailbox *to;
     struct mailbox *from;
-    struct packet *first_waiting; /* for room in the mailbox */
+    const struct load_board *loads; /* its own */
+    struct packet *first_waiting;   /* for room in the mailbox */
     struct packet *last_waiting;
     uint64_t unreported_ports;
     uint16_t unreported[MAX_CREW_PORTS]; /* accounts */
@@ -70,14 +72,15 @@ struct port_mail {
     uint16_t released_groups;
 };
 
-/* Only its worker's thread touches it, but for the mailboxes. */
+/* Only its worker's thread touches it, but for the mailboxes and the loads. */
 struct post_office {
     uint32_t others;
     uint64_t own_ports;
 
     uint64_t released_ports;
     struct port_mail ports[MAX_CREW_PORTS];
-    struct peer peers[];
+    APART struct load_board loads[MAX_CREW_PORTS]; /* of its own ports */
+    APART struct peer peers[];
 };
 
 struct port;

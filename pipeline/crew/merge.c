@@ -140,6 +140,9 @@ bool snapshot_merge(struct snapshot *whole, const struct snapshot *part, uint64_
     whole->time_ps = time_later(whole->time_ps, part->time_ps);
     ADD_COUNTERS(whole->totals, part->totals);
     ADD_COUNTERS(whole->drops, part->drops);
+    /* Every worker has had the same programs, and so has the same reasons in the same order. */
+    for (uint32_t index = 0; index < whole->own_drop_count && index < part->own_drop_count; index++)
+        whole->own_drops[index].packets += part->own_drops[index].packets;
     whole->icmp_errors_suppressed += part->icmp_errors_suppressed;
     whole->macs_not_learned += part->macs_not_learned;
     for (unsigned pool = 0; pool < MAX_POOLS; pool++)

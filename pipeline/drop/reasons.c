@@ -12,6 +12,11 @@ const struct drop_reason_info *drop_reason_info(enum drop_reason reason)
     return &table[reason];
 }
 
+const char *drop_record_name(const struct drop_record *record)
+{
+    return record->own_name ? record->own_name : drop_reason_info(record->reason)->name;
+}
+
 const char *drop_group_name(enum drop_group group)
 {
     static const char *const names[] = {

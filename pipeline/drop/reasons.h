@@ -78,7 +78,7 @@
     X(SWITCH_LIFETIME, "switch_lifetime", INFINIBAND, 0, WARNING, "It waited in the switch for longer than the switch lifetime") \
     X(VL_STALLED, "vl_stalled", INFINIBAND, 0, WARNING, "Its egress lane is stalled, after several head-of-queue drops in a row") \
     X(P4_DROP, "p4_drop", P4, 0, NOTICE, "The P4 program dropped it") \
-    X(P4_BAD_PORT, "p4_bad_port", P4, 0, ERROR, "The P4 program chose a port that the switch does not have") \
+    X(P4_BAD_PORT, "p4_bad_port", P4, 0, ERROR, "The P4 program chose a port or a multicast group that the switch does not have") \
     X(P4_BAD_CLASS, "p4_bad_class", P4, 0, ERROR, "The P4 program chose a class of service above 7") \
     X(P4_SHORT_PACKET, "p4_short_packet", P4, 0, WARNING, "It ends inside a header that the P4 program extracts") \
     X(P4_BAD_LENGTH, "p4_bad_length", P4, 0, ERROR, "The P4 program gave a header an impossible length, or emitted too much or less than an Ethernet header") \
@@ -121,9 +121,13 @@ struct drop_reason_info {
     enum drop_severity severity;
 };
 
+#define DROP_NAME_BYTES 64 /* of one that a program gives, with the NUL */
+
 /* Where and why one packet was dropped. */
 struct drop_record {
     uint64_t time_ps;
+    const char
+        *own_name; /* a program's name for this P4_DROP, or NULL; lasts as the pipeline does */
     enum drop_reason reason;
     uint16_t in_port;  /* NO_PORT for the switch's own frames */
     uint16_t out_port; /* NO_PORT if none had been chosen */
@@ -132,5 +136,6 @@ struct drop_record {
 
 /* For any reason but DROP_NONE. */
 const struct drop_reason_info *drop_reason_info(enum drop_reason reason);
+const char *drop_record_name(const struct drop_record *record);
 const char *drop_group_name(enum drop_group group);
 const char *drop_severity_name(enum drop_severity severity);

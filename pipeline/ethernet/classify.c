@@ -140,3 +140,38 @@ void classify_burst(const struct plan *plan, struct packet **packets, unsigned c
         }
     }
 }
+
+HOT_INLINE bool is_for_program(const struct plan *plan, struct packet *packet,
+                               const struct headers *headers)
+{
+    const struct port_rules *port = &plan->ports[packet->in_port];
+    uint32_t payload_at =
+        headers_broken_at_l2(headers) ? ETHERNET_HEADER_BYTES : headers->l3_offset;
+
+    packet->priority = priority_of(&plan->params->global, port, headers);
+    packet->edits = 0;
+    return headers->fault != DROP_RUNT_FRAME && !is_mac_control(headers) &&
+           packet_length(packet) - payload_at <= port->mtu_bytes;
+}
+
+uint32_t classify_for_program(const struct plan *plan, struct packet *const *packets,
+                              unsigned count)
+{
+    uint32_t chosen = 0;
+
+    for (unsigned i = 0; i < count; i++)
+        __builtin_prefetch(packet_data(packets[i]));
+    for (unsigned i = 0; i < count; i++) {
+        struct packet *packet = packets[i];
+        struct headers plain, other;
+
+        if (USUALLY(parse_plain_frame(packet_data(packet), packet->mbuf.data_len,
+                                      packet_length(packet), &plain))) {
+            chosen |= (uint32_t)is_for_program(plan, packet, &plain) << i;
+        } else {
+            parse_frame(packet_data(packet), packet->mbuf.data_len, packet_length(packet), &other);
+            chosen |= (uint32_t)is_for_program(plan, packet, &other) << i;
+        }
+    }
+    return chosen;
+}

@@ -13,7 +13,8 @@ enum packet_edit {
     EDIT_POP_TAG = 1 << 2,
     EDIT_PUSH_TAG = 1 << 3, /* out_tci */
     EDIT_MARK = 1 << 4,
-    EDIT_IS_IP = 1 << 5, /* no change: there is a sound IP header at l3_offset */
+    EDIT_IS_IP = 1 << 5,   /* no change: there is a sound IP header at l3_offset */
+    EDIT_RESIZED = 1 << 6, /* no change: a program has changed its length from received_bytes */
 };
 
 HOT_INLINE uint32_t packet_edited_length(const struct packet *packet)

@@ -39,8 +39,8 @@ struct packet {
     struct packet *previous;
     struct mac next_hop_mac;
     uint16_t out_tci;
-    struct flood *flood; /* that this is a copy in, or NULL */
-
+    struct flood *flood;     /* that this is a copy in, or NULL */
+    uint16_t received_bytes; /* with EDIT_RESIZED */
     uint8_t out_lane;
 
     /* On the way from one worker to another. */

@@ -12,7 +12,6 @@
 
 #define MAX_PROGRAM_HEAD_BYTES 2048
 #define MAX_PROGRAM_REASONS 1024
-#define PROGRAM_REASON_NAME_BYTES 64 /* with the NUL */
 
 enum program_action {
     PROGRAM_SEND,     /* by `port` */
@@ -51,7 +50,7 @@ struct program_decision {
     uint32_t copy_count;
 };
 
-/* One thread at a time calls a pipeline's program. Several pipelines may share `context`. */
+/* Only its pipeline's thread calls it. */
 struct program {
     void *context;
 
@@ -62,11 +61,9 @@ struct program {
     void (*run)(void *context, struct pipeline *pipeline, struct packet *const *packets,
                 unsigned count, struct program_decision *decisions);
 
-    /* Called once the decisions of a run have been carried out. May be NULL. */
-    void (*finish)(void *context);
-
     /* Called when the pipeline is destroyed or given another program. May be NULL. */
-    void (*release)(void *context);
+    void (*release)(void *owned);
+    void *owned;
 
     /* Whether `run` calls the functions below. It then gets one packet at a time. */
     bool reads_switch;
@@ -76,11 +73,12 @@ struct program {
     unsigned reason_count;
 };
 
-/* For `run`: the switch as the packet arrives. A port or priority that does not exist reads as 0. */
+/* For `run`: the switch as the packet arrives. A port or priority that does not exist reads as 0.
+ */
 
 /* In the queue that this priority joins: its cells times the cell size, as thresholds count. */
 uint64_t program_queue_bytes(struct pipeline *pipeline, uint64_t port, uint64_t priority);
-/* For how many thousandths of the recent past the port was sending (pipeline/program/load.h). */
+/* For how many thousandths of the recent past the port was sending (queue/load.h). */
 uint64_t program_port_utilization(struct pipeline *pipeline, uint64_t port);
 uint64_t program_port_tx_bytes(struct pipeline *pipeline, uint64_t port);
 /* Rounded up, so that only a port that is down has 0. */
@@ -89,11 +87,20 @@ uint64_t program_port_speed_mbps(struct pipeline *pipeline, uint64_t port);
 /* Nanoseconds from the start of the run to the packet's arrival. Unlike arrival_ps, never wraps. */
 uint64_t program_arrival_ns(const struct pipeline *pipeline, const struct packet *packet);
 
+/* Whether a program may give a reason this name. */
+bool program_check_reason(const char *name, struct error *error);
+
+/* A program that is ready to take its place in one pipeline. */
+struct program_stage;
+
+/* Checks and copies `program`. It touches no pipeline, so any thread may do it. */
+struct program_stage *program_stage_create(const struct program *program, struct error *error);
+
+/* For one that no pipeline has taken. Releases its program. Takes NULL. */
+void program_stage_free(struct program_stage *stage);
+
 /*
- * For a driver. The first step checks the program and gets the memory that it needs, and changes
- * nothing that shows. The second takes a program that has been prepared last, or NULL for none.
- * Queued packets and drop counts are kept.
+ * Takes the stage, or NULL for none, in place of the last. Queues and drop counts are kept. Only
+ * for the Ethernet mode, and a driver that has allocate_frame.
  */
-bool pipeline_prepare_program(struct pipeline *pipeline, const struct program *program,
-                              struct error *error);
-void pipeline_set_program(struct pipeline *pipeline, const struct program *program);
+void pipeline_set_program(struct pipeline *pipeline, struct program_stage *stage);

@@ -17,6 +17,8 @@ static inline void batch_flush(struct pipeline *pipeline, struct port *port, str
     pipeline->totals.sent += batch->count;
     port->counters.tx_packets += batch->count;
     port->counters.tx_bytes += batch->bytes;
+    if (RARELY(pipeline->measures_load))
+        load_add_frames(pipeline, port, batch->packets, batch->count);
     if (!pipeline->driver.transmit(pipeline->driver.context, port->index, batch->packets,
                                    batch->count))
         port->blocked = true;
