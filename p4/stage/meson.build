@@ -1,1 +1,2 @@
-p4_model_sources += files('bundle.c')
+p4_model_sources += files('bundle.c', 'content.c')
+p4_sources += files('instance.c', 'runner.c', 'stage.c')
