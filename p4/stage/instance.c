@@ -106,6 +106,15 @@ struct program p4_instance_program(struct p4_instance *instance, unsigned worker
     };
 }
 
+uint64_t p4_instance_bad_indexes(const struct p4_instance *instance)
+{
+    uint64_t count = 0;
+
+    for (unsigned worker = 0; worker < instance->worker_count; worker++)
+        count += p4_runner_bad_indexes(instance->runners[worker]);
+    return count;
+}
+
 bool p4_instance_runs(const struct p4_instance *instance, struct p4_bundle bundle)
 {
     struct p4_part spec = p4_bundle_spec(bundle);

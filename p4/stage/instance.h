@@ -37,6 +37,9 @@ void p4_instance_free(struct p4_instance *instance);
 /* For the pipeline of one worker. It has no `release`. */
 struct program p4_instance_program(struct p4_instance *instance, unsigned worker);
 
+/* How often it has indexed a register or a meter past its end. */
+uint64_t p4_instance_bad_indexes(const struct p4_instance *instance);
+
 /* Whether the bundle has the same spec, so that only entries can differ. */
 bool p4_instance_runs(const struct p4_instance *instance, struct p4_bundle bundle);
 

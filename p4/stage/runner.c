@@ -5,19 +5,12 @@
 #include "p4/engine/engine.h"
 #include "pipeline/base/bits.h"
 
-_Static_assert(P4_MAX_HEAD_BYTES <= MAX_PROGRAM_HEAD_BYTES, "the pipeline takes every head");
 _Static_assert(P4_NONE == PROGRAM_KEEP_PRIORITY, "a class is passed on as it is");
-
-/* A packet can be mirrored from each slot in each of its passes. */
-#define MAX_COPIES (BURST_PACKETS * P4_MAX_PASSES * (P4_MIRROR_SLOTS + 1))
 
 struct p4_runner {
     struct p4_engine *engine;
-    struct p4_host *host;
     pthread_mutex_t *turn;
     struct pipeline *pipeline; /* during a run */
-    struct program_copy *copies;
-    uint32_t copy_count;
 };
 
 static uint64_t read_switch(void *context, enum p4_reading reading, uint32_t index,
@@ -26,6 +19,8 @@ static uint64_t read_switch(void *context, enum p4_reading reading, uint32_t ind
     struct pipeline *pipeline = ((struct p4_runner *)context)->pipeline;
 
     switch (reading) {
+    case P4_READ_TIME_NS:
+        return program_arrival_ns(pipeline, packet);
     case P4_READ_PACKET_PRIORITY:
         return packet->priority;
     case P4_READ_QUEUE_BYTES:
@@ -46,10 +41,7 @@ struct p4_runner *p4_runner_create(const struct p4_spec *spec, const struct p4_o
 {
     struct p4_runner *runner = calloc(1, sizeof(*runner));
 
-    if (runner && spec->mirrors)
-        runner->copies = malloc(MAX_COPIES * sizeof(*runner->copies));
-    if (!runner || (spec->mirrors && !runner->copies)) {
-        p4_runner_free(runner);
+    if (!runner) {
         (void)FAIL_NO_MEMORY(error);
         return NULL;
     }
@@ -63,7 +55,6 @@ struct p4_runner *p4_runner_create(const struct p4_spec *spec, const struct p4_o
         p4_runner_free(runner);
         return NULL;
     }
-    runner->host = p4_engine_host(runner->engine);
     return runner;
 }
 
@@ -73,29 +64,12 @@ void p4_runner_free(struct p4_runner *runner)
         return;
     if (runner->engine)
         p4_engine_free(runner->engine);
-    free(runner->copies);
     free(runner);
 }
 
-HOT_INLINE struct program_rewrite rewrite_of(const struct p4_rewrite *rewrite)
+uint64_t p4_runner_bad_indexes(const struct p4_runner *runner)
 {
-    return (struct program_rewrite){rewrite->head, rewrite->head_bytes, rewrite->cut_bytes};
-}
-
-/* Session N is port N. */
-NOT_INLINE void take_copies(struct p4_runner *runner, const struct p4_outcome *outcome,
-                            struct program_decision *decision)
-{
-    decision->copies = runner->copies + runner->copy_count;
-    for (uint32_t index = 0;
-         runner->copies && index < outcome->copy_count && runner->copy_count < MAX_COPIES;
-         index++) {
-        const struct p4_copy *copy = &outcome->copies[index];
-
-        runner->copies[runner->copy_count++] =
-            (struct program_copy){copy->session, rewrite_of(&copy->rewrite)};
-        decision->copy_count++;
-    }
+    return p4_engine_bad_indexes(runner->engine);
 }
 
 NOT_INLINE void take_verdict(const struct p4_outcome *outcome, struct program_decision *decision)
@@ -130,9 +104,6 @@ void p4_runner_run(void *context, struct pipeline *pipeline, struct packet *cons
     struct p4_outcome outcomes[BURST_PACKETS];
 
     runner->pipeline = pipeline;
-    runner->copy_count = 0;
-    runner->host->epoch_ns =
-        program_arrival_ns(pipeline, packets[0]) - packets[0]->arrival_ps / PS_PER_NS;
     if (runner->turn)
         pthread_mutex_lock(runner->turn);
     p4_engine_run(runner->engine, packets, count, outcomes);
@@ -145,11 +116,10 @@ void p4_runner_run(void *context, struct pipeline *pipeline, struct packet *cons
         decision->action = PROGRAM_SEND;
         decision->port = outcome->port;
         decision->priority = outcome->class_of_service;
-        decision->rewrite = rewrite_of(&outcome->rewrite);
-        decision->copy_count = 0;
+        decision->rewrite = outcome->rewrite;
+        decision->copies = outcome->copies;
+        decision->copy_count = outcome->copy_count;
         if (RARELY(outcome->verdict != P4_SEND))
             take_verdict(outcome, decision);
-        if (RARELY(outcome->copy_count))
-            take_copies(runner, outcome, decision);
     }
 }

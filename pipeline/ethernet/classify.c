@@ -115,7 +115,7 @@ HOT_INLINE enum stage classify(const struct plan *plan, uint64_t router_mac, str
 }
 
 void classify_burst(const struct plan *plan, struct packet **packets, unsigned count,
-                    struct frame frames[BURST_PACKETS])
+                    struct frame *frames)
 {
     uint64_t router_mac = mac_to_number(&plan->params->global.mac);
 
