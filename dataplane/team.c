@@ -219,9 +219,14 @@ static bool create_crew(struct team *team, const struct commit *commit)
         worker->crew = team->crew;
         worker->has_company = team->worker_count > 1;
         worker->shared.pipeline = crew_pipeline(team->crew, worker->index);
-        worker->gap_start_ps = clock_now_ps(&worker->shared.clock);
-        worker->allowed_gap_ps = commit->poll_gap_ps;
-        worker_catch_up(worker);
+        worker->gap_start_ps = worker->shared.now_ps = clock_now_ps(&worker->shared.clock);
+    }
+
+    /* The first round catches up, since InfiniBand ports send at once and have no devices yet. */
+    for (uint16_t port = 0; port < plan_params(commit->plan)->port_count; port++) {
+        const struct port_owner *owner = &team->workers[commit->owners[port]].shared;
+
+        pipeline_skip_stall(owner->pipeline, port, owner->now_ps, 0);
     }
     return true;
 }
