@@ -14,6 +14,7 @@ config_sources = files(
   'compile_priorities.c',
   'compile_routes.c',
   'compile_slowdown.c',
+  'credit_loop.c',
   'diff.c',
   'edit.c',
   'effective.c',

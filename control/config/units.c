@@ -299,3 +299,13 @@ const char *size_format_rounded(uint64_t bytes, char text[UNIT_TEXT_BYTES])
 {
     return format_exactly(decimal_sizes, round_to_three_digits(bytes), text);
 }
+
+const char *rate_format_rounded(uint64_t bps, char text[UNIT_TEXT_BYTES])
+{
+    return rate_format(round_to_three_digits(bps), text);
+}
+
+const char *duration_format_rounded(uint64_t ps, char text[UNIT_TEXT_BYTES])
+{
+    return duration_format(round_to_three_digits(ps), text);
+}

@@ -32,3 +32,5 @@ const char *integer_format(uint64_t value, char text[UNIT_TEXT_BYTES]);
 
 /* Three significant digits, as in "1.43MB", for a figure that is only about right. */
 const char *size_format_rounded(uint64_t bytes, char text[UNIT_TEXT_BYTES]);
+const char *rate_format_rounded(uint64_t bps, char text[UNIT_TEXT_BYTES]);
+const char *duration_format_rounded(uint64_t ps, char text[UNIT_TEXT_BYTES]);

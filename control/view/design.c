@@ -1,7 +1,7 @@
 /* What `swctl check` says of a configuration that works. */
 #include <stdlib.h>
 
-#include "control/view/format.h"
+#include "control/view/design.h"
 
 static json_t *headroom_row(const struct switch_params *params, const struct port_params *port,
                             unsigned group, const struct headroom_layout *headroom)
@@ -15,62 +15,75 @@ static json_t *headroom_row(const struct switch_params *params, const struct por
         headroom_json(&params->global, headroom));
 }
 
-/* Adds the port to the row that equals `row`, which it takes over. */
-static bool add_to_equal_row(json_t *rows, json_t *row, const char *port)
+json_t *distinct_rows_add(json_t *distinct, json_t *row, const char *port)
 {
     char *key = json_dumps(row, JSON_COMPACT);
-    json_t *equal = json_object_get(rows, key);
+    json_t *equal = json_object_get(distinct, key);
     bool added = key && (equal || (json_object_set_new(row, "ports", json_array()) == 0 &&
-                                   json_object_set(rows, key, row) == 0));
+                                   json_object_set(distinct, key, row) == 0));
 
     added = added && json_array_append_new(json_object_get(equal ? equal : row, "ports"),
                                            build_text(port)) == 0;
     free(key);
     json_decref(row);
-    return added;
+    if (added)
+        return distinct;
+    json_decref(distinct);
+    return NULL;
 }
 
-/* One row for all the ports whose lossless group has the same figures. */
-static json_t *headroom_rows(const struct switch_params *params)
+json_t *distinct_rows_list(json_t *distinct)
 {
-    json_t *distinct = json_object();
-    json_t *rows = json_array();
-    bool made = distinct;
+    json_t *rows = distinct ? json_array() : NULL;
 
-    for (uint32_t index = 0; made && index < params->port_count * GROUP_COUNT; index++) {
-        const struct port_params *port = &params->ports[index / GROUP_COUNT];
-        unsigned group = index % GROUP_COUNT;
-        struct headroom_layout headroom = buffer_layout_headroom(&params->global, port, group);
-
-        if (amount_any(headroom.size))
-            made = add_to_equal_row(distinct, headroom_row(params, port, group, &headroom),
-                                    port->name);
-    }
-    if (!made)
-        rows = build_append(rows, NULL);
     for (void *at = json_object_iter(distinct); at; at = json_object_iter_next(distinct, at))
         rows = build_append(rows, json_incref(json_object_iter_value(at)));
     json_decref(distinct);
     return rows;
 }
 
-json_t *view_design(const struct switch_params *params, struct error *error)
+/* One row for all the ports whose lossless group has the same figures. */
+static json_t *headroom_rows(const struct switch_params *params)
 {
-    struct buffer_layout layout;
-    struct layout_fault fault;
+    json_t *distinct = json_object();
+
+    for (uint32_t index = 0; index < params->port_count * GROUP_COUNT; index++) {
+        const struct port_params *port = &params->ports[index / GROUP_COUNT];
+        unsigned group = index % GROUP_COUNT;
+        struct headroom_layout headroom = buffer_layout_headroom(&params->global, port, group);
+
+        if (amount_any(headroom.size))
+            distinct = distinct_rows_add(distinct, headroom_row(params, port, group, &headroom),
+                                         port->name);
+    }
+    return distinct_rows_list(distinct);
+}
+
+static json_t *ethernet_design_json(const struct switch_params *params,
+                                    const struct buffer_layout *layout)
+{
     uint32_t ecmp_group_count = 0;
 
-    if (!buffer_layout_compute(params, &layout, &fault, error))
-        return NULL;
     for (uint32_t index = 0; index < params->ecmp_count; index++)
         ecmp_group_count += params->ecmps[index].path_count > 1;
+    return BUILD_OBJECT(COUNTER(params, route_count), NUMBER("ecmp_group_count", ecmp_group_count),
+                        VALUE("buffer", buffer_json(&params->global, layout, NULL)),
+                        VALUE("headroom", headroom_rows(params)));
+}
 
-    json_t *design =
+json_t *view_design(const struct switch_params *params, struct error *error)
+{
+    bool is_ethernet = !is_infiniband(&params->global);
+    struct buffer_layout layout;
+    struct layout_fault fault;
+
+    if (is_ethernet && !buffer_layout_compute(params, &layout, &fault, error))
+        return NULL;
+
+    json_t *design = build_merge(
         BUILD_OBJECT(NUMBER("version", VIEW_JSON_VERSION), TEXT("name", params->global.name),
-                     SLOWDOWN(params), COUNTER(params, port_count), COUNTER(params, route_count),
-                     NUMBER("ecmp_group_count", ecmp_group_count),
-                     VALUE("buffer", buffer_json(&params->global, &layout, NULL)),
-                     VALUE("headroom", headroom_rows(params)));
+                     MODE(params), SLOWDOWN(params), COUNTER(params, port_count)),
+        is_ethernet ? ethernet_design_json(params, &layout) : infiniband_design_json(params));
 
     if (!design)
         FAIL_NO_MEMORY(error);
@@ -82,7 +95,7 @@ static void write_metres(const json_t *value, char text[CELL_BYTES])
     snprintf(text, CELL_BYTES, "%.10g m", json_number_value(value) / 1000);
 }
 
-static const struct cell_type as_metres = {write_metres, .align_right = true};
+const struct cell_type as_metres = {write_metres, .align_right = true};
 
 static const struct table_spec switch_table = {
     .columns =

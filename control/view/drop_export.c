@@ -78,8 +78,9 @@ static bool add_record(const struct drop_capture *capture, struct port_names *po
     return drop_capture_add(capture, &record, &frame) || fail_to_write(error);
 }
 
-bool drops_write_capture(const json_t *recent, FILE *out, struct error *error)
+bool drops_write_capture(const json_t *page, FILE *out, struct error *error)
 {
+    const json_t *recent = json_object_get(page, "recent");
     struct port_names ports = {0};
     json_t *record;
     size_t index;
@@ -89,8 +90,8 @@ bool drops_write_capture(const json_t *recent, FILE *out, struct error *error)
         number_port(&ports, record, "out_port");
     }
 
-    struct drop_capture capture = {
-        .file = out, .port_names = ports.names, .port_count = ports.count};
+    struct drop_capture capture = {out, ports.names, ports.count,
+                                   view_page_mode(page) == MODE_INFINIBAND};
 
     if (!drop_capture_start(&capture))
         return fail_to_write(error);

@@ -7,6 +7,11 @@
 #define NS_PER_MS 1000000
 #define NS_PER_S 1000000000
 
+#define CREDIT_LANE_AT 2
+#define BTH_QP_WORD_AT 4
+#define BTH_PSN_WORD_AT 8
+#define LOW_24_BITS 0xffffff
+
 enum drop_reason drop_reason_named(const char *name)
 {
     for (enum drop_reason reason = DROP_NONE + 1; name && reason < DROP_REASON_COUNT; reason++)
@@ -72,6 +77,28 @@ static json_t *addresses_json(const uint8_t *frame, uint32_t stored_bytes, uint3
     return json;
 }
 
+/* As much as the packet has. */
+static json_t *infiniband_json(const uint8_t *packet, uint32_t stored_bytes, uint32_t packet_bytes)
+{
+    if (packet_bytes == CREDIT_PACKET_BYTES && stored_bytes == packet_bytes)
+        return BUILD_OBJECT(FLAG("flow_control", true), NUMBER("vl", packet[CREDIT_LANE_AT] >> 4));
+    if (stored_bytes < LRH_BYTES)
+        return json_object();
+
+    unsigned bth_offset = lrh_bth_offset(packet);
+    const uint8_t *bth = packet + bth_offset;
+    json_t *json = BUILD_OBJECT(
+        NUMBER("slid", load_be16(packet + LRH_SLID_AT)), NUMBER("dlid", lrh_dlid(packet)),
+        NUMBER("sl", lrh_service_level(packet)), NUMBER("vl", lrh_lane(packet)));
+
+    if (!bth_offset || stored_bytes < bth_offset + BTH_BYTES)
+        return json;
+    return build_merge(
+        json, BUILD_OBJECT(NUMBER("opcode", bth[0]), NUMBER("pkey", load_be16(bth + BTH_PKEY_AT)),
+                           NUMBER("destination_qp", load_be32(bth + BTH_QP_WORD_AT) & LOW_24_BITS),
+                           NUMBER("psn", load_be32(bth + BTH_PSN_WORD_AT) & LOW_24_BITS)));
+}
+
 static json_t *hex_json(const uint8_t *bytes, size_t count)
 {
     static const char digits[] = "0123456789abcdef";
@@ -84,16 +111,18 @@ static json_t *hex_json(const uint8_t *bytes, size_t count)
     return json_stringn(count ? text : "", 2 * count);
 }
 
-static json_t *sample_json(const struct drop_sample *sample)
+static json_t *sample_json(const struct drop_sample *sample, bool in_infiniband)
 {
-    json_t *json = BUILD_OBJECT(COUNTER(sample, unix_time_ns),
-                                TEXT("reason", drop_reason_info(sample->reason)->name),
+    bool is_ethernet = !in_infiniband || sample->reason == DROP_NOT_INFINIBAND;
+    const char *reason =
+        sample->own_reason[0] ? sample->own_reason : drop_reason_info(sample->reason)->name;
+    json_t *json = BUILD_OBJECT(COUNTER(sample, unix_time_ns), TEXT("reason", reason),
                                 TEXT("in_port", sample->in_port[0] ? sample->in_port : NULL),
                                 TEXT("out_port", sample->out_port[0] ? sample->out_port : NULL),
                                 COUNTER(sample, priority), COUNTER(sample, frame_bytes));
 
-    json =
-        build_merge(json, addresses_json(sample->bytes, sample->stored_bytes, sample->frame_bytes));
+    json = build_merge(json, (is_ethernet ? addresses_json : infiniband_json)(
+                                 sample->bytes, sample->stored_bytes, sample->frame_bytes));
     return build_set(json, "frame_hex", hex_json(sample->bytes, sample->stored_bytes));
 }
 
@@ -102,7 +131,9 @@ static json_t *fields(const struct view_source *source)
     json_t *recent = json_array();
 
     for (size_t index = 0; index < source->drop_count; index++)
-        recent = build_append(recent, sample_json(&source->drops[index]));
+        recent =
+            build_append(recent, sample_json(&source->drops[index],
+                                             is_infiniband(&source->snapshot->params->global)));
     return BUILD_OBJECT(VALUE("drops", drop_counts_json(source->snapshot)),
                         COUNTER(source->snapshot, icmp_errors_suppressed), VALUE("recent", recent));
 }
@@ -172,6 +203,18 @@ static void write_destination(const json_t *row, char text[CELL_BYTES])
                    json_object_get(row, "destination_mac"), text);
 }
 
+static void write_hex(const json_t *value, char text[CELL_BYTES])
+{
+    snprintf(text, CELL_BYTES, "0x%04x", (unsigned)json_integer_value(value));
+}
+
+static void write_lid(const json_t *value, char text[CELL_BYTES])
+{
+    (json_integer_value(value) < FIRST_MULTICAST_LID ? as_count.write : write_hex)(value, text);
+}
+
+static const struct cell_type as_hex = {write_hex, .align_right = true};
+static const struct cell_type as_lid = {write_lid, .align_right = true};
 static const struct cell_type as_group = {.write = write_group};
 static const struct cell_type as_severity = {.write = write_severity};
 static const struct cell_type as_description = {.write = write_description};
@@ -217,4 +260,30 @@ static const struct table_spec recent_table = {
 const struct view_format drops_format = {
     fields,
     .tables = {&reasons_table, &suppressed_table, &recent_table},
+};
+
+static const struct table_spec infiniband_recent_table = {
+    .title = "Latest drops",
+    .rows = {"recent", "*"},
+    .latest_rows = 10,
+    .columns =
+        {
+            {"TIME", "unix_time_ns", &as_time_of_day, 0},
+            {"IN", "in_port", &as_text, 0},
+            {"OUT", "out_port", &as_text, 0},
+            {"REASON", "reason", &as_text, 0},
+            {"SLID", "slid", &as_lid, 0},
+            {"DLID", "dlid", &as_lid, 0},
+            {"SL", "sl", &as_count, 0},
+            {"VL", "vl", &as_count, 0},
+            {"P_KEY", "pkey", &as_hex, 0},
+            {"QP", "destination_qp", &as_count, 0},
+            {"PSN", "psn", &as_count, 0},
+            {"BYTES", "frame_bytes", &as_count, 0},
+        },
+};
+
+const struct view_format infiniband_drops_format = {
+    fields,
+    .tables = {&reasons_table, &infiniband_recent_table},
 };

@@ -14,5 +14,5 @@ enum drop_reason drop_reason_named(const char *name);
 /* Writes docs/reference/drops.md, which reads as well in a terminal. */
 void drops_write_reference(FILE *out);
 
-/* Writes the "recent" of the view `drops` as pcapng. */
-bool drops_write_capture(const json_t *recent, FILE *out, struct error *error);
+/* Writes the "recent" of a page of the view `drops` as pcapng. */
+bool drops_write_capture(const json_t *page, FILE *out, struct error *error);

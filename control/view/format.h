@@ -23,7 +23,7 @@ struct view_rows {
 };
 
 struct view_cursor {
-    const struct view *view;
+    const struct view_format *format;
     struct view_source source;
     void *items; /* from malloc */
     size_t item_count;
@@ -39,7 +39,15 @@ struct view_format {
     struct view_rows rows; /* may be left out */
     const struct table_spec *tables[MAX_VIEW_TABLES];
     const char *if_slowed; /* a note under the tables of a view that has the field SLOWDOWN */
+    void (*print)(const json_t *page, bool all, FILE *out); /* for text that is no table */
+    const char *note; /* all there is to a view that is for the other mode */
 };
+
+static inline const struct view_format *view_format_in(const struct view *view, enum mode mode)
+{
+    return mode == MODE_INFINIBAND && view->infiniband_format ? view->infiniband_format
+                                                              : view->format;
+}
 
 #define SLOWDOWN(params) NUMBER("slowdown", slowdown_of(&(params)->global))
 #define MODE(params) TEXT("mode", mode_name((params)->global.mode))
@@ -47,6 +55,9 @@ struct view_format {
 extern const struct view_format ports_format, queues_format, pfc_format, buffer_format,
     routes_format, ecmp_format, fdb_format, neighbors_format, drops_format, design_format,
     xdp_format;
+extern const struct view_format infiniband_ports_format, credits_format, lane_queues_format,
+    lane_buffers_format, counters_format, lids_format, infiniband_drops_format,
+    infiniband_design_format;
 
 /* Parts that several views, or a view and the report, share. NULL means that memory ran out. */
 enum port_part {

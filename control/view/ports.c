@@ -1,5 +1,7 @@
 #include "control/view/format.h"
 
+#define IF_SLOWED "SPEED is the real rate, and DESIGN is what it stands for."
+
 json_t *packets_json(const struct packet_totals *totals)
 {
     return BUILD_OBJECT(COUNTER(totals, received), COUNTER(totals, generated),
@@ -98,5 +100,28 @@ static const struct table_spec ports_table = {
 };
 
 const struct view_format ports_format = {
-    fields, .tables = {&ports_table, &nics_table, &nic_counters_table},
-    .if_slowed = "SPEED is the real rate, and DESIGN is what it stands for."};
+    fields, .tables = {&ports_table, &nics_table, &nic_counters_table}, .if_slowed = IF_SLOWED};
+
+static const struct table_spec infiniband_ports_table = {
+    .rows = {"ports", "*"},
+    .columns =
+        {
+            {"PORT", FIELD_KEY, &as_text, 0},
+            {"LINK", "link", &as_text, 0},
+            {"STATE", "state", &as_text, 0},
+            {"SPEED", "speed_bps", &as_speed, 0},
+            {"DESIGN", "design_speed_bps", &as_speed, COLUMN_OPTIONAL},
+            {"RX PKTS", "rx_packets", &as_count, 0},
+            {"RX BYTES", "rx_bytes", &as_bytes, 0},
+            {"RX DROP", "rx_dropped", &as_count, 0},
+            {"TX PKTS", "tx_packets", &as_count, 0},
+            {"TX BYTES", "tx_bytes", &as_bytes, 0},
+            {"TX DROP", "tx_dropped", &as_count, 0},
+            {"XMIT WAIT", "xmit_wait_ns", &as_time_ns, 0},
+            {"FECN", "ecn_marked", &as_count, COLUMN_OPTIONAL},
+        },
+};
+
+const struct view_format infiniband_ports_format = {
+    fields, .tables = {&infiniband_ports_table, &nics_table, &nic_counters_table},
+    .if_slowed = IF_SLOWED};

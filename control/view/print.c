@@ -18,7 +18,8 @@ struct json_writer {
 };
 
 struct view_printer {
-    const struct view_format *format;
+    const struct view *view;
+    const struct view_format *format; /* NULL before the first page */
     enum view_style style;
     struct json_writer writer;
     struct table *tables[MAX_VIEW_TABLES];
@@ -121,21 +122,42 @@ bool view_print_json(const json_t *object, FILE *out, struct error *error)
 struct view_printer *view_printer_create(const struct view *view, enum view_style style, FILE *out,
                                          struct error *error)
 {
-    const struct view_format *format = view->format;
     struct view_printer *printer = malloc(sizeof(*printer));
-    bool made = printer;
 
-    if (made)
-        *printer = (struct view_printer){format, style, .writer.out = out};
-    for (unsigned index = 0; made && style != VIEW_JSON && format->tables[index]; index++) {
-        printer->tables[index] = table_create(format->tables[index], style == VIEW_TEXT_ALL);
-        made = printer->tables[index];
+    if (printer)
+        *printer = (struct view_printer){view, .style = style, .writer.out = out};
+    else
+        FAIL_NO_MEMORY(error);
+    return printer;
+}
+
+enum mode view_page_mode(const json_t *page)
+{
+    const char *mode = json_string_value(json_object_get(page, "mode"));
+
+    return mode && strcmp(mode, mode_name(MODE_INFINIBAND)) == 0 ? MODE_INFINIBAND : MODE_ETHERNET;
+}
+
+/* The first page gives the mode, and so the tables. Fails only for want of memory. */
+static bool start(struct view_printer *printer, const json_t *page)
+{
+    const struct view_format *format = view_format_in(printer->view, view_page_mode(page));
+    bool all = printer->style == VIEW_TEXT_ALL;
+
+    printer->format = format;
+    if (printer->style == VIEW_JSON)
+        return true;
+    printer->slowdown = json_integer_value(json_object_get(page, "slowdown"));
+    if (format->note)
+        fprintf(printer->writer.out, "%s\n", format->note);
+    if (format->print)
+        format->print(page, all, printer->writer.out);
+    for (unsigned index = 0; format->tables[index]; index++) {
+        printer->tables[index] = table_create(format->tables[index], all);
+        if (!printer->tables[index])
+            return false;
     }
-    if (made)
-        return printer;
-    view_printer_free(printer);
-    FAIL_NO_MEMORY(error);
-    return NULL;
+    return true;
 }
 
 static void add_json_page(struct view_printer *printer, const json_t *page)
@@ -157,10 +179,10 @@ static void add_json_page(struct view_printer *printer, const json_t *page)
 
 bool view_printer_add(struct view_printer *printer, const json_t *page, struct error *error)
 {
+    if (!printer->format && !start(printer, page))
+        return FAIL_NO_MEMORY(error);
     if (printer->style == VIEW_JSON)
         add_json_page(printer, page);
-    else if (!printer->slowdown)
-        printer->slowdown = json_integer_value(json_object_get(page, "slowdown"));
     for (unsigned index = 0; printer->tables[index]; index++)
         if (!table_add_rows(printer->tables[index], page))
             return FAIL_NO_MEMORY(error);
@@ -202,5 +224,8 @@ bool view_print(const struct view *view, const json_t *page, enum view_style sty
 
 bool view_print_design(const json_t *design, FILE *out, struct error *error)
 {
-    return view_print(&(struct view){.format = &design_format}, design, VIEW_TEXT, out, error);
+    static const struct view view = {.format = &design_format,
+                                     .infiniband_format = &infiniband_design_format};
+
+    return view_print(&view, design, VIEW_TEXT, out, error);
 }

@@ -5,20 +5,45 @@
 
 #include "control/view/format.h"
 
+#define NOTE(text) (&(const struct view_format){.note = (text)})
+#define NO_ADDRESSES NOTE("An InfiniBand switch forwards by LID alone: see 'swctl show lids'.")
+
+/* clang-format off */
+
 static const struct view views[] = {
-    {"ports", "Each port's link and counters", .needs_devices = true, .format = &ports_format},
-    {"queues", "Egress queues: traffic, marks, drops and depth", .format = &queues_format},
-    {"buffer", "Pools, priority groups and headroom, with watermarks", .format = &buffer_format},
-    {"pfc", "Pauses sent and received, by priority", .needs_devices = true, .format = &pfc_format},
-    {"routes", "Connected and static routes", .format = &routes_format},
-    {"ecmp", "The load on each member of each ECMP group", SNAPSHOT_ECMP, .format = &ecmp_format},
-    {"fdb", "The MAC table", SNAPSHOT_FDB, .format = &fdb_format},
-    {"neighbors", "The ARP and ND table", SNAPSHOT_NEIGHBORS, .format = &neighbors_format},
+    {"ports", "Each port's link and counters", .needs_devices = true, .format = &ports_format,
+     .infiniband_format = &infiniband_ports_format},
+    {"queues", "Egress queues: traffic, marks, drops and depth", .format = &queues_format,
+     .infiniband_format = &lane_queues_format},
+    {"buffer", "Pools, priority groups and headroom, or lane buffers, with watermarks",
+     .format = &buffer_format, .infiniband_format = &lane_buffers_format},
+    {"pfc", "Pauses sent and received, by priority", .needs_devices = true, .format = &pfc_format,
+     .infiniband_format = NOTE("InfiniBand has credits in place of pauses: see 'swctl show credits'.")},
+    {"routes", "Connected and static routes; in InfiniBand, the same as lids",
+     .format = &routes_format, .infiniband_format = &lids_format},
+    {"ecmp", "The load on each member of each ECMP group", SNAPSHOT_ECMP, .format = &ecmp_format,
+     .infiniband_format = NOTE("An InfiniBand switch spreads packets over the ports of a LID: see "
+                               "'swctl show lids', and 'swctl show ports' for the load on each.")},
+    {"fdb", "The MAC table", SNAPSHOT_FDB, .format = &fdb_format,
+     .infiniband_format = NO_ADDRESSES},
+    {"neighbors", "The ARP and ND table", SNAPSHOT_NEIGHBORS, .format = &neighbors_format,
+     .infiniband_format = NO_ADDRESSES},
+    {"credits", "InfiniBand: each lane's credits, occupancy and time spent starved",
+     .format = NOTE("Ethernet has pauses in place of credits: see 'swctl show pfc'."),
+     .infiniband_format = &credits_format},
+    {"counters", "InfiniBand: each port's counters, as perfquery gives them",
+     .format = NOTE("These are InfiniBand's counters. For an Ethernet switch, see 'swctl show ports'."),
+     .infiniband_format = &counters_format},
+    {"lids", "InfiniBand: the unicast and multicast forwarding tables",
+     .format = NOTE("Ethernet has no LIDs: see 'swctl show routes' and 'swctl show fdb'."),
+     .infiniband_format = &lids_format},
     {"xdp", "What each xdp: port gave to the switch and left to Linux", .needs_xdp = true,
      .format = &xdp_format},
     {"drops", "Drops by reason, and the latest dropped frames", .needs_drops = true,
-     .format = &drops_format},
+     .format = &drops_format, .infiniband_format = &infiniband_drops_format},
 };
+
+/* clang-format on */
 
 const struct view *view_at(size_t index)
 {
@@ -70,8 +95,10 @@ struct view_cursor *view_open(const struct view *view, const struct view_source 
     struct view_cursor *cursor = malloc(sizeof(*cursor));
 
     if (cursor) {
-        *cursor = (struct view_cursor){.view = view, .source = *source};
-        if (!view->format->rows.key || view->format->rows.list(cursor))
+        *cursor = (struct view_cursor){
+            .format = view_format_in(view, source->snapshot->params->global.mode),
+            .source = *source};
+        if (!cursor->format->rows.key || cursor->format->rows.list(cursor))
             return cursor;
     }
     view_close(cursor);
@@ -92,18 +119,21 @@ static json_t *take_rows(struct view_cursor *cursor)
     cursor->page_cache = json_object();
     while (rows && cursor->next < cursor->item_count &&
            json_array_size(rows) + cursor->extra_weight < PAGE_WEIGHT)
-        rows = build_append(rows, cursor->view->format->rows.take(cursor));
+        rows = build_append(rows, cursor->format->rows.take(cursor));
     json_decref(cursor->page_cache);
     return rows;
 }
 
 json_t *view_next_page(struct view_cursor *cursor, struct error *error)
 {
-    const struct view_format *format = cursor->view->format;
+    const struct view_format *format = cursor->format;
     json_t *page = json_object();
 
     if (!cursor->started) {
-        page = build_set(page, "version", json_integer(VIEW_JSON_VERSION));
+        page = build_merge(page, BUILD_OBJECT(NUMBER("version", VIEW_JSON_VERSION),
+                                              MODE(cursor->source.snapshot->params)));
+        if (format->note)
+            page = build_set(page, "note", build_text(format->note));
         if (format->fields)
             page = build_merge(page, format->fields(&cursor->source));
         if (format->has_timing)

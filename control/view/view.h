@@ -16,19 +16,21 @@
 
 #define VIEW_JSON_VERSION 1
 
-/* The report of a replay. It holds all that the views ports, queues, buffer, pfc and ecmp do. */
+/* The report of a replay. It holds all that the views of ports, their lanes and ecmp do. */
 #define VIEW_REPORT_PARTS SNAPSHOT_ECMP
 json_t *view_report(const struct snapshot *snapshot, struct error *error);
 
 #define DROP_SAMPLE_BYTES 128
+#define OWN_REASON_BYTES 64
 
 /* A dropped frame, kept for `swctl show drops`. Ports are named, as their numbers can change. */
 struct drop_sample {
     uint64_t unix_time_ns;
     enum drop_reason reason;
-    char in_port[NAME_BYTES];  /* empty for the switch's own frames */
-    char out_port[NAME_BYTES]; /* empty if none had been chosen */
-    uint8_t priority;
+    char own_reason[OWN_REASON_BYTES]; /* what a P4 program calls it; or empty */
+    char in_port[NAME_BYTES];          /* empty for the switch's own frames */
+    char out_port[NAME_BYTES];         /* empty if none had been chosen */
+    uint8_t priority;                  /* or service level */
     uint32_t frame_bytes;
     uint32_t stored_bytes;
     uint8_t bytes[DROP_SAMPLE_BYTES];
@@ -56,6 +58,7 @@ struct view {
     bool needs_devices;
     bool needs_xdp;
     const struct view_format *format;
+    const struct view_format *infiniband_format; /* NULL if it is the same */
 };
 
 /* Each returns NULL if there is no such view. */
@@ -75,6 +78,9 @@ bool view_at_end(const struct view_cursor *cursor);
 /* A new reference. As compact text, a page of a switch with 32 ports is under 4 MiB. */
 json_t *view_next_page(struct view_cursor *cursor, struct error *error);
 void view_close(struct view_cursor *cursor);
+
+/* The mode of the switch that a first page or a report is from. */
+enum mode view_page_mode(const json_t *page);
 
 /* How a configuration divides the buffer, for `swctl check`. */
 json_t *view_design(const struct switch_params *params, struct error *error);

@@ -37,7 +37,7 @@ static bool fail_unknown_view(const char *word, struct error *error)
     return fail_unknown("thing to show", word, names, count, error);
 }
 
-static bool save_capture(const char *path, const json_t *recent, struct error *error)
+static bool save_capture(const char *path, const json_t *page, struct error *error)
 {
     FILE *file = fopen(path, "we");
     struct stat facts;
@@ -45,7 +45,7 @@ static bool save_capture(const char *path, const json_t *recent, struct error *e
     if (!file)
         return FAIL(error, STATUS_SYSTEM, "cannot write %s: %s", path, strerror(errno));
 
-    bool saved = drops_write_capture(recent, file, error);
+    bool saved = drops_write_capture(page, file, error);
 
     if (fclose(file) != 0 && saved)
         saved = FAIL(error, STATUS_SYSTEM, "%s", strerror(errno));
@@ -62,8 +62,7 @@ static bool take_page(void *context, const json_t *page, struct error *error)
 {
     const struct showing *showing = context;
 
-    if (showing->capture_path &&
-        !save_capture(showing->capture_path, json_object_get(page, "recent"), error))
+    if (showing->capture_path && !save_capture(showing->capture_path, page, error))
         return false;
     return view_printer_add(showing->printer, page, error);
 }

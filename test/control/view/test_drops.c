@@ -103,13 +103,13 @@ TEST(a_capture_takes_the_frames_bytes_and_refuses_a_record_that_is_not_sound)
     FILE *out = fmemopen(capture, sizeof(capture), "w");
 
     REQUIRE(out);
-    CHECK(drops_write_capture(recent, out, &error) && fflush(out) == 0);
+    CHECK(drops_write_capture(shown, out, &error) && fflush(out) == 0);
     CHECK(memmem(capture, sizeof(capture), udp.bytes, udp.stored_bytes));
     for (unsigned index = 0; index < 3; index++) {
         json_object_set_new(json_array_get(recent, 0), "frame_hex",
                             index < 2 ? json_string(bad_hex[index])
                                       : json_sprintf("%0*d", 2 * DROP_SAMPLE_BYTES + 2, 0));
-        CHECK(!drops_write_capture(recent, out, &error));
+        CHECK(!drops_write_capture(shown, out, &error));
         CHECK_CONTAINS(error.message, "cannot read");
     }
     CHECK(fclose(out) == 0);
