@@ -7,6 +7,40 @@
 #include "control/config/suggest.h"
 #include "control/config/text.h"
 
+/* Takes the "table" of "p4 table", if *rest starts with such a word. */
+static enum section_kind take_subkind(enum section_kind kind, char **rest)
+{
+    size_t length = strlen(schema[kind].word);
+    char *next = *rest + strspn(*rest, BLANKS);
+    size_t next_length = strcspn(next, BLANKS);
+
+    for (unsigned other = kind + 1; other < SECTION_KIND_COUNT; other++) {
+        const char *words = schema[other].word;
+
+        if (strncmp(words, schema[kind].word, length) == 0 && words[length] == ' ' &&
+            strlen(words + length + 1) == next_length &&
+            strncasecmp(words + length + 1, next, next_length) == 0) {
+            *rest = next + next_length;
+            return other;
+        }
+    }
+    return kind;
+}
+
+char *header_take_word(const struct header *header, char **rest)
+{
+    const struct name_syntax *syntax = schema[header->kind].syntax;
+    char *word = *rest + strspn(*rest, BLANKS);
+
+    if (!syntax->ends_with_text)
+        return name_take_word(rest);
+    *rest =
+        word + (header->word_count + 1 < syntax->max_words ? strcspn(word, BLANKS) : strlen(word));
+    if (**rest)
+        *(*rest)++ = '\0';
+    return *word ? word : NULL;
+}
+
 bool header_take_kind(struct header *header, char **rest, struct error *error)
 {
     const char *word = name_take_word(rest);
@@ -14,7 +48,7 @@ bool header_take_kind(struct header *header, char **rest, struct error *error)
 
     for (unsigned kind = 0; kind < SECTION_KIND_COUNT; kind++) {
         if (strcasecmp(schema[kind].word, guess.typed) == 0) {
-            *header = (struct header){.kind = kind};
+            *header = (struct header){.kind = take_subkind(kind, rest)};
             return true;
         }
     }
@@ -36,6 +70,9 @@ static bool append_usage(enum section_kind kind, struct error *error)
     error_append(error, "; expected %s", schema[kind].usage);
     if (schema[kind].syntax->max_words)
         error_append(error, ", such as %s", schema[kind].example);
+    if (kind == SECTION_P4)
+        error_append(error, ", %s or %s", schema[SECTION_P4_TABLE].usage,
+                     schema[SECTION_P4_ENTRY].usage);
     return false;
 }
 
@@ -122,7 +159,7 @@ bool block_open(struct block *block, char *words, uint32_t line, struct error *e
 
     if (!header_take_kind(&header, &words, error))
         return false;
-    for (const char *word; (word = name_take_word(&words));) {
+    for (const char *word; (word = header_take_word(&header, &words));) {
         if (header.word_count == schema[header.kind].syntax->max_words) {
             error_format(error, STATUS_BAD_INPUT, "%s is one word too many", EXCERPT(word));
             if (header.word_count)
@@ -152,7 +189,8 @@ static bool check_agreement(const struct block *block, const struct key *key, co
         const struct key *other = entry_key(section, entry);
 
         if (entry->origin.block != block->origin.block ||
-            (other != key && !keys_are_rivals(key, value, other, entry->text)))
+            (other != key && !schema[block->kind].has_one_key &&
+             !keys_are_rivals(key, value, other, entry->text)))
             continue;
         error_format(error, STATUS_BAD_INPUT, "this section already has %s = %s", other->name,
                      EXCERPT(entry->text));
@@ -168,6 +206,12 @@ static bool check_agreement(const struct block *block, const struct key *key, co
 static void remove_overruled(struct section *section, const struct key *key, const char *value,
                              uint32_t block)
 {
+    const struct entry *only =
+        schema[section->kind].has_one_key ? section_next(section, NULL) : NULL;
+
+    if (only)
+        section_remove(section, entry_key(section, only));
+
     const struct entry *rival = key->rival ? section_get(section, key->rival) : NULL;
 
     if (rival && keys_are_rivals(key, value, entry_key(section, rival), rival->text))

@@ -29,6 +29,8 @@ void block_close(struct block *block);
 
 /* Reads the kind from *rest, and leaves the rest. */
 bool header_take_kind(struct header *header, char **rest, struct error *error);
+/* The next word of *rest, as the header reads it; or NULL. */
+char *header_take_word(const struct header *header, char **rest);
 bool header_expand(const struct header *header, const struct name_sink *sink, struct error *error);
 /* Like schema_find_key, but explains a failure, with the keys of the mode so far. */
 const struct key *header_find_key(const struct config *config, enum section_kind kind,

@@ -65,8 +65,9 @@ bool require_keys(struct compiler *compiler, const struct section *section)
 
     for (const struct key *key = form->keys; key < form->keys + form->key_count; key++)
         if (key->required && !section_get(section, key->name))
-            return REFUSE_AT(compiler, ((struct place){section, NULL}), "[%s %s] needs %s: %s",
-                             form->word, section->name, key->name, key_describe(key, description));
+            return REFUSE_AT(compiler, ((struct place){section, NULL}), "[%s%s%s] needs %s: %s",
+                             form->word, section->name[0] ? " " : "", section->name, key->name,
+                             key_describe(key, description));
     return true;
 }
 
@@ -133,8 +134,10 @@ static bool derive_identity(struct compiler *compiler)
 {
     struct global_params *global = &compiler->params->global;
 
+    /* InfiniBand has a MAC only to make the hash seed from, which devices should not change. */
     if (!config_gives_mac(compiler->config))
-        global->mac = derive_mac(global->name, &compiler->devices[0]);
+        global->mac = derive_mac(global->name, is_infiniband(global) ? &(struct device_params){0}
+                                                                     : &compiler->devices[0]);
     if (!place_of_switch_key(compiler, "hash_seed").entry)
         global->hash_seed = hash_bytes(global->seed, &global->mac, sizeof(global->mac));
     return true;
@@ -145,7 +148,7 @@ static bool compile_ethernet(struct compiler *compiler)
     bool ok = compile_priorities(compiler) && compile_buffer(compiler) &&
               compile_layout(compiler) && compile_interfaces(compiler) &&
               compile_static_macs(compiler) && compile_neighbors(compiler) &&
-              compile_routes(compiler);
+              compile_routes(compiler) && compile_program(compiler);
 
     if (ok && compiler->warnings)
         advise_on_buffer(compiler);
@@ -157,32 +160,49 @@ static bool compile_infiniband(struct compiler *compiler)
     return compile_lane_maps(compiler) && compile_lids(compiler);
 }
 
+static struct switch_params *compile(struct compiler *compiler, struct live_params *live)
+{
+    compiler->mode = store_mode(compiler->config);
+    compiler->is_live = live;
+    compiler->params = compiler_allocate(compiler, 1, sizeof(*compiler->params));
+
+    bool ok = compiler->params && compile_mode(compiler) && compile_switch(compiler) &&
+              compile_ports(compiler) && compile_lanes(compiler) && compile_slowdown(compiler) &&
+              compile_devices(compiler, live) && compile_host_interfaces(compiler, live) &&
+              derive_identity(compiler) &&
+              (compiler->mode == MODE_ETHERNET ? compile_ethernet : compile_infiniband)(compiler);
+
+    config_free(compiler->preset);
+    free(compiler->devices);
+    free(compiler->subnets);
+    free(compiler->outer_subnets);
+    free(compiler->own_addresses);
+    if (ok)
+        return compiler->params;
+    switch_params_free(compiler->params);
+    return NULL;
+}
+
+struct switch_params *config_compile_keeping(const struct config *config, struct p4_bundle kept,
+                                             struct live_params *live,
+                                             const struct warning_sink *warnings,
+                                             struct error *error)
+{
+    struct compiler compiler = {
+        .config = config, .kept = kept, .warnings = warnings, .error = error};
+
+    return compile(&compiler, live);
+}
+
 struct switch_params *config_compile(const struct config *config, struct live_params *live,
                                      const struct warning_sink *warnings, struct error *error)
 {
-    struct compiler compiler = {
-        .config = config,
-        .mode = store_mode(config),
-        .is_live = live,
-        .warnings = warnings,
-        .error = error,
-    };
+    return config_compile_keeping(config, (struct p4_bundle){0}, live, warnings, error);
+}
 
-    compiler.params = compiler_allocate(&compiler, 1, sizeof(*compiler.params));
+struct switch_params *compile_without_files(const struct config *config, struct error *error)
+{
+    struct compiler compiler = {.config = config, .reads_no_files = true, .error = error};
 
-    bool ok = compiler.params && compile_mode(&compiler) && compile_switch(&compiler) &&
-              compile_ports(&compiler) && compile_lanes(&compiler) && compile_slowdown(&compiler) &&
-              compile_devices(&compiler, live) && compile_host_interfaces(&compiler, live) &&
-              derive_identity(&compiler) &&
-              (compiler.mode == MODE_ETHERNET ? compile_ethernet : compile_infiniband)(&compiler);
-
-    config_free(compiler.preset);
-    free(compiler.devices);
-    free(compiler.subnets);
-    free(compiler.outer_subnets);
-    free(compiler.own_addresses);
-    if (ok)
-        return compiler.params;
-    switch_params_free(compiler.params);
-    return NULL;
+    return compile(&compiler, NULL);
 }

@@ -13,19 +13,30 @@ static const uint64_t named_speeds_4x_bps[NAMED_SPEED_END] = {
 
 _Static_assert(NAMED_SPEED_END <= MIN_SPEED_BPS, "no rate is taken for a name");
 
+bool infiniband_speed_parse(const char *text, uint64_t *bps, struct error *error)
+{
+    struct port_draft draft;
+
+    if (!key_parse(schema_find_key(SECTION_PORT, "speed")->in_infiniband, text, &draft, error))
+        return false;
+    *bps = draft.port.speed_bps;
+    if (*bps < NAMED_SPEED_END)
+        *bps = named_speeds_4x_bps[*bps];
+    return true;
+}
+
 static void apply_level_map(const struct level_map *map, uint8_t lanes[SERVICE_LEVEL_COUNT])
 {
     FOR_EACH_BIT (level, map->named_levels)
         lanes[level] = map->lanes[level];
 }
 
-bool device_can_give_credit(const struct device_params *device)
+static bool device_can_give_credit(const struct device_params *device)
 {
     return device->kind != DEVICE_NULL && device->kind != DEVICE_PCAP_LOOP;
 }
 
-void settle_link(const struct compiler *compiler, const struct section *section,
-                 struct port_draft *draft)
+void settle_link(const struct section *section, bool is_live, struct port_draft *draft)
 {
     struct port_params *port = &draft->port;
     struct link_params *link = &port->link;
@@ -36,7 +47,7 @@ void settle_link(const struct compiler *compiler, const struct section *section,
         link->state = LINK_ACTIVE;
         port->enabled = false;
     }
-    if (compiler->is_live && !section_get(section, "flow_control"))
+    if (is_live && !section_get(section, "flow_control"))
         link->needs_credit = device_can_give_credit(&draft->device);
     for (unsigned lane = 0; lane < link->lane_count; lane++)
         link->lanes[lane].buffer_bytes = draft->lane_buffer_bytes;

@@ -89,7 +89,7 @@ static bool compile_port(struct compiler *compiler, uint16_t index, struct port_
         return false;
     memcpy(port->name, section->name, strlen(section->name));
     if (compiler->mode == MODE_INFINIBAND)
-        settle_link(compiler, section, draft);
+        settle_link(section, compiler->is_live, draft);
     else if (!settle_ethernet(compiler, section, draft))
         return false;
     memcpy(&compiler->params->ports[index], port, sizeof(*port));

@@ -26,6 +26,8 @@ struct compiler {
     const struct config *config;
     enum mode mode;
     bool is_live;
+    bool reads_no_files;
+    struct p4_bundle kept;
     struct config *preset; /* what `qos` stands for */
     const struct profile *profile;
     struct switch_params *params;
@@ -59,9 +61,13 @@ bool compile_interfaces(struct compiler *compiler);
 bool compile_static_macs(struct compiler *compiler);
 bool compile_neighbors(struct compiler *compiler);
 bool compile_routes(struct compiler *compiler);
+bool compile_program(struct compiler *compiler);
 bool compile_lane_maps(struct compiler *compiler);
 bool compile_lids(struct compiler *compiler);
 void advise_on_buffer(struct compiler *compiler);
+
+/* As config_compile, but leaves out the P4 program, whose files may be gone. */
+struct switch_params *compile_without_files(const struct config *config, struct error *error);
 
 /* Zeroes the draft, and applies the schema's defaults. */
 bool draft_start(struct compiler *compiler, enum section_kind kind, void *draft, size_t size);
@@ -76,11 +82,9 @@ bool load_preset(struct compiler *compiler, enum qos_id qos);
 bool require_keys(struct compiler *compiler, const struct section *section);
 
 /* Works out an InfiniBand port's link from the rest of its draft. */
-void settle_link(const struct compiler *compiler, const struct section *section,
-                 struct port_draft *draft);
+void settle_link(const struct section *section, bool is_live, struct port_draft *draft);
 
 bool device_is_interface(const struct device_params *device);
-bool device_can_give_credit(const struct device_params *device);
 
 /* Zeroed, and never NULL unless it failed. */
 void *compiler_allocate(struct compiler *compiler, size_t count, size_t size);

@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "control/config/live_params.h"
+#include "p4/stage/bundle.h"
 #include "pipeline/params.h"
 
 struct config;
@@ -52,6 +53,15 @@ struct warning_sink {
  */
 struct switch_params *config_compile(const struct config *config, struct live_params *live,
                                      const struct warning_sink *warnings, struct error *error);
+
+/*
+ * The same, but a P4 program or a file of entries that `kept` has under the same path is taken from
+ * there. So a running switch does not depend on its files staying as they were.
+ */
+struct switch_params *config_compile_keeping(const struct config *config, struct p4_bundle kept,
+                                             struct live_params *live,
+                                             const struct warning_sink *warnings,
+                                             struct error *error);
 
 /* Writes the Markdown reference of every section and key, from the schema. */
 bool config_write_reference(FILE *out, struct error *error);

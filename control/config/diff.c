@@ -9,7 +9,7 @@
 #include "control/config/effective.h"
 #include "control/config/text.h"
 
-#define HEADER_BYTES (SECTION_NAME_BYTES + NAME_BYTES)
+#define HEADER_BYTES (MAX_P4_NAME_BYTES + NAME_BYTES)
 
 struct comparison {
     struct compiler sides[DIFF_SIDES];
@@ -61,7 +61,7 @@ static bool makes_something(enum section_kind kind)
     for (size_t index = 0; index < schema[kind].key_count; index++)
         if (schema[kind].keys[index].required)
             return true;
-    return kind == SECTION_PORT;
+    return schema[kind].needs_no_key;
 }
 
 static bool is_present(const struct compiler *side, const struct subject *subject)
@@ -69,7 +69,9 @@ static bool is_present(const struct compiler *side, const struct subject *subjec
     const struct section *section = subject->written[subject->written[0] == NULL];
     char port[NAME_BYTES];
 
-    if (section_port(section, port))
+    if (!mode_allows(&schema[subject->kind].limit, side->mode))
+        return false;
+    if (subject->kind != SECTION_LANE_MAP && section_port(section, port))
         return store_find(side->config, SECTION_PORT, port);
     return !makes_something(subject->kind) ||
            store_find(side->config, subject->kind, subject->name) ||
@@ -167,8 +169,8 @@ static bool compare_keys(struct comparison *comparison, const struct subject *su
         if (is_written(subject, key) && reaches_a_port(comparison, subject, key) &&
             !is_idle_preset(comparison, key) &&
             !settle(comparison, subject, key->name,
-                    effective_value(key, &drafts[0], subject->written[0]),
-                    effective_value(key, &drafts[1], subject->written[1])))
+                    effective_value(&comparison->sides[0], key, &drafts[0], subject->written[0]),
+                    effective_value(&comparison->sides[1], key, &drafts[1], subject->written[1])))
             return false;
     return true;
 }

@@ -57,7 +57,7 @@ static bool apply_setting(struct block *block, char *words, struct error *error)
             error_append(error, ", and then key=value");
         return false;
     }
-    if (!key && block->kind != SECTION_PORT)
+    if (!key && !schema[block->kind].needs_no_key)
         return REFUSE(error, "it sets nothing; expected key=value after the section");
     while (key) {
         char *value = strchr(key, '=');
@@ -141,8 +141,7 @@ static bool unset_in_section(void *context, const char *name, struct error *erro
     removal->found_section = true;
     for (size_t key = 0; key < removal->key_count; key++)
         removal->found_key |= section_remove(section, removal->keys[key]);
-    /* Only a port means something with no keys. */
-    if (!removal->key_count || (kind != SECTION_PORT && !section_next(section, NULL)))
+    if (!removal->key_count || (!schema[kind].needs_no_key && !section_next(section, NULL)))
         section->origin.block = REMOVED_BLOCK;
     return true;
 }
@@ -167,7 +166,7 @@ static bool read_removal(struct removal *removal, char *words, struct error *err
         return REFUSE(error, "it takes a section and the names of keys, with no values");
     if (!header_take_kind(header, &words, error))
         return false;
-    for (const char *word; (word = name_take_word(&words));) {
+    for (const char *word; (word = header_take_word(header, &words));) {
         if (!removal->key_count && continues_header(header, word)) {
             header->words[header->word_count++] = word;
             continue;
@@ -179,6 +178,12 @@ static bool read_removal(struct removal *removal, char *words, struct error *err
         if (!removal->keys[removal->key_count++])
             return false;
     }
+    return true;
+}
+
+static bool is_any(const struct section *section, const void *context)
+{
+    (void)section, (void)context;
     return true;
 }
 
@@ -198,6 +203,10 @@ static bool apply_removal(struct removal *removal, struct error *error)
         if (kind != SECTION_PORT && schema[kind].syntax->starts_with_port &&
             !store_remove_if(config, kind, belongs_to_marked_port, config, error))
             return false;
+    if (removal->header.kind == SECTION_P4 &&
+        !(store_remove_if(config, SECTION_P4_TABLE, is_any, NULL, error) &&
+          store_remove_if(config, SECTION_P4_ENTRY, is_any, NULL, error)))
+        return false;
     return store_remove_if(config, removal->header.kind, is_marked, NULL, error);
 }
 

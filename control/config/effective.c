@@ -9,7 +9,7 @@ bool effective_open(struct compiler *compiler, const struct config *config, stru
     struct switch_draft draft;
 
     *compiler = (struct compiler){.config = config, .mode = store_mode(config), .error = error};
-    compiler->params = config_compile(config, NULL, NULL, error);
+    compiler->params = compile_without_files(config, error);
     return compiler->params && draft_switch(compiler, &draft) && load_preset(compiler, draft.qos);
 }
 
@@ -36,6 +36,50 @@ static void resolve_port(const struct switch_params *params, const char *name,
     draft->lanes = port->lanes;
     draft->untagged_vlan = port->untagged_vlan;
     memcpy(draft->tagged_vlans, port->tagged_vlans, sizeof(draft->tagged_vlans));
+}
+
+/* Devices matter only live, so `flow_control` has the default that it would have there. */
+static void resolve_link(const struct compiler *compiler, const char *name,
+                         struct port_draft *draft)
+{
+    const struct section *section = store_find(compiler->config, SECTION_PORT, name);
+    struct port_params *port = &draft->port;
+    uint8_t state = port->link.state;
+
+    settle_link(section, true, draft);
+    port->link.state = state;
+    draft->lane_buffer_bytes -= draft->lane_buffer_bytes % BLOCK_BYTES;
+    draft->level_map.named_levels = UINT16_MAX;
+    memcpy(draft->level_map.lanes, port->link.lane_of_level, sizeof(draft->level_map.lanes));
+}
+
+/* For one port's lane, `auto` is a known size. */
+static void resolve_lane(const struct compiler *compiler, const char *name,
+                         struct lane_params *draft)
+{
+    char port_name[NAME_BYTES];
+    size_t length = strcspn(name, " ");
+
+    snprintf(port_name, sizeof(port_name), "%.*s", (int)length, name);
+
+    const struct switch_params *params = compiler->params;
+    const struct link_params *link =
+        &params->ports[switch_params_find_port(params, port_name)].link;
+    unsigned long lane = strtoul(name + length, NULL, 10);
+
+    if (lane < link->lane_count) {
+        draft->buffer_bytes = link->lanes[lane].buffer_bytes;
+        draft->far_buffer_bytes = link->lanes[lane].far_buffer_bytes;
+    }
+}
+
+static void resolve_lane_map(const struct compiler *compiler, const char *name,
+                             struct level_map *draft)
+{
+    uint32_t index = store_index_of(compiler->config, SECTION_LANE_MAP, name);
+
+    draft->named_levels = UINT16_MAX;
+    memcpy(draft->lanes, compiler->params->lane_maps[index].lane_of_level, sizeof(draft->lanes));
 }
 
 static uint64_t values_with(const uint8_t *priority_of, unsigned count, unsigned priority)
@@ -87,7 +131,13 @@ bool effective_draft(struct compiler *compiler, enum section_kind kind, const ch
         (after_port && !draft_apply_named(compiler, kind, after_port + 1, draft)) ||
         !draft_apply_named(compiler, kind, name, draft))
         return false;
-    if (kind == SECTION_PORT)
+    if (kind == SECTION_PORT && compiler->mode == MODE_INFINIBAND)
+        resolve_link(compiler, name, &draft->port);
+    else if (kind == SECTION_LANE && after_port)
+        resolve_lane(compiler, name, &draft->lane);
+    else if (kind == SECTION_LANE_MAP)
+        resolve_lane_map(compiler, name, &draft->lane_map);
+    else if (kind == SECTION_PORT)
         resolve_port(compiler->params, name, &draft->port.port);
     else if (kind == SECTION_PRIORITY)
         resolve_priority(&compiler->params->global, (unsigned)(name[0] - '0'), &draft->priority);
@@ -96,8 +146,8 @@ bool effective_draft(struct compiler *compiler, enum section_kind kind, const ch
     return true;
 }
 
-char *effective_value(const struct key *key, const union any_draft *draft,
-                      const struct section *written)
+char *effective_value(const struct compiler *compiler, const struct key *key,
+                      const union any_draft *draft, const struct section *written)
 {
     const struct entry *entry = section_get(written, key->name);
     char *text = NULL;
@@ -106,7 +156,8 @@ char *effective_value(const struct key *key, const union any_draft *draft,
 
     if (!out)
         return NULL;
-    if (!key_write(key, draft, out))
+    key = key_in_mode(key, compiler->mode);
+    if (mode_allows(&key->limit, compiler->mode) && !key_write(key, draft, out))
         fputs(entry ? entry->text : key->fallback ? key->fallback : "", out);
 
     bool failed = ferror(out);

@@ -16,5 +16,5 @@ bool effective_draft(struct compiler *compiler, enum section_kind kind, const ch
  * Text that is the same for all spellings of one value, and empty if the key is not in effect.
  * `written` may be NULL. The caller frees the result, which is NULL for want of memory.
  */
-char *effective_value(const struct key *key, const union any_draft *draft,
-                      const struct section *written);
+char *effective_value(const struct compiler *compiler, const struct key *key,
+                      const union any_draft *draft, const struct section *written);

@@ -12,6 +12,7 @@ config_sources = files(
   'compile_mode.c',
   'compile_ports.c',
   'compile_priorities.c',
+  'compile_program.c',
   'compile_routes.c',
   'compile_slowdown.c',
   'credit_loop.c',
@@ -22,8 +23,11 @@ config_sources = files(
   'ini.c',
   'load.c',
   'names.c',
+  'names_p4.c',
+  'p4c.c',
   'place.c',
   'presets.c',
+  'program_file.c',
   'reference.c',
   'schema.c',
   'schema_port.c',
@@ -40,6 +44,10 @@ config_sources = files(
   'write.c',
 )
 
+sluice_p4_source = custom_target(input: files('../../p4/sluice.p4'), output: 'sluice_p4.c',
+                                 capture: true, command: [find_program('embed'), '@INPUT@'])
+
 control_config = declare_dependency(
-  link_with: static_library('config', config_sources, dependencies: [pipeline, libm]),
-  dependencies: [pipeline, libm])
+  link_with: static_library('config', config_sources, sluice_p4_source,
+                            dependencies: [pipeline, p4_model, libm]),
+  dependencies: [pipeline, p4_model, libm])

@@ -29,8 +29,8 @@ static const struct key switch_keys[] = {
      .help = "Presets the priorities, pools, priority groups and queues."},
     {"mac", &type_mac, SWITCH(mac),
      .fallback_note = "made from `name` and the first port's `device`",
-     .help = "The router's address on every port. In InfiniBand, the source of the Ethernet frames "
-             "in which a live switch carries its packets."},
+     ETHERNET("a switch's own address is its lid"),
+     .help = "The router's address on every port."},
     {"buffer", &type_size, SWITCH(buffer_bytes), .min = 1024, .max = MAX_BUFFER_BYTES,
      .fallback_note = "the profile's",
      ETHERNET(NO_SHARED_BUFFER),
@@ -52,7 +52,7 @@ static const struct key switch_keys[] = {
     {"seed", &type_integer, SWITCH(seed), .max = UINT64_MAX, .fallback = "1",
      .help = "Drives every random choice."},
     {"hash_seed", &type_integer, SWITCH(hash_seed), .max = UINT64_MAX,
-     .fallback_note = "made from `seed` and `mac`",
+     .fallback_note = "made from `seed` and `mac`, or in InfiniBand `name`",
      .help = "Varies the ECMP hash. Tiers that share one leave some paths unused."},
     {"mac_ageing", &type_duration, SWITCH(mac_ageing_ps), .max = MAX_DURATION_PS,
      CHOICES({"never", 0}), .fallback = "300s",
@@ -308,6 +308,27 @@ static const struct key lid_keys[] = {
              "The others take the first port of `via` that is up."},
 };
 
+static const struct key p4_keys[] = {
+    {"program", &type_path, FIELD(file_draft, path), .required = true,
+     .help = "A `.spec` from `p4c-dpdk`, whose constant entries are read from beside it; or a `.p4`, "
+             "which is compiled if `p4c-dpdk` is on `PATH`."},
+};
+
+static const struct key p4_table_keys[] = {
+    {"entries", &type_path, FIELD(file_draft, path), .required = true,
+     .help = "A line for each entry, such as `match 10.0.0.0/8 action forward port 1`."},
+};
+
+static const struct key p4_entry_keys[] = {
+    {"action", &type_words, .fallback_note = "none",
+     .help = "The action's name and its arguments, such as `forward port 1`."},
+    {"with", &type_words, .fallback_note = "none",
+     .help = "In place of `action`, the rest of the line for a selector, a meter or a register, "
+             "such as `weight 2`."},
+    {"deleted", &type_choice, .size = 1, CHOICES({"on", true}), .fallback_note = "off",
+     .help = "In place of `action`, takes out the entry that a file gave for this key."},
+};
+
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 const struct section_schema schema[SECTION_KIND_COUNT] = {
@@ -320,7 +341,7 @@ const struct section_schema schema[SECTION_KIND_COUNT] = {
         .help = "How a live switch uses the machine. Replay ignores it."},
     [SECTION_PORT] = {
         "port", "[port PORTS]", "[port swp1-8]", &named_by_ports, port_keys, PORT_KEY_COUNT,
-        .max_count = MAX_PORTS,
+        .max_count = MAX_PORTS, .needs_no_key = true,
         .help = "Makes ports, even with no keys. They are numbered in the order in which they "
                 "first appear."},
     [SECTION_PRIORITY] = {
@@ -392,6 +413,21 @@ const struct section_schema schema[SECTION_KIND_COUNT] = {
         .max_count = PERMISSIVE_LID - 1, INFINIBAND(NO_LIDS),
         .help = "Entries of the forwarding tables, in decimal or after `0x`. LIDs 1 to 0xbfff are "
                 "unicast, and 0xc000 to 0xfffe multicast."},
+    [SECTION_P4] = {
+        "p4", "[p4]", "[p4]", &named_by_nothing, KEYS(p4_keys), .max_count = 1,
+        ETHERNET(NO_PROGRAMS),
+        .help = "Runs a PSA or PNA program on each frame, ahead of the buffer and the queues."},
+    [SECTION_P4_TABLE] = {
+        "p4 table", "[p4 table NAME]", "[p4 table routes]", &named_by_p4_object,
+        KEYS(p4_table_keys), .max_count = MAX_P4_TABLES, ETHERNET(NO_PROGRAMS),
+        .help = "A file of entries for one of the program's tables, selectors, meters or registers."},
+    [SECTION_P4_ENTRY] = {
+        "p4 entry", "[p4 entry NAME KEY...]", "[p4 entry routes 10.0.0.0/8]", &named_by_p4_key,
+        KEYS(p4_entry_keys), .max_count = MAX_TABLE_ENTRIES, .needs_no_key = true,
+        .has_one_key = true, ETHERNET(NO_PROGRAMS),
+        .help = "One entry, which adds to those of the files or replaces one of them. KEY is what "
+                "follows `match` in a line of entries; or it starts with `default`, `group`, `index` "
+                "or `profile`, as such a line does."},
 };
 
 /* clang-format on */

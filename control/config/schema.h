@@ -11,6 +11,7 @@
 
 #define MAX_NAMED_POOLS 32 /* of which MAX_POOLS may be in use */
 #define MAX_LANE_MAPS 65536
+#define MAX_P4_TABLES 65536
 
 /* In the order in which they are written. */
 enum section_kind {
@@ -30,17 +31,22 @@ enum section_kind {
     SECTION_LANE,
     SECTION_LANE_MAP,
     SECTION_LID,
+    SECTION_P4,
+    SECTION_P4_TABLE,
+    SECTION_P4_ENTRY,
     SECTION_KIND_COUNT,
 };
 
 struct section_schema {
-    const char *word;
+    const char *word;  /* or two, where the first is another kind's */
     const char *usage; /* the header's form */
     const char *example;
     const struct name_syntax *syntax;
     const struct key *keys; /* applied and written in this order */
     size_t key_count;
     uint32_t max_count;
+    bool needs_no_key; /* it means something with none */
+    bool has_one_key;  /* so that each of its keys replaces the others */
     struct mode_limit limit;
     const char *help;
 };
@@ -126,6 +132,10 @@ struct lid_draft {
     uint8_t eligible;
 };
 
+struct file_draft {
+    char path[PATH_BYTES];
+};
+
 /* Room for trying out a value of any section. */
 union any_draft {
     struct switch_draft a_switch;
@@ -144,4 +154,5 @@ union any_draft {
     struct lane_params lane;
     struct level_map lane_map;
     struct lid_draft lid;
+    struct file_draft file;
 };

@@ -26,6 +26,7 @@
 #define NO_LANES "it has priorities and queues in place of virtual lanes"
 #define NO_LIDS "it forwards by MAC and IP address, and has no LIDs"
 #define NO_LIFETIMES "frames wait for as long as it takes"
+#define NO_PROGRAMS "packets go straight to the forwarding tables, and no P4 program runs"
 #define NO_FECN "congestion is marked by ECN, set in [queue N]"
 
 #define PORT_KEY_COUNT 39

@@ -131,6 +131,14 @@ static bool parse_label(const struct key *key, const char *text, void *field, st
 
 const struct value_type type_label = {.parse = parse_label, .noun = "text of up to 31 bytes"};
 
+static bool parse_words(const struct key *key, const char *text, void *field, struct error *error)
+{
+    (void)key, (void)text, (void)field, (void)error;
+    return true;
+}
+
+const struct value_type type_words = {.parse = parse_words, .noun = "words"};
+
 static bool parse_name(const struct key *key, const char *text, void *field, struct error *error)
 {
     return name_check(text, error) && parse_label(key, text, field, error);
@@ -353,7 +361,7 @@ static void explain_refusal(const struct key *key, const char *text, struct erro
     for (const struct choice *choice = key->choices; choice && choice->word; choice++)
         guess_consider(&guess, choice->word);
     guess_append(&guess, error);
-    if (strpbrk(text, ";#") && key->type != &type_device && key->type != &type_label)
+    if (strpbrk(text, ";#") && !key->type->anchor && key->type != &type_label)
         error_append(error, " (lists take commas, and a comment needs a space before it)");
     error_append(error, "; expected %s", key_describe(key, description));
 }

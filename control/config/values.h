@@ -11,6 +11,7 @@
 #define MAX_INTERFACE_ADDRESSES 256
 #define MAX_CPU 1023
 #define DESCRIPTION_BYTES 400
+#define PATH_BYTES DEVICE_TARGET_BYTES
 
 struct key;
 
@@ -118,6 +119,8 @@ extern const struct value_type type_mac;        /* struct mac */
 extern const struct value_type type_addresses;  /* struct address_list */
 extern const struct value_type type_hops;       /* struct hop_list */
 extern const struct value_type type_device;     /* struct device_params */
+extern const struct value_type type_path;       /* char[PATH_BYTES], made absolute */
+extern const struct value_type type_words;      /* no field: another parser reads them */
 extern const struct value_type type_interface;  /* char[INTERFACE_NAME_BYTES] */
 
 extern const struct value_type type_destinations;    /* struct linux_prefixes */

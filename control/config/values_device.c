@@ -1,4 +1,4 @@
-/* The `device` of a port: a kind, a colon and a target. */
+/* Paths, and the `device` of a port: a kind, a colon and a target. */
 #include <errno.h>
 #include <net/if.h>
 #include <stdio.h>
@@ -133,6 +133,9 @@ static bool parse_device(const struct key *key, const char *text, void *field, s
 static char *join_path(const char *prefix, const char *directory, const char *path,
                        struct error *error)
 {
+    if (!directory || !directory[0])
+        directory = ".";
+
     char *absolute = directory[0] == '/' ? strdup(directory) : realpath(directory, NULL);
     char *joined = NULL;
 
@@ -152,21 +155,47 @@ static char *join_path(const char *prefix, const char *directory, const char *pa
     return joined;
 }
 
-static char *anchor_device(const char *text, const char *directory, struct error *error)
+static char *copy_text(const char *text, struct error *error)
 {
-    const char *target;
-    const struct device_syntax *syntax = find_syntax(text, &target);
-
-    if (syntax && syntax->parse == parse_path && target[0] && target[0] != '/')
-        return join_path(syntax->prefix, directory && directory[0] ? directory : ".", target,
-                         error);
-
     char *copy = strdup(text);
 
     if (!copy)
         (void)FAIL_NO_MEMORY(error);
     return copy;
 }
+
+static bool is_relative(const char *path)
+{
+    return path[0] && path[0] != '/';
+}
+
+static char *anchor_device(const char *text, const char *directory, struct error *error)
+{
+    const char *target;
+    const struct device_syntax *syntax = find_syntax(text, &target);
+
+    if (syntax && syntax->parse == parse_path && is_relative(target))
+        return join_path(syntax->prefix, directory, target, error);
+    return copy_text(text, error);
+}
+
+static char *anchor_path(const char *text, const char *directory, struct error *error)
+{
+    return is_relative(text) ? join_path("", directory, text, error) : copy_text(text, error);
+}
+
+static bool parse_path_key(const struct key *key, const char *text, void *field,
+                           struct error *error)
+{
+    (void)key;
+    return parse_path(text, field, error);
+}
+
+const struct value_type type_path = {
+    .parse = parse_path_key,
+    .noun = "a file's path",
+    .anchor = anchor_path,
+};
 
 const struct value_type type_device = {
     .parse = parse_device,

@@ -29,6 +29,9 @@ struct pkey_list {
     uint16_t items[MAX_PORT_PKEYS];
 };
 
+/* Reads a port's `speed`, at 4x. The error gives the cause and what is allowed. */
+bool infiniband_speed_parse(const char *text, uint64_t *bps, struct error *error);
+
 extern const struct value_type type_payload_mtu; /* uint32_t */
 extern const struct value_type type_lifetime;    /* uint64_t */
 extern const struct value_type type_error_rate;  /* uint64_t, in ERROR_RATE_BITS */

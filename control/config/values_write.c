@@ -187,6 +187,7 @@ static const struct {
     {&type_pool, write_name},
     {&type_port, write_name},
     {&type_interface, write_name},
+    {&type_path, write_name},
     {&type_alpha, write_alpha},
     {&type_limit, write_limit},
     {&type_pool_size, write_pool_size},

@@ -45,11 +45,20 @@ static bool extends_range(const struct section *section, const struct section *p
            name_follows(section->name, previous->name) && section_entries_equal(section, previous);
 }
 
+static uint16_t lid_of(const struct section *section)
+{
+    return (uint16_t)strtoul(section->name, NULL, 10);
+}
+
 static bool write_header(const struct section *first, const struct section *last, FILE *out)
 {
     const char *word = schema[first->kind].word;
     struct numbered_name parts;
 
+    if (first->kind == SECTION_LID && lid_is_multicast(lid_of(first)))
+        return fprintf(out, "[%s 0x%x", word, lid_of(first)) >= 0 &&
+               (first == last || fprintf(out, "-0x%x", lid_of(last)) >= 0) &&
+               fputs("]\n", out) >= 0;
     if (first == last || !split_name(last->name, &parts))
         return fprintf(out, "[%s%s%s]\n", word, first->name[0] ? " " : "", first->name) >= 0;
     return fprintf(out, "[%s %.*s-%lu%s]\n", word, (int)strcspn(first->name, " "), first->name,
