@@ -62,14 +62,16 @@ static bool add_record(const struct drop_capture *capture, struct port_names *po
 
     if (json_unpack(json, "{s:I, s:s, s:i, s:i, s:s}", "unix_time_ns", &time_ns, "reason", &reason,
                     "priority", &priority, "frame_bytes", &frame_bytes, "frame_hex", &hex) != 0 ||
-        !read_hex(hex, bytes, &frame.stored_bytes) || drop_reason_named(reason) == DROP_NONE)
+        !read_hex(hex, bytes, &frame.stored_bytes))
         return FAIL(error, STATUS_SYSTEM,
                     "the switch sent a drop record that version " SLUICE_VERSION " cannot read");
     frame.time_ns = (uint64_t)time_ns;
     frame.frame_bytes = (uint32_t)frame_bytes;
 
+    enum drop_reason known = drop_reason_named(reason);
     struct drop_record record = {
-        .reason = drop_reason_named(reason),
+        .reason = known != DROP_NONE ? known : DROP_P4_DROP,
+        .own_name = known != DROP_NONE ? NULL : reason,
         .in_port = number_port(ports, json, "in_port"),
         .out_port = number_port(ports, json, "out_port"),
         .priority = (uint8_t)priority,

@@ -28,7 +28,32 @@ json_t *drop_counts_json(const struct snapshot *snapshot)
         if (snapshot->drops[reason])
             counts = build_set(counts, drop_reason_info(reason)->name,
                                json_integer((json_int_t)snapshot->drops[reason]));
+    for (uint32_t index = 0; index < snapshot->own_drop_count; index++)
+        if (snapshot->own_drops[index].packets)
+            counts = build_set(counts, snapshot->own_drops[index].name,
+                               json_integer((json_int_t)snapshot->own_drops[index].packets));
     return counts;
+}
+
+/* A name that the switch does not have is a program's. */
+static json_t *reasons_json(const json_t *counts)
+{
+    json_t *reasons = json_array();
+    const char *name;
+    json_t *packets;
+
+    json_object_foreach ((json_t *)counts, name, packets) {
+        enum drop_reason reason = drop_reason_named(name);
+        const struct drop_reason_info *info =
+            drop_reason_info(reason != DROP_NONE ? reason : DROP_P4_DROP);
+
+        reasons = build_append(
+            reasons, BUILD_OBJECT(TEXT("reason", name), VALUE("packets", json_incref(packets)),
+                                  TEXT("group", drop_group_name(info->group)),
+                                  TEXT("severity", drop_severity_name(info->severity)),
+                                  TEXT("description", info->description)));
+    }
+    return reasons;
 }
 
 static json_t *mac_json(const uint8_t *bytes)
@@ -115,7 +140,7 @@ static json_t *sample_json(const struct drop_sample *sample, bool in_infiniband)
 {
     bool is_ethernet = !in_infiniband || sample->reason == DROP_NOT_INFINIBAND;
     const char *reason =
-        sample->own_reason[0] ? sample->own_reason : drop_reason_info(sample->reason)->name;
+        sample->own_name[0] ? sample->own_name : drop_reason_info(sample->reason)->name;
     json_t *json = BUILD_OBJECT(COUNTER(sample, unix_time_ns), TEXT("reason", reason),
                                 TEXT("in_port", sample->in_port[0] ? sample->in_port : NULL),
                                 TEXT("out_port", sample->out_port[0] ? sample->out_port : NULL),
@@ -128,43 +153,15 @@ static json_t *sample_json(const struct drop_sample *sample, bool in_infiniband)
 
 static json_t *fields(const struct view_source *source)
 {
+    json_t *counts = drop_counts_json(source->snapshot);
     json_t *recent = json_array();
 
     for (size_t index = 0; index < source->drop_count; index++)
         recent =
             build_append(recent, sample_json(&source->drops[index],
                                              is_infiniband(&source->snapshot->params->global)));
-    return BUILD_OBJECT(VALUE("drops", drop_counts_json(source->snapshot)),
+    return BUILD_OBJECT(VALUE("drops", counts), VALUE("reasons", reasons_json(counts)),
                         COUNTER(source->snapshot, icmp_errors_suppressed), VALUE("recent", recent));
-}
-
-/* A newer switch may know reasons that we do not. */
-static const struct drop_reason_info *info_of(const json_t *name)
-{
-    enum drop_reason reason = drop_reason_named(json_string_value(name));
-
-    return reason == DROP_NONE ? NULL : drop_reason_info(reason);
-}
-
-static void write_group(const json_t *name, char text[CELL_BYTES])
-{
-    const struct drop_reason_info *info = info_of(name);
-
-    snprintf(text, CELL_BYTES, "%s", info ? drop_group_name(info->group) : "-");
-}
-
-static void write_severity(const json_t *name, char text[CELL_BYTES])
-{
-    const struct drop_reason_info *info = info_of(name);
-
-    snprintf(text, CELL_BYTES, "%s", info ? drop_severity_name(info->severity) : "-");
-}
-
-static void write_description(const json_t *name, char text[CELL_BYTES])
-{
-    const struct drop_reason_info *info = info_of(name);
-
-    snprintf(text, CELL_BYTES, "%s", info ? info->description : "-");
 }
 
 static void write_time_of_day(const json_t *unix_time_ns, char text[CELL_BYTES])
@@ -215,23 +212,20 @@ static void write_lid(const json_t *value, char text[CELL_BYTES])
 
 static const struct cell_type as_hex = {write_hex, .align_right = true};
 static const struct cell_type as_lid = {write_lid, .align_right = true};
-static const struct cell_type as_group = {.write = write_group};
-static const struct cell_type as_severity = {.write = write_severity};
-static const struct cell_type as_description = {.write = write_description};
 static const struct cell_type as_time_of_day = {.write = write_time_of_day};
 static const struct cell_type as_source = {.write = write_source};
 static const struct cell_type as_destination = {.write = write_destination};
 
 static const struct table_spec reasons_table = {
-    .rows = {"drops", "*"},
+    .rows = {"reasons", "*"},
     .if_none = "Nothing has been dropped.",
     .columns =
         {
-            {"REASON", FIELD_KEY, &as_text, 0},
-            {"PACKETS", FIELD_ROW, &as_count, 0},
-            {"GROUP", FIELD_KEY, &as_group, 0},
-            {"SEVERITY", FIELD_KEY, &as_severity, 0},
-            {"DESCRIPTION", FIELD_KEY, &as_description, 0},
+            {"REASON", "reason", &as_text, 0},
+            {"PACKETS", "packets", &as_count, 0},
+            {"GROUP", "group", &as_text, 0},
+            {"SEVERITY", "severity", &as_text, 0},
+            {"DESCRIPTION", "description", &as_text, 0},
         },
 };
 

@@ -21,16 +21,15 @@
 json_t *view_report(const struct snapshot *snapshot, struct error *error);
 
 #define DROP_SAMPLE_BYTES 128
-#define OWN_REASON_BYTES 64
 
 /* A dropped frame, kept for `swctl show drops`. Ports are named, as their numbers can change. */
 struct drop_sample {
     uint64_t unix_time_ns;
     enum drop_reason reason;
-    char own_reason[OWN_REASON_BYTES]; /* what a P4 program calls it; or empty */
-    char in_port[NAME_BYTES];          /* empty for the switch's own frames */
-    char out_port[NAME_BYTES];         /* empty if none had been chosen */
-    uint8_t priority;                  /* or service level */
+    char own_name[DROP_NAME_BYTES]; /* what a P4 program calls it; or empty */
+    char in_port[NAME_BYTES];       /* empty for the switch's own frames */
+    char out_port[NAME_BYTES];      /* empty if none had been chosen */
+    uint8_t priority;               /* or service level */
     uint32_t frame_bytes;
     uint32_t stored_bytes;
     uint8_t bytes[DROP_SAMPLE_BYTES];
