@@ -1,6 +1,5 @@
 /* Gathers a P4 program and its entries into the bundle that the parameters carry. */
 #include <stdlib.h>
-#include <strings.h>
 #include <unistd.h>
 
 #include "control/config/compiler.h"
@@ -55,7 +54,8 @@ static bool add_constants_of(struct gatherer *gatherer, const char *table, const
 
     part.text = text;
     part.path = is_fresh ? origin : path;
-    if (text && (is_fresh || p4_text_is_from_p4c(&(struct p4_text){text, part.text_bytes})))
+    if (text &&
+        (is_fresh || p4_text_is_from_p4c(&(struct p4_text){text, .length = part.text_bytes})))
         ok = p4_bundle_add(&gatherer->writer, &part, gatherer->error);
     free(text);
     free(path);
@@ -64,7 +64,7 @@ static bool add_constants_of(struct gatherer *gatherer, const char *table, const
 
 static bool add_spec(struct gatherer *gatherer, const char *spec_path, bool is_fresh)
 {
-    struct p4_part spec = {P4_PART_SPEC, "", gatherer->program.entry->text};
+    struct p4_part spec = {P4_PART_SPEC, "", .path = gatherer->program.entry->text};
     struct p4_model model;
     bool ok = true;
 
@@ -113,7 +113,7 @@ static bool add_program(struct gatherer *gatherer)
 
     if (p4_bundle_find(gatherer->compiler->kept, P4_PART_SPEC, path, &part))
         ok = add_kept_program(gatherer);
-    else if (extension && strcasecmp(extension, ".p4") == 0)
+    else if (extension && strcmp(extension, ".p4") == 0)
         ok = add_source(gatherer, path);
     else
         ok = add_spec(gatherer, path, false);
@@ -136,7 +136,7 @@ static bool add_table(struct gatherer *gatherer, const struct p4_catalog *catalo
                       const struct section *section)
 {
     struct place place = place_of_key(section, "entries");
-    struct p4_part part = {P4_PART_FILE};
+    struct p4_part part = {.kind = P4_PART_FILE};
     bool ok;
 
     if (!check_table_name(gatherer, catalog, section, section->name) ||
@@ -146,7 +146,8 @@ static bool add_table(struct gatherer *gatherer, const struct p4_catalog *catalo
         part.table = section->name;
         ok = p4_bundle_add(&gatherer->writer, &part, gatherer->error);
     } else {
-        ok = add_file(gatherer, (struct p4_part){P4_PART_FILE, section->name, place.entry->text},
+        ok = add_file(gatherer,
+                      (struct p4_part){P4_PART_FILE, section->name, .path = place.entry->text},
                       place.entry->text);
     }
     if (!ok)
@@ -230,7 +231,8 @@ static bool refuse_entries(struct compiler *compiler, enum section_kind kind)
 bool compile_program(struct compiler *compiler)
 {
     const struct section *section = store_find(compiler->config, SECTION_P4, "");
-    struct gatherer gatherer = {compiler, compiler->error, place_of_key(section, "program")};
+    struct gatherer gatherer = {compiler, compiler->error,
+                                .program = place_of_key(section, "program")};
 
     if (!section)
         return refuse_entries(compiler, SECTION_P4_TABLE) &&
