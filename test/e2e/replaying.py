@@ -77,16 +77,17 @@ class Results:
     folder: Path
     stdout: str = ""
     stderr: str = ""
+    queued: int = 0  # that are expected to be left in the switch
 
     def __post_init__(self):
         self.report = json.loads((self.folder / "report.json").read_text())
         self.drops = {reason: count for reason, count in self.report["drops"].items() if count}
         self.ports = self.report["ports"]
         count = self.report["packets"]
-        assert count["queued"] == 0
+        assert count["queued"] == self.queued
         assert count["dropped"] == sum(self.drops.values())
         assert count["received"] + count["generated"] == sum(
-            count[fate] for fate in ("sent", "dropped", "consumed")
+            count[fate] for fate in ("sent", "dropped", "consumed", "queued")
         )
 
     def capture(self, port):
@@ -107,7 +108,7 @@ class Results:
         return {path.name: path.read_bytes() for path in self.folder.iterdir()}
 
 
-def prepare(parent, config, inputs):
+def prepare(parent, config, inputs, write=write_pcap):
     """Returns swctl's arguments, which end with the output folder.
 
     `inputs` pairs each port with a path, or with a list of records or of frames 1 ms apart.
@@ -122,7 +123,7 @@ def prepare(parent, config, inputs):
                 for n, item in enumerate(source)
             ]
             source = folder / f"in{index}.pcap"
-            write_pcap(source, records)
+            write(source, records)
         words += ["--in", f"{port}={source}"]
     return [*words, "--out", folder / "out"]
 

@@ -5,6 +5,7 @@ import re
 import sys
 
 import pytest
+import replaying_infiniband as ib
 from replaying import Results, psn_of, read_pcap
 from scapy.contrib.roce import BTH
 from scapy.layers.l2 import Ether
@@ -36,9 +37,9 @@ def blocks_in(page, language):
 def example(shell, tmp_path):
     """Runs the command in an example's first comment."""
 
-    def results(name):
+    def results(name, kind=Results):
         assert shell(commands_in(name)).stderr == ""
-        return Results(tmp_path / "out")
+        return kind(tmp_path / "out")
 
     return results
 
@@ -73,6 +74,33 @@ def test_the_incast_example(example):
 def test_the_adaptive_example(example):
     result = example("adaptive.ini")
     assert [len(result.sent(f"swp{n}")) for n in range(2, 6)] == [pytest.approx(256, abs=12)] * 4
+
+
+def test_the_infiniband_incast_example(example):
+    result = example("infiniband/incast.ini", ib.InfinibandResults)
+    assert sorted(map(ib.psn_of, result.data("ib5"))) == sorted([*range(512)] * 4)
+    assert ib.gbps(result.data("ib5")) == pytest.approx(100, rel=0.001)
+
+
+def test_the_infiniband_lanes_example(example):
+    result = example("infiniband/lanes.ini", ib.InfinibandResults)
+    out = result.data("ib4")
+    lanes = [[record for record in out if ib.lane_of(record) == lane] for lane in range(3)]
+    assert [len(records) for records in lanes] == [128] * 3
+    meanwhile = [record for record in lanes[1] if record.time_ns < lanes[0][-1].time_ns]
+    assert len(meanwhile) == pytest.approx(128 / 3, abs=2)
+    assert ib.gbps(out[:256]) == pytest.approx(200, rel=0.01)
+    assert ib.gbps(lanes[2][20:]) == pytest.approx(10, rel=0.01)
+
+
+def test_the_infiniband_partitions_example(example):
+    result = example("infiniband/partitions.ini", ib.InfinibandResults)
+    assert [len(result.data(f"ib{n}")) for n in range(1, 5)] == [0, 2, 0, 1]
+    assert result.drops == {
+        "egress_pkey_violation": 2,
+        "ingress_pkey_violation": 1,
+        "dlid_unmapped": 1,
+    }
 
 
 def test_the_testbed_example(shell):
@@ -118,8 +146,10 @@ def test_the_recipe_for_a_capture(tmp_path):
 def test_the_commands_of_the_manual(shell, tmp_path):
     need("tshark")
     need("tcpdump")
-    incast, drops, split = (shell(block).stdout for block in blocks_in("docs/replay.md", "sh"))
-    assert [incast] == blocks_in("docs/replay.md", "text")
+    *ethernet_blocks, lanes_block = blocks_in("docs/replay.md", "sh")
+    lanes = shell(lanes_block).stdout
+    incast, drops, split = (shell(block).stdout for block in ethernet_blocks)
+    assert [incast, lanes] == blocks_in("docs/replay.md", "text")
     assert drops.count("\nswp1\t") == 4
     result = Results(tmp_path / "out")
     assert "Dropped   none" in split
@@ -130,7 +160,7 @@ def test_the_demo_shows_what_arithmetic_expects(tmp_path):
     shown = run(sys.executable, "tools/sim/demo.py", SWCTL, tmp_path, cwd=ROOT).stdout
 
     def row(label):
-        """Without PFC, with PFC, hashed, adaptive."""
+        """Of those that have it: without PFC, with PFC, PFC, credits, hashed, adaptive."""
         lines = re.findall(rf"^  {label} +(.*)", shown, re.MULTILINE)
         return [cell for line in lines for cell in re.split("  +", line)]
 
@@ -138,7 +168,19 @@ def test_the_demo_shows_what_arithmetic_expects(tmp_path):
     assert row("Frames dropped") == [f"{lost} tail_drop", "0", "0", "0"]
     assert row("Frames delivered")[:2] == [f"{2048 - lost} of 2048", "2048 of 2048"]
     assert [count != "0" for count in row("PFC frames sent")] == [False, True, True, False]
+    assert row("Packets delivered") == ["2048 of 2048"] * 2
+    assert row("Packets dropped") == ["0", "0"]
+    # Each of four senders has room for seven packets of 65 blocks, and one is leaving.
+    assert row("Deepest queue")[3] == f"{(4 * 7 - 1) * 65 * 64 / 1024:.0f} KiB"
+    roce, infiniband = WRITE_BYTES_ON_WIRE, 4096 + 26
     assert [float(cell.split()[0]) for cell in row("First to last bit out")] == [
-        pytest.approx(frames * WRITE_BYTES_ON_WIRE * 8 / gbps / 1000, rel=0.03)
-        for frames, gbps in [(2048 - lost, 100), (2048, 100), (1024, 100), (1024, 400)]
+        pytest.approx(wire_bytes * 8 / gbps / 1000, rel=0.03 if gbps == 400 else 0.002)
+        for wire_bytes, gbps in [
+            ((2048 - lost) * roce, 100),
+            (2048 * roce, 100),
+            (2048 * roce, 100),
+            (2048 * infiniband, 100),
+            (1024 * roce, 100),
+            (1024 * roce, 400),
+        ]
     ]
