@@ -1,0 +1,11 @@
+send_dependencies = [capture, control_config, control_view, dataplane_core]
+
+send = declare_dependency(
+  link_with: static_library(
+    'send', 'adapter.c', 'attachment.c', 'options.c', 'report.c', 'run.c', 'script.c',
+    dependencies: send_dependencies),
+  dependencies: send_dependencies)
+
+programs += {'name': 'sluice-send', 'sources': files('main.c'), 'dependencies': send}
+
+install_data('../sluice.lua', install_dir: get_option('datadir') / 'sluice')

@@ -35,6 +35,13 @@ static const struct command commands[] = {
         .run = run_simulator,
     },
     {
+        "send",
+        "DEVICE ...",
+        "Send or receive InfiniBand packets, as a host on a live link",
+        .delegated = true,
+        .run = run_send,
+    },
+    {
         "doctor",
         "[CONF]",
         "Check that this machine is fit for a live switch",

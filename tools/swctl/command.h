@@ -76,6 +76,7 @@ void print_topics(FILE *out);
 
 bool run_check(const struct invocation *invocation, struct error *error);
 bool run_simulator(const struct invocation *invocation, struct error *error);
+bool run_send(const struct invocation *invocation, struct error *error);
 bool run_doctor(const struct invocation *invocation, struct error *error);
 bool run_up(const struct invocation *invocation, struct error *error);
 bool run_down(const struct invocation *invocation, struct error *error);

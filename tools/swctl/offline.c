@@ -63,9 +63,9 @@ bool run_check(const struct invocation *invocation, struct error *error)
 }
 
 /* Returns only if it fails. */
-bool run_simulator(const struct invocation *invocation, struct error *error)
+static bool delegate(const char *name, const struct invocation *invocation, struct error *error)
 {
-    char *program = lifecycle_program_path("sluice-sim", error);
+    char *program = lifecycle_program_path(name, error);
 
     if (!program)
         return false;
@@ -82,4 +82,14 @@ bool run_simulator(const struct invocation *invocation, struct error *error)
     free(arguments);
     free(program);
     return false;
+}
+
+bool run_simulator(const struct invocation *invocation, struct error *error)
+{
+    return delegate("sluice-sim", invocation, error);
+}
+
+bool run_send(const struct invocation *invocation, struct error *error)
+{
+    return delegate("sluice-send", invocation, error);
 }

@@ -3,7 +3,9 @@
 
 #include <stdint.h>
 
+#ifndef NS_PER_S /* DPDK has it too */
 #define NS_PER_S UINT64_C(1000000000)
+#endif
 #define CAPTURE_MAX_SECONDS UINT32_MAX /* in February 2106; pcap can hold no later time */
 
 /* An InfiniBand frame is a bare packet, LRH through VCRC, or the six bytes of flow control. */

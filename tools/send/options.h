@@ -1,0 +1,45 @@
+/* The command line of `swctl send`. */
+#pragma once
+
+#include <stdio.h>
+
+#include "control/config/live_params.h"
+#include "pipeline/base/error.h"
+#include "pipeline/infiniband/params.h"
+
+#define FOR_EVER UINT64_MAX
+
+/* Written by send_options_parse alone. Its texts are those of argv. */
+struct send_options {
+    struct device_params device;
+    const char *in_path;  /* or NULL */
+    const char *out_path; /* or NULL */
+    bool wants_help;
+    bool wants_json;
+
+    /* Sending. */
+    uint64_t speed_bps; /* 0 for no limit */
+    uint64_t rounds;    /* or FOR_EVER */
+    bool keeps_times;
+    uint8_t obeys_credit;
+
+    /* Receiving. */
+    uint8_t lane_count;
+    uint32_t lane_buffer_bytes;
+    uint64_t drain_bps[MAX_DATA_LANES]; /* or DRAIN_AT_ONCE */
+    uint64_t wanted_packets;            /* 0 for no number */
+
+    /* Both may be 0, for none. */
+    uint64_t timeout_ps;
+    uint64_t link_timeout_ps;
+};
+
+bool send_options_parse(struct send_options *options, int argc, char **argv, struct error *error);
+void send_options_print_help(FILE *out);
+
+/* Whether only a timeout or an interrupt ends the run. */
+static inline bool send_is_endless(const struct send_options *options)
+{
+    return !options->wanted_packets &&
+           (!options->in_path || options->out_path || options->rounds == FOR_EVER);
+}
