@@ -232,7 +232,8 @@ static bool parse_mask(const struct p4_param *param, const char *word, uint8_t *
     uint32_t width;
 
     /* DPDK's files have masks of 64 ones for fields of any width. */
-    if (word[0] == '0' && word[1] == 'x' && read_hex(word + 2, mask, param->bytes) != READ_NONSENSE)
+    if (word[0] == '0' && word[1] == 'x' && !word[2 + strspn(word + 2, "fF")] &&
+        read_hex(word + 2, mask, param->bytes) != READ_NONSENSE)
         return true;
     if (!parse_value(param, word, mask, &width, error))
         return false;
