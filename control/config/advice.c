@@ -2,24 +2,12 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "control/config/compiler.h"
+#include "control/config/advice.h"
 #include "control/config/text.h"
 #include "pipeline/base/bits.h"
 #include "pipeline/buffer/headroom.h"
 
 #define ROUNDED(bytes) size_format_rounded(bytes, (char[UNIT_TEXT_BYTES]){""})
-
-/* One group, queue or priority of one port. */
-struct subject {
-    const struct compiler *compiler;
-    const struct global_params *global;
-    const struct port_params *port;
-    uint16_t port_index;
-    unsigned number;
-};
-
-/* Says whether the subject earns the warning, and if so writes it and its place. */
-typedef bool advisor(const struct subject *subject, struct place *place, struct error *warning);
 
 static struct place own_key(const struct subject *subject, enum section_kind kind, const char *key)
 {
@@ -278,8 +266,7 @@ static bool egress_fills_first(const struct subject *subject, struct place *plac
     return true;
 }
 
-/* Gives one warning for all the ports that earn it, in the words of the first. */
-static void advise(struct compiler *compiler, advisor *earns_warning, unsigned number)
+void advise(struct compiler *compiler, advisor *earns_warning, unsigned number)
 {
     const struct switch_params *params = compiler->params;
     const struct port_params *first_port = NULL;

@@ -157,7 +157,11 @@ static bool compile_ethernet(struct compiler *compiler)
 
 static bool compile_infiniband(struct compiler *compiler)
 {
-    return compile_lane_maps(compiler) && compile_lids(compiler);
+    bool ok = compile_lane_maps(compiler) && compile_lids(compiler);
+
+    if (ok && compiler->warnings)
+        advise_on_links(compiler);
+    return ok;
 }
 
 static struct switch_params *compile(struct compiler *compiler, struct live_params *live)

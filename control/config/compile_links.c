@@ -114,6 +114,24 @@ static bool compile_lane(struct compiler *compiler, uint16_t port, unsigned numb
         &lane->far_buffer_bytes);
 }
 
+/* Updates go before data, so too many of them would leave no room for it. */
+static bool check_update_period(struct compiler *compiler, uint16_t index)
+{
+    const struct port_params *port = &compiler->params->ports[index];
+    struct place place = place_of_key(port_section(compiler, index), "credit_update_period");
+    uint64_t round_bit_ps = port->link.lane_count * PS_PER_S * CREDIT_PACKET_BYTES * 8;
+    uint64_t least_ps = (2 * round_bit_ps + port->speed_bps - 1) / port->speed_bps;
+
+    if (!port->link.update_period_ps || port->link.update_period_ps >= least_ps)
+        return true;
+    return REFUSE_AT(compiler, place,
+                     "credit_update_period = %s would fill more than half of %s with updates: %u "
+                     "lanes x %u B at %s. Use at least %s",
+                     place.entry->text, port->name, port->link.lane_count, CREDIT_PACKET_BYTES,
+                     rate_format(port->speed_bps, (char[UNIT_TEXT_BYTES]){""}),
+                     duration_format(least_ps, (char[UNIT_TEXT_BYTES]){""}));
+}
+
 static bool check_lane_ports(struct compiler *compiler)
 {
     const struct section_list *list = &compiler->config->lists[SECTION_LANE];
@@ -136,6 +154,9 @@ bool compile_lanes(struct compiler *compiler)
         return true;
     if (!check_lane_ports(compiler))
         return false;
+    for (uint32_t port = 0; port < params->port_count; port++)
+        if (!check_update_period(compiler, (uint16_t)port))
+            return false;
     for (unsigned lane = 0; lane < MAX_DATA_LANES; lane++) {
         if (!draft_start(compiler, SECTION_LANE, &draft, sizeof(draft)) ||
             !draft_apply_named(compiler, SECTION_LANE, CLASS_NAME(lane), &draft))

@@ -2,23 +2,18 @@
 #include "control/config/compiler.h"
 #include "control/config/text.h"
 
-static const char *const mode_titles[] = {
-    [MODE_ETHERNET] = "Ethernet",
-    [MODE_INFINIBAND] = "InfiniBand",
-};
-
 /* Ends a message that has named the section or the key. */
 static bool refuse(struct compiler *compiler, struct place place, const struct mode_limit *limit)
 {
     struct place mode = place_of_switch_key(compiler, "mode");
 
-    error_append(compiler->error, " is for %s, and this switch ", mode_titles[limit->mode]);
+    error_append(compiler->error, " is for %s, and this switch ", mode_title(limit->mode));
     if (mode.entry)
         error_append(compiler->error, "has mode = %s (%s)", mode.entry->text,
                      PLACE(compiler, mode));
     else
         error_append(compiler->error, "is Ethernet until [switch] has mode = infiniband");
-    error_append(compiler->error, ". In %s, %s", mode_titles[compiler->mode], limit->reason);
+    error_append(compiler->error, ". In %s, %s", mode_title(compiler->mode), limit->reason);
     locate_error(compiler, place);
     return false;
 }
@@ -38,7 +33,7 @@ static bool check_entry(struct compiler *compiler, struct place place)
     /* It was stored, so the other mode takes it. */
     error_prepend(compiler->error, "%s = %s is for mode = %s. In %s, ", key->name,
                   EXCERPT(place.entry->text), mode_name(other_mode(compiler->mode)),
-                  mode_titles[compiler->mode]);
+                  mode_title(compiler->mode));
     locate_error(compiler, place);
     return false;
 }

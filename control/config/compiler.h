@@ -65,6 +65,7 @@ bool compile_program(struct compiler *compiler);
 bool compile_lane_maps(struct compiler *compiler);
 bool compile_lids(struct compiler *compiler);
 void advise_on_buffer(struct compiler *compiler);
+void advise_on_links(struct compiler *compiler);
 
 /* As config_compile, but leaves out the P4 program, whose files may be gone. */
 struct switch_params *compile_without_files(const struct config *config, struct error *error);

@@ -1,5 +1,6 @@
 config_sources = files(
   'advice.c',
+  'advice_links.c',
   'block.c',
   'compile.c',
   'compile_buffer.c',

@@ -22,14 +22,53 @@ static void write_key(FILE *out, const struct key *key)
     fprintf(out, " |\n");
 }
 
+/* Only a section that both modes have needs more than one table. */
+enum key_group {
+    KEYS_COMMON,
+    KEYS_ETHERNET,
+    KEYS_INFINIBAND,
+    KEY_GROUP_COUNT,
+};
+
+static const struct key *key_in_group(const struct key *key, enum key_group group)
+{
+    enum mode mode = group == KEYS_INFINIBAND ? MODE_INFINIBAND : MODE_ETHERNET;
+    bool is_common = !key->limit.applies && !key->in_infiniband;
+
+    if (is_common != (group == KEYS_COMMON) || !mode_allows(&key->limit, mode))
+        return NULL;
+    return key_in_mode(key, mode);
+}
+
+static void write_keys(FILE *out, const struct section_schema *section, enum key_group group)
+{
+    static const char *const titles[] = {"", "With `mode = ethernet`:\n\n",
+                                         "With `mode = infiniband`:\n\n"};
+    bool started = false;
+
+    for (size_t index = 0; index < section->key_count; index++) {
+        const struct key *key = key_in_group(&section->keys[index], group);
+
+        if (key && !started)
+            fprintf(out, "\n%s| Key | Value | Default | Meaning |\n|---|---|---|---|\n",
+                    titles[group]);
+        if (key)
+            write_key(out, key);
+        started = started || key;
+    }
+}
+
 static void write_section(FILE *out, const struct section_schema *section)
 {
-    fprintf(out, "\n## `%s`\n\n%s", section->usage, section->help);
+    fprintf(out, "\n## `%s`\n\n", section->usage);
+    if (section->limit.applies)
+        fprintf(out, "%s only. ", mode_title(section->limit.mode));
+    fputs(section->help, out);
     if (section->syntax->max_words)
         fprintf(out, " For example: `%s`.", section->example);
-    fprintf(out, "\n\n| Key | Value | Default | Meaning |\n|---|---|---|---|\n");
-    for (size_t index = 0; index < section->key_count; index++)
-        write_key(out, &section->keys[index]);
+    fputc('\n', out);
+    for (unsigned group = 0; group < KEY_GROUP_COUNT; group++)
+        write_keys(out, section, group);
 }
 
 static void write_profile(FILE *out, const char *name, const struct profile *profile)
@@ -59,6 +98,10 @@ static void write_profiles(FILE *out)
     for (unsigned id = 0; id < ETHERNET_PROFILE_COUNT; id++)
         if (profiles[id].stand_ins)
             fprintf(out, "- `%s`: %s\n", profile_choices[id].word, profiles[id].stand_ins);
+    fprintf(out,
+            "\nInfiniBand's `quantum2` has a `latency` of %s, where the announced figure is under "
+            "150 ns. The default `vl_buffer` is Sluice's own choice.\n",
+            duration_format(profiles[PROFILE_QUANTUM2].latency_ps, (char[UNIT_TEXT_BYTES]){""}));
 }
 
 bool config_write_reference(FILE *out, struct error *error)

@@ -40,6 +40,11 @@ static inline bool mode_allows(const struct mode_limit *limit, enum mode mode)
     return !limit->applies || limit->mode == mode;
 }
 
+static inline const char *mode_title(enum mode mode)
+{
+    return mode == MODE_ETHERNET ? "Ethernet" : "InfiniBand";
+}
+
 static inline enum mode other_mode(enum mode mode)
 {
     return mode == MODE_ETHERNET ? MODE_INFINIBAND : MODE_ETHERNET;

@@ -68,7 +68,8 @@ static json_t *ethernet_design_json(const struct switch_params *params,
         ecmp_group_count += params->ecmps[index].path_count > 1;
     return BUILD_OBJECT(COUNTER(params, route_count), NUMBER("ecmp_group_count", ecmp_group_count),
                         VALUE("buffer", buffer_json(&params->global, layout, NULL)),
-                        VALUE("headroom", headroom_rows(params)));
+                        VALUE("headroom", headroom_rows(params)),
+                        VALUE("p4", program_design_json(params)));
 }
 
 json_t *view_design(const struct switch_params *params, struct error *error)
@@ -134,6 +135,7 @@ static const struct table_spec headroom_table = {
 };
 
 const struct view_format design_format = {
-    .tables = {&switch_table, &buffer_division_table, &pools_table, &headroom_table},
+    .tables = {&switch_table, &buffer_division_table, &pools_table, &headroom_table,
+               &program_design_table, &program_objects_table},
     .if_slowed = "These figures are the design's.",
 };

@@ -8,5 +8,8 @@ json_t *distinct_rows_add(json_t *distinct, json_t *row, const char *port);
 json_t *distinct_rows_list(json_t *distinct);
 
 json_t *infiniband_design_json(const struct switch_params *params);
+/* Null if there is no program. */
+json_t *program_design_json(const struct switch_params *params);
 
+extern const struct table_spec program_design_table, program_objects_table;
 extern const struct cell_type as_metres;

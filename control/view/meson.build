@@ -6,6 +6,7 @@ control_view_sources = files(
   'credits.c',
   'design.c',
   'design_infiniband.c',
+  'design_program.c',
   'devices.c',
   'drop_capture.c',
   'drop_export.c',
