@@ -136,6 +136,6 @@ static const struct table_spec headroom_table = {
 
 const struct view_format design_format = {
     .tables = {&switch_table, &buffer_division_table, &pools_table, &headroom_table,
-               &program_design_table, &program_objects_table},
+               &program_design_table, &program_objects_table, &program_reasons_table},
     .if_slowed = "These figures are the design's.",
 };

@@ -11,5 +11,5 @@ json_t *infiniband_design_json(const struct switch_params *params);
 /* Null if there is no program. */
 json_t *program_design_json(const struct switch_params *params);
 
-extern const struct table_spec program_design_table, program_objects_table;
+extern const struct table_spec program_design_table, program_objects_table, program_reasons_table;
 extern const struct cell_type as_metres;

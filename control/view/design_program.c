@@ -70,7 +70,6 @@ const struct table_spec program_design_table = {
         {
             {"P4 PROGRAM", "program", &as_file_name, COLUMN_ACTIVITY},
             {"ARCHITECTURE", "architecture", &as_text, 0},
-            {"ITS OWN DROP REASONS", "drop_reasons", &as_list, 0},
         },
 };
 
@@ -84,4 +83,9 @@ const struct table_spec program_objects_table = {
             {"SIZE", "size", &as_count, 0},
             {"ENTRIES", "entries", &as_count, 0},
         },
+};
+
+const struct table_spec program_reasons_table = {
+    .rows = {"p4", "drop_reasons", "*"},
+    .columns = {{"THE PROGRAM'S DROP REASONS", FIELD_ROW, &as_text, 0}},
 };
