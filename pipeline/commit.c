@@ -6,6 +6,7 @@
 #include "pipeline/ethernet/ecmp.h"
 #include "pipeline/infiniband/infiniband.h"
 #include "pipeline/program/stage.h"
+#include "pipeline/telemetry/telemetry.h"
 
 /* All that a change needs memory for, got before anything is changed. */
 struct change {
@@ -57,7 +58,7 @@ static bool create_links(const struct pipeline *pipeline, struct change *change)
     for (uint32_t port = 0; port < params->port_count; port++) {
         if (is_kept[port])
             continue;
-        change->ports[port].link = link_create(params, (uint16_t)port, pipeline->now_ps);
+        change->ports[port].link = link_create(pipeline->now_ps);
         if (!change->ports[port].link)
             return false;
     }
@@ -152,6 +153,10 @@ void change_close_ports(struct pipeline *pipeline, struct change *change)
         uint16_t next = change->new_ports[old];
 
         change->renumbers |= next != old;
+        telemetry_note_state(pipeline, &pipeline->ports[old],
+                             next != NO_PORT && change->plan->params->ports[next].enabled &&
+                                 pipeline->ports[old].link_up,
+                             NOTICE_PORT_DISABLED);
         if (pipeline->ports[old].link)
             link_close(pipeline, &pipeline->ports[old],
                        next == NO_PORT ? NULL : &change->plan->params->ports[next]);
@@ -175,8 +180,10 @@ static void move_ports(struct pipeline *pipeline, struct change *change)
 {
     const struct switch_params *params = change->plan->params;
 
-    if (change->renumbers)
+    if (change->renumbers) {
         renumber_queued_packets(pipeline, change->new_ports);
+        flows_renumber(&pipeline->flows, change->new_ports);
+    }
     for (uint32_t index = 0; index < params->port_count; index++) {
         change->ports[index].worker = change->owners ? change->owners[index] : 0;
         change->ports[index].remote = change->ports[index].worker != pipeline->worker;
@@ -185,10 +192,12 @@ static void move_ports(struct pipeline *pipeline, struct change *change)
         change->ports[index].punt_full_ps[0] = change->ports[index].punt_full_ps[1] =
             pipeline->now_ps;
         change->ports[index].random = random_make(params->global.seed, index);
+        change->ports[index].noise.random = random_make(params->global.seed, MAX_PORTS + index);
     }
     pipeline->pausing_groups = 0;
     for (uint32_t old = 0; old < pipeline->port_count; old++) {
         if (change->new_ports[old] == NO_PORT) {
+            telemetry_free_port(&pipeline->ports[old]);
             free(pipeline->ports[old].link);
             continue;
         }
@@ -243,6 +252,7 @@ static void adopt_plan(struct pipeline *pipeline, const struct plan *plan)
     }
     neighbors_adopt_plan(pipeline);
     load_measure(pipeline, pipeline->measures_load);
+    telemetry_review(pipeline);
 }
 
 void change_finish(struct pipeline *pipeline, struct change *change)
@@ -300,12 +310,14 @@ void pipeline_destroy(struct pipeline *pipeline)
     if (!pipeline)
         return;
     pipeline->driver.dropped = NULL;
+    pipeline->driver.noticed = NULL;
     neighbors_destroy(pipeline);
     for (uint32_t port = 0; port < pipeline->port_count; port++) {
         drop_queues(pipeline, &pipeline->ports[port], DROP_PORT_DOWN);
         if (pipeline->ports[port].link)
             link_close(pipeline, &pipeline->ports[port], NULL);
     }
+    pipeline_clear_telemetry(pipeline);
     for (uint32_t port = 0; port < pipeline->port_count; port++)
         free(pipeline->ports[port].link);
     free_ecmps(pipeline);

@@ -1,30 +1,45 @@
 #include "pipeline/fate.h"
 
+#include "pipeline/buffer/refusal.h"
 #include "pipeline/program/stage.h"
 #include "pipeline/state.h"
 
-static void discard(struct pipeline *pipeline, struct packet *packet, enum drop_reason reason,
-                    const char *own_name, uint16_t out_port)
+NOT_INLINE void record_drop(struct pipeline *pipeline, struct packet *packet,
+                            struct drop_record *record)
 {
     const struct pipeline_driver *driver = &pipeline->driver;
+
+    record->time_ps = pipeline->now_ps;
+    record->in_port = packet->in_port;
+    record->priority = packet->priority;
+    record->refusal = refusal_explain(pipeline, packet, record->reason, record->out_port);
+    driver->dropped(
+        driver->context,
+        pipeline->program_stage ? program_undo(pipeline->program_stage, packet) : packet, record);
+}
+
+HOT_INLINE void discard(struct pipeline *pipeline, struct packet *packet, enum drop_reason reason,
+                        const char *own_name, uint16_t out_port)
+{
+    const struct pipeline_driver *driver = &pipeline->driver;
+    uint64_t skipped = 0;
 
     pipeline->totals.dropped++;
     if (out_port != NO_PORT && reason != DROP_HEADROOM_OVERFLOW)
         pipeline->ports[out_port].counters.tx_dropped++;
     else if (packet->in_port != NO_PORT)
         pipeline->ports[packet->in_port].counters.rx_dropped++;
-    if (driver->dropped)
-        driver->dropped(driver->context,
-                        pipeline->program_stage ? program_undo(pipeline->program_stage, packet)
-                                                : packet,
-                        &(struct drop_record){
-                            .time_ps = pipeline->now_ps,
-                            .own_name = own_name,
-                            .reason = reason,
-                            .in_port = packet->in_port,
-                            .out_port = out_port,
-                            .priority = packet->priority,
-                        });
+    if (RARELY(pipeline->global->telemetry.flow_entries))
+        flows_note_drop(pipeline, packet, reason);
+    if (driver->samples_drops &&
+        !sampler_admits(&pipeline->records.drops[reason], &pipeline->global->telemetry,
+                        pipeline->now_ps, &skipped))
+        pipeline->unrecorded_drops[reason]++;
+    else if (driver->dropped)
+        record_drop(
+            pipeline, packet,
+            &(struct drop_record){
+                .skipped = skipped, .own_name = own_name, .reason = reason, .out_port = out_port});
     driver->release(driver->context, packet);
 }
 

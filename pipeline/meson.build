@@ -6,11 +6,13 @@ pipeline_sources = files(
   'buffer/admission.c',
   'buffer/headroom.c',
   'buffer/layout.c',
+  'buffer/refusal.c',
   'commit.c',
   'crew/crew.c',
   'crew/mail.c',
   'crew/merge.c',
   'drop/reasons.c',
+  'drop/records.c',
   'ethernet/arp.c',
   'ethernet/balance.c',
   'ethernet/bridge.c',
@@ -46,7 +48,12 @@ pipeline_sources = files(
   'queue/flow_control.c',
   'queue/load.c',
   'queue/scheduler.c',
+  'queue/watchdog.c',
   'snapshot.c',
+  'telemetry/flows.c',
+  'telemetry/histogram.c',
+  'telemetry/telemetry.c',
+  'telemetry/watch.c',
 )
 
 subdir('infiniband')

@@ -134,6 +134,7 @@ struct queue_params {
     struct quota_params quota;
     struct ramp_params ecn;
     struct ramp_params wred; /* drops on arrival, sparing what `ecn` could mark instead */
+    struct watch_params watch;
     uint16_t weight;
     uint8_t strict; /* before all weighted queues, the higher number first */
     uint8_t ecn_at_enqueue;
@@ -144,6 +145,18 @@ enum flow_control {
     FLOW_CONTROL_PFC,   /* on the priorities that have `pfc` */
     FLOW_CONTROL_PAUSE, /* 802.3x: every priority is lossless */
     FLOW_CONTROL_OFF,
+};
+
+enum watchdog_action {
+    WATCHDOG_DROP,    /* what the queue holds, and what comes for it */
+    WATCHDOG_FORWARD, /* whatever pauses say */
+    WATCHDOG_ALERT,
+};
+
+struct watchdog_params {
+    uint64_t detect_ps; /* 0 for no watchdog */
+    uint64_t restore_ps;
+    uint8_t action; /* enum watchdog_action */
 };
 
 enum trust {
@@ -175,6 +188,7 @@ struct port_params {
     struct group_params groups[GROUP_COUNT];
     struct queue_params queues[QUEUE_COUNT];
     struct quota_params pool_quotas[MAX_POOLS]; /* for the whole port, in each pool */
+    struct watchdog_params watchdog;
     struct link_params link;
 };
 
@@ -264,7 +278,8 @@ struct chip_params {
 
 /*
  * In the InfiniBand mode, cell_bytes is BLOCK_BYTES. Beside that and what is its own, it reads the
- * name, MAC, seeds, latency, slowdown and mark; the rest is zero, and Ethernet's arrays are empty.
+ * name, MAC, seeds, latency, slowdown, mark and telemetry; the rest is zero, and Ethernet's arrays
+ * are empty.
  */
 enum mode {
     MODE_ETHERNET,
@@ -305,6 +320,7 @@ struct global_params {
     uint64_t flowlet_gap_ps;
     uint32_t flowlet_entries; /* of each group */
 
+    struct telemetry_params telemetry;
     struct infiniband_params infiniband;
 };
 

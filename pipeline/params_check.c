@@ -71,7 +71,7 @@ static bool check_queue(const struct global_params *global, const struct queue_p
 {
     return check_quota(&queue->quota, error) &&
            HOLDS(is_pool_of(global, queue->pool, SIDE_EGRESS)) && check_ramp(&queue->ecn, error) &&
-           check_ramp(&queue->wred, error) &&
+           check_ramp(&queue->wred, error) && check_watch(&queue->watch, error) &&
            RANGE(queue->weight, queue->strict ? 0 : 1, MAX_QUEUE_WEIGHT);
 }
 
@@ -85,6 +85,9 @@ static bool check_ethernet_port(const struct global_params *global, const struct
                  AT_MOST(port->default_priority, PRIORITY_COUNT - 1) &&
                  HOLDS(port->tpid == TYPE_8021Q || port->tpid == TYPE_8021AD) &&
                  AT_MOST(port->untagged_vlan, MAX_VLAN) &&
+                 AT_MOST(port->watchdog.detect_ps, MAX_DURATION_PS) &&
+                 AT_MOST(port->watchdog.restore_ps, MAX_DURATION_PS) &&
+                 AT_MOST(port->watchdog.action, WATCHDOG_ALERT) &&
                  HOLDS(!port_tags_vlan(port, 0) && !port_tags_vlan(port, MAX_VLAN + 1));
 
     for (unsigned group = 0; sound && group < GROUP_COUNT; group++)
@@ -105,6 +108,7 @@ static bool check_port(const struct switch_params *params, uint32_t index, struc
            HOLDS(switch_params_find_port(params, port->name) == index) &&
            RANGE(port->speed_bps, MIN_SPEED_BPS, MAX_SPEED_BPS / slowdown_of(global)) &&
            AT_MOST(port->cable_mm, MAX_CABLE_MM * slowdown_of(global)) &&
+           AT_MOST(port->link.error_rate, MAX_ERROR_RATE) &&
            (is_infiniband(global) || check_ethernet_port(global, port, error));
 }
 
@@ -113,7 +117,11 @@ static bool check_either_mode(const struct global_params *global, struct error *
     return HOLDS(is_name(global->name)) && AT_MOST(global->mode, MODE_INFINIBAND) &&
            HOLDS(!mac_is_multicast(&global->mac)) && AT_MOST(global->slowdown, MAX_SLOWDOWN) &&
            AT_MOST(global->latency_ps, MAX_DURATION_PS) &&
-           AT_MOST(global->mark_bth_byte, BTH_BYTES - 1);
+           AT_MOST(global->mark_bth_byte, BTH_BYTES - 1) &&
+           AT_MOST(global->telemetry.flow_entries, MAX_FLOW_ENTRIES) &&
+           AT_MOST(global->telemetry.flow_idle_ps, MAX_DURATION_PS) &&
+           AT_MOST(global->telemetry.records_per_s, MAX_RECORDS_PER_S) &&
+           AT_MOST(global->telemetry.record_burst, MAX_RECORD_BURST);
 }
 
 static bool check_ethernet_global(const struct global_params *global, struct error *error)

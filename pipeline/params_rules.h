@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "pipeline/base/error.h"
+#include "pipeline/params.h"
 
 static inline bool in_range(uint64_t value, uint64_t least, uint64_t most, const char *name,
                             struct error *error)
@@ -22,3 +22,9 @@ static inline bool holds(bool condition, const char *rule, struct error *error)
 #define RANGE(value, least, most) in_range(value, least, most, #value, error)
 #define AT_MOST(value, most) in_range(value, 0, most, #value, error)
 #define HOLDS(condition) holds(condition, #condition, error)
+
+static inline bool check_watch(const struct watch_params *watch, struct error *error)
+{
+    return AT_MOST(watch->congestion_bytes, MAX_BUFFER_BYTES) &&
+           AT_MOST(watch->latency_ps, MAX_DURATION_PS);
+}

@@ -7,6 +7,8 @@
 #include "pipeline/infiniband/infiniband.h"
 #include "pipeline/program/stage.h"
 #include "pipeline/queue/scheduler.h"
+#include "pipeline/queue/watchdog.h"
+#include "pipeline/telemetry/telemetry.h"
 
 static void keep_times_near(struct pipeline *pipeline)
 {
@@ -23,6 +25,7 @@ static void keep_times_near(struct pipeline *pipeline)
         time_keep_near(&port->punt_full_ps[0], now_ps);
         time_keep_near(&port->punt_full_ps[1], now_ps);
         load_keep_times_near(pipeline, port);
+        watchdog_keep_times_near(&port->watchdog, now_ps);
         if (port->link)
             link_keep_times_near(port, now_ps);
     }
@@ -30,6 +33,7 @@ static void keep_times_near(struct pipeline *pipeline)
         if (pipeline->ecmps[index])
             ecmp_keep_times_near(pipeline->ecmps[index], now_ps);
     fdb_keep_times_near(&pipeline->fdb, now_ps);
+    records_keep_times_near(&pipeline->records, now_ps);
     neighbors_keep_times_near(&pipeline->neighbors, now_ps);
     for (unsigned bucket = 0; bucket < ICMP_BUCKET_COUNT; bucket++)
         time_keep_near(&pipeline->icmp.full_ps[bucket], now_ps);
@@ -90,7 +94,7 @@ static void ethernet_receive(struct pipeline *pipeline, struct packet **packets,
     }
 }
 
-void pipeline_receive(struct pipeline *pipeline, struct packet **packets, unsigned count)
+HOT_INLINE void dispatch(struct pipeline *pipeline, struct packet **packets, unsigned count)
 {
     if (is_infiniband(pipeline->global))
         infiniband_receive(pipeline, packets, count);
@@ -98,6 +102,34 @@ void pipeline_receive(struct pipeline *pipeline, struct packet **packets, unsign
         program_receive(pipeline, packets, count);
     else
         ethernet_receive(pipeline, packets, count);
+}
+
+/* An InfiniBand port meets its bit errors itself, since they bear on its credit. */
+NOT_INLINE void receive_watched(struct pipeline *pipeline, struct packet **packets, unsigned count)
+{
+    unsigned first = 0;
+
+    for (unsigned i = 0; i < count; i++) {
+        struct packet *packet = packets[i];
+        struct port *port = &pipeline->ports[packet->in_port];
+
+        packet->ordinal = pipeline->next_ordinal++;
+        if (port->link || !port->up ||
+            !port_is_struck(port, ethernet_checked_bytes(packet_length(packet)), packet))
+            continue;
+        dispatch(pipeline, packets + first, i - first);
+        pipeline_refuse(pipeline, packet, DROP_FCS_ERROR);
+        first = i + 1;
+    }
+    dispatch(pipeline, packets + first, count - first);
+}
+
+void pipeline_receive(struct pipeline *pipeline, struct packet **packets, unsigned count)
+{
+    if (RARELY(pipeline->watches_arrivals))
+        receive_watched(pipeline, packets, count);
+    else
+        dispatch(pipeline, packets, count);
 }
 
 void pipeline_refuse(struct pipeline *pipeline, struct packet *packet, enum drop_reason reason)
@@ -116,6 +148,7 @@ void pipeline_set_link(struct pipeline *pipeline, uint16_t index, bool up)
     if (port->link_up == up)
         return;
     port->link_up = up;
+    telemetry_note_state(pipeline, port, up && port->params->enabled, NOTICE_LINK_LOST);
     port->up = up && port->params->enabled;
     if (port->link) {
         link_review(pipeline, port);
@@ -128,6 +161,15 @@ void pipeline_set_link(struct pipeline *pipeline, uint16_t index, bool up)
     drop_queues(pipeline, port, DROP_PORT_DOWN);
     fdb_forget_port(&pipeline->fdb, index);
     neighbors_forget_interface(pipeline, interface_of_port(index));
+}
+
+void pipeline_set_error_rate(struct pipeline *pipeline, uint16_t index, uint64_t rate)
+{
+    struct port *port = &pipeline->ports[index];
+
+    port->injected_error_rate = rate < MAX_ERROR_RATE ? rate : MAX_ERROR_RATE;
+    port_settle_noise(port);
+    telemetry_review(pipeline);
 }
 
 void pipeline_unblock_port(struct pipeline *pipeline, uint16_t index)

@@ -10,7 +10,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "pipeline/drop/reasons.h"
+#include "pipeline/drop/notices.h"
 #include "pipeline/infiniband/credit.h"
 #include "pipeline/packet/packet.h"
 #include "pipeline/params.h"
@@ -78,6 +78,12 @@ struct pipeline_driver {
 
     /* Shows a dropped frame as it was received, before it is released. May be NULL. */
     void (*dropped)(void *context, const struct packet *packet, const struct drop_record *record);
+
+    /* Whether `dropped` is shown only as many as telemetry_params allow. Notices always are. */
+    bool samples_drops;
+
+    /* `packet`, as it was received, is the one that the notice is about, or NULL. May be NULL. */
+    void (*noticed)(void *context, const struct packet *packet, const struct notice *notice);
 
     /* Copies a frame to a port's host interface, and returns whether it could. May be NULL. */
     bool (*punt)(void *context, uint16_t port, const struct packet *packet);
@@ -157,3 +163,14 @@ void pipeline_count_tx_loss(struct pipeline *pipeline, uint16_t port, enum drop_
 
 /* Lowers every watermark to the present occupancy. */
 void pipeline_clear_watermarks(struct pipeline *pipeline);
+
+/* Empties the histograms and the flow table. */
+void pipeline_clear_telemetry(struct pipeline *pipeline);
+
+/*
+ * Faults, from the last time given until they are called off with 0. In a storm it is as if the far
+ * end kept sending the longest pauses of these priorities, which count as received pauses but as no
+ * packets; the last one runs its course. An error rate applies if it is above the port's own.
+ */
+void pipeline_set_pause_storm(struct pipeline *pipeline, uint16_t port, uint8_t priorities);
+void pipeline_set_error_rate(struct pipeline *pipeline, uint16_t port, uint64_t rate);

@@ -2,6 +2,16 @@
 
 #define DEBT_SCALE (UINT64_C(1) << 32)
 
+void queue_settle_quiet(struct queue *queue)
+{
+    if (queue->discards || queue->watch.congested_cells != INT32_MAX)
+        queue->quiet_on_arrival_cells = -1;
+    else if (queue->wred.quiet_cells < queue->mark_on_arrival.quiet_cells)
+        queue->quiet_on_arrival_cells = queue->wred.quiet_cells;
+    else
+        queue->quiet_on_arrival_cells = queue->mark_on_arrival.quiet_cells;
+}
+
 static void configure_queue(struct port *port, unsigned index, const struct global_params *global,
                             struct pool_account pools[MAX_POOLS])
 {
@@ -17,9 +27,8 @@ static void configure_queue(struct port *port, unsigned index, const struct glob
     queue->mark_on_leaving =
         ramp_make(params->ecn_at_enqueue ? &off : &params->ecn, global->cell_bytes);
     queue->wred = ramp_make(&params->wred, global->cell_bytes);
-    queue->quiet_on_arrival_cells = queue->wred.quiet_cells < queue->mark_on_arrival.quiet_cells
-                                        ? queue->wred.quiet_cells
-                                        : queue->mark_on_arrival.quiet_cells;
+    watch_configure(&queue->watch, &params->watch, global);
+    queue_settle_quiet(queue);
     if (queue->debt_per_byte != debt_per_byte)
         queue->debt = 0;
     queue->debt_per_byte = debt_per_byte;
@@ -39,6 +48,7 @@ void port_configure(struct port *port, uint16_t index, const struct switch_param
     port->lossless = port_lossless_priorities(global, own);
     if (port->wire.speed_bps != own->speed_bps)
         port->wire = wire_make(own->speed_bps);
+    port_settle_noise(port);
     if (is_infiniband(global))
         return;
 
@@ -70,4 +80,21 @@ void port_clear_watermarks(struct port *port)
     }
     for (unsigned pool = 0; pool < MAX_POOLS; pool++)
         port->pools[pool].peak = port->pools[pool].used;
+}
+
+void port_settle_noise(struct port *port)
+{
+    uint64_t rate = port->params->link.error_rate;
+
+    noise_set_rate(&port->noise,
+                   rate > port->injected_error_rate ? rate : port->injected_error_rate);
+}
+
+bool port_is_struck(struct port *port, uint32_t bytes, struct packet *packet)
+{
+    uint32_t hits = noise_cross(&port->noise, bytes, packet);
+
+    port->counters.bit_errors += hits;
+    port->counters.crc_errors += hits != 0;
+    return hits;
 }

@@ -8,17 +8,20 @@
 #include "pipeline/queue/load.h"
 #include "pipeline/queue/ramp.h"
 #include "pipeline/snapshot.h"
+#include "pipeline/telemetry/watch.h"
 
 struct queue {
     struct line line;
     struct account account;
-    int32_t quiet_on_arrival_cells; /* the lower of the next two ramps' */
+    bool discards;                  /* by the watchdog's order */
+    int32_t quiet_on_arrival_cells; /* up to this depth, no rule but the quotas applies */
     struct ramp wred;
     struct ramp mark_on_arrival;
     struct ramp mark_on_leaving;
     uint64_t debt;          /* how far it is ahead of its share; the least goes next */
     uint64_t debt_per_byte; /* in inverse proportion to its weight */
     struct queue_counters counters;
+    struct watch watch;
 };
 
 struct group {
@@ -56,6 +59,16 @@ struct pause_receiver {
     uint64_t arriving_ps;
     uint64_t until_ps[PRIORITY_COUNT];
     struct pause_clock clock;
+    uint8_t storm; /* the priorities of an injected one, whose next pause comes at storm_ps */
+    uint64_t storm_ps;
+};
+
+/* Every mask here is of queues. */
+struct watchdog {
+    uint8_t held; /* pauses ask it to stop */
+    uint8_t stormed;
+    uint64_t since_ps[QUEUE_COUNT]; /* it has been stormed, or else held */
+    uint64_t heard_ps[QUEUE_COUNT]; /* its last pause */
 };
 
 struct port {
@@ -76,6 +89,8 @@ struct port {
     uint64_t wire_free_ps; /* no frame starts before this */
     struct random random;  /* its own, so that the order in which ports are served has no effect */
     struct port_counters counters;
+    struct noise noise;
+    uint64_t injected_error_rate;
     struct link *link; /* in the InfiniBand mode, where it stands in for all that follows */
     struct pause_sender pausing;
     struct pause_receiver paused;
@@ -88,6 +103,7 @@ struct port {
     struct priority_counters
         priorities[PRIORITY_COUNT]; /* but for the times, which the clocks have */
     struct load load;
+    struct watchdog watchdog;
 };
 
 /* Of another worker's queue, only the whole is known. */
@@ -105,3 +121,12 @@ HOT_INLINE bool queue_ramp_fires(struct port *port, struct queue *queue, const s
 void port_configure(struct port *port, uint16_t index, const struct switch_params *params,
                     struct pool_account pools[MAX_POOLS]);
 void port_clear_watermarks(struct port *port);
+
+/* Sets quiet_on_arrival_cells from the rules that the queue has now. */
+void queue_settle_quiet(struct queue *queue);
+
+/* Gives the port the higher of its own bit error rate and an injected one. */
+void port_settle_noise(struct port *port);
+
+/* Lets so many bytes in, and returns whether bit errors hit them. They show in any `packet`. */
+bool port_is_struck(struct port *port, uint32_t bytes, struct packet *packet);

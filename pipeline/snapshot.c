@@ -5,6 +5,7 @@
 #include "pipeline/ethernet/ecmp.h"
 #include "pipeline/infiniband/infiniband.h"
 #include "pipeline/program/stage.h"
+#include "pipeline/telemetry/telemetry.h"
 
 static struct quota_snapshot copy_quota(const struct quota *quota, amount_t limit)
 {
@@ -60,6 +61,8 @@ static uint64_t copy_port(const struct pipeline *pipeline, const struct port *po
         copy->queues[index] = (struct queue_snapshot){
             .quota = copy_quota(&queue->account.own, account_limit(&queue->account)),
             .counters = queue->counters,
+            .watch = queue->watch.counters,
+            .in_storm = port->watchdog.stormed >> index & 1,
             .paused = port->paused.queues >> index & 1,
         };
         queued += (uint64_t)queue->account.own.used[DESCRIPTORS];
@@ -188,6 +191,7 @@ struct snapshot *pipeline_snapshot(const struct pipeline *pipeline, unsigned par
     };
     snapshot->totals.queued = pipeline->neighbors.held_packets;
     if (!snapshot->ports || !copy_own_drops(pipeline, snapshot) ||
+        !telemetry_copy(pipeline, parts, snapshot) ||
         (is_infiniband(pipeline->global) && !copy_links(pipeline, snapshot)) ||
         (parts & SNAPSHOT_FDB && !copy_fdb(pipeline, snapshot)) ||
         (parts & SNAPSHOT_NEIGHBORS && !copy_neighbors(pipeline, snapshot)) ||
@@ -213,6 +217,8 @@ void snapshot_free(struct snapshot *snapshot)
     free(snapshot->ports);
     free(snapshot->links);
     free(snapshot->own_drops);
+    free(snapshot->histograms);
+    free(snapshot->flows);
     free(snapshot->fdb);
     free(snapshot->neighbors);
     free(snapshot->ecmps);

@@ -7,6 +7,7 @@
 #include "pipeline/buffer/layout.h"
 #include "pipeline/infiniband/snapshot.h"
 #include "pipeline/pipeline.h"
+#include "pipeline/telemetry/snapshot.h"
 
 /* received + generated = sent + dropped + consumed + queued, always. */
 struct packet_totals {
@@ -30,6 +31,9 @@ struct port_counters {
     uint64_t pause_sent; /* 802.3x */
     uint64_t pause_received;
     uint64_t ecn_marked; /* or given FECN */
+    uint64_t bit_errors;
+    uint64_t crc_errors;    /* packets that they damaged */
+    uint64_t state_changes; /* up to down, or back */
 };
 
 struct queue_counters {
@@ -37,6 +41,9 @@ struct queue_counters {
     uint64_t tx_bytes;
     uint64_t tail_dropped;
     uint64_t wred_dropped;
+    uint64_t watchdog_dropped;
+    uint64_t storms;
+    uint64_t storms_ended;
     uint64_t ecn_marked;
 };
 
@@ -73,6 +80,8 @@ struct group_snapshot {
 struct queue_snapshot {
     struct quota_snapshot quota;
     struct queue_counters counters;
+    struct watch_counters watch;
+    bool in_storm;
     bool paused;
 };
 
@@ -149,6 +158,8 @@ enum snapshot_part {
     SNAPSHOT_FDB = 1 << 0,
     SNAPSHOT_NEIGHBORS = 1 << 1,
     SNAPSHOT_ECMP = 1 << 2,
+    SNAPSHOT_HISTOGRAMS = 1 << 3,
+    SNAPSHOT_FLOWS = 1 << 4,
 };
 
 struct snapshot {
@@ -158,6 +169,10 @@ struct snapshot {
     uint64_t drops[DROP_REASON_COUNT];
     struct own_drop_snapshot *own_drops; /* of every program so far, also those that are 0 */
     uint32_t own_drop_count;
+    uint64_t notices[NOTICE_KIND_COUNT];
+    uint64_t unrecorded_drops[DROP_REASON_COUNT]; /* that sampling kept from the driver */
+    uint64_t unrecorded_notices[NOTICE_KIND_COUNT];
+    uint64_t unrecorded_flow_packets; /* for which the flow table had no room */
     uint64_t icmp_errors_suppressed;
     uint64_t macs_not_learned; /* because the table was full */
     struct buffer_layout layout;
@@ -170,8 +185,12 @@ struct snapshot {
     uint32_t fdb_count;
     struct neighbor_snapshot *neighbors;
     uint32_t neighbor_count;
-    struct ecmp_snapshot *ecmps; /* as params->ecmps */
-    struct path_snapshot *paths; /* as params->paths */
+    struct ecmp_snapshot *ecmps;            /* as params->ecmps */
+    struct path_snapshot *paths;            /* as params->paths */
+    struct histograms_snapshot *histograms; /* of the queues that have sent, by port and queue */
+    uint32_t histogram_count;
+    struct flow_record *flows; /* in no order */
+    uint32_t flow_count;
 };
 
 /* `parts` is a sum of enum snapshot_part. NULL if memory runs out. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pipeline/buffer/flood.h"
+#include "pipeline/drop/records.h"
 #include "pipeline/ethernet/fdb.h"
 #include "pipeline/ethernet/icmp.h"
 #include "pipeline/ethernet/neighbors.h"
@@ -9,6 +10,7 @@
 #include "pipeline/plan.h"
 #include "pipeline/port.h"
 #include "pipeline/queue/agenda.h"
+#include "pipeline/telemetry/flows.h"
 
 struct pipeline {
     const struct plan *plan;
@@ -38,10 +40,18 @@ struct pipeline {
 
     struct program_stage *program_stage; /* or NULL */
     bool measures_load;
+    bool watches_arrivals;   /* for flows, or for bit errors on some Ethernet port */
+    bool watches_departures; /* for flows or a latency threshold; they then go in order of time */
+    uint8_t next_ordinal;
 
     struct packet_totals totals; /* but for `queued`, which is counted when asked for */
     uint64_t drops[DROP_REASON_COUNT];
     struct own_drop *own_drops; /* a list */
+    uint64_t notices[NOTICE_KIND_COUNT];
+    uint64_t unrecorded_drops[DROP_REASON_COUNT];
+    uint64_t unrecorded_notices[NOTICE_KIND_COUNT];
+    struct records records;
+    struct flows flows;
 };
 
 /* Says that something will be due then. */
@@ -55,6 +65,12 @@ HOT_INLINE void pipeline_wake_port(struct pipeline *pipeline, const struct port 
 {
     agenda_hasten(&pipeline->agenda, port->index, due_ps);
     pipeline_expect(pipeline, due_ps);
+}
+
+/* From the start of the run. Unlike now_ps, it never wraps. */
+static inline uint64_t pipeline_now_ns(const struct pipeline *pipeline)
+{
+    return pipeline->day_start_ns + (pipeline->now_ps - pipeline->day_start_ps) / PS_PER_NS;
 }
 
 /* When the whole of a received frame is in, so that it can be acted on. */

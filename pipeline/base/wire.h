@@ -6,7 +6,8 @@
 #include "pipeline/base/time.h"
 
 #define ETHERNET_MIN_FRAME_BYTES 60 /* without FCS, like every frame length here */
-#define ETHERNET_OVERHEAD_BYTES 24  /* FCS, preamble and gap */
+#define ETHERNET_FCS_BYTES 4
+#define ETHERNET_OVERHEAD_BYTES 24 /* FCS, preamble and gap */
 #define PAUSE_QUANTUM_BYTES 64
 #define CABLE_PS_PER_MM 5
 
@@ -31,6 +32,12 @@ static inline uint32_t ethernet_wire_bytes(uint32_t frame_bytes)
 {
     return (frame_bytes < ETHERNET_MIN_FRAME_BYTES ? ETHERNET_MIN_FRAME_BYTES : frame_bytes) +
            ETHERNET_OVERHEAD_BYTES;
+}
+
+/* What its FCS guards, with that. */
+static inline uint32_t ethernet_checked_bytes(uint32_t frame_bytes)
+{
+    return ethernet_wire_bytes(frame_bytes) - ETHERNET_OVERHEAD_BYTES + ETHERNET_FCS_BYTES;
 }
 
 /* The time that `bytes` take, rounded down. */

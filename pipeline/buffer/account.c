@@ -144,30 +144,73 @@ HOT_INLINE int64_t scaled_free_under(const struct quota *port, enum resource res
     return pool_free * (1 << ALPHA_SCALE_BITS);
 }
 
-enum verdict account_judge_contended(const struct account *account, amount_t need)
+/* What a quota allows above its reserve at this moment. A dynamic one admits while under it. */
+static int64_t threshold_of(const struct quota *quota, enum resource resource, int64_t scaled_free)
+{
+    int64_t scaled = scaled_free * scaled_alpha(quota), whole = INT64_C(1) << 2 * ALPHA_SCALE_BITS;
+
+    if (quota->kind == QUOTA_STATIC)
+        return static_limit(quota, resource);
+    return scaled > 0 ? (scaled + whole - 1) / whole : 0;
+}
+
+/* `objection` is NULL where only the verdict is wanted, and that part then compiles away. */
+HOT_INLINE enum verdict judge(const struct account *account, amount_t need,
+                              struct objection *objection)
 {
     const struct quota *port = account->port, *own = &account->own;
+    const struct pool_account *pool = account->pool;
     amount_t held = held_above_reserve(account);
     amount_t port_need = amount_above(own->used - account->outside + need, own->reserve) - held;
     amount_t port_held = amount_above(port->used, port->reserve);
     amount_t pool_need = amount_above(port->used + port_need, port->reserve) - port_held;
-    amount_t pool_free = account->pool->size - account->pool->used;
+    amount_t pool_free = pool->size - pool->used;
 
     if (!amount_any(pool_need))
         return VERDICT_RESERVED;
     for (int resource = 0; resource < RESOURCE_COUNT; resource++) {
-        int64_t free = pool_free[resource];
+        int64_t free = pool_free[resource], port_free = free * (1 << ALPHA_SCALE_BITS);
 
         if (pool_need[resource] == 0)
             continue;
-        if (pool_need[resource] > free ||
-            !quota_allows(port, resource, port_held[resource], pool_need[resource],
-                          free << ALPHA_SCALE_BITS) ||
-            !quota_allows(own, resource, held[resource], port_need[resource],
-                          scaled_free_under(port, resource, port_held[resource], free)))
+        if (pool_need[resource] > free) {
+            if (objection)
+                *objection = (struct objection){OBJECTION_POOL, resource, pool->used[resource],
+                                                pool->size[resource]};
             return VERDICT_REFUSED;
+        }
+        if (!quota_allows(port, resource, port_held[resource], pool_need[resource], port_free)) {
+            if (objection)
+                *objection = (struct objection){OBJECTION_PORT, resource, port->used[resource],
+                                                port->reserve[resource] +
+                                                    threshold_of(port, resource, port_free)};
+            return VERDICT_REFUSED;
+        }
+
+        int64_t own_free = scaled_free_under(port, resource, port_held[resource], free);
+
+        if (!quota_allows(own, resource, held[resource], port_need[resource], own_free)) {
+            if (objection)
+                *objection = (struct objection){
+                    OBJECTION_OWN, resource, own->used[resource] - account->outside[resource],
+                    own->reserve[resource] + threshold_of(own, resource, own_free)};
+            return VERDICT_REFUSED;
+        }
     }
     return VERDICT_ALLOWED;
+}
+
+enum verdict account_judge_contended(const struct account *account, amount_t need)
+{
+    return judge(account, need, NULL);
+}
+
+struct objection account_object(const struct account *account, amount_t need)
+{
+    struct objection objection = {OBJECTION_NONE};
+
+    judge(account, need, &objection);
+    return objection;
 }
 
 bool account_within_limit(const struct account *account)

@@ -58,6 +58,22 @@ void account_set(struct account *account, amount_t used, amount_t outside);
 
 enum verdict account_judge_contended(const struct account *account, amount_t need);
 
+/* The level that refuses, with what it holds and what it could, reserves included. */
+struct objection {
+    enum {
+        OBJECTION_NONE,
+        OBJECTION_OWN,
+        OBJECTION_PORT,
+        OBJECTION_POOL
+    } level;
+    enum resource resource;
+    int64_t used;
+    int64_t limit;
+};
+
+/* Why account_judge refuses, if it does. */
+struct objection account_object(const struct account *account, amount_t need);
+
 /* Moves what the account holds inside by `change`, up or down, past any reserves. */
 void account_shift_reserved(struct account *account, amount_t change);
 

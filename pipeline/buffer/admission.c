@@ -1,5 +1,7 @@
 #include "pipeline/buffer/admission.h"
 
+#include "pipeline/queue/watchdog.h"
+
 /* Exact while the length is under 2^32 / MAX_CELL_BYTES. */
 HOT_INLINE uint16_t cells_of(const struct pipeline *pipeline, uint32_t bytes)
 {
@@ -38,6 +40,10 @@ HOT_INLINE void join_queue(struct pipeline *pipeline, struct packet *packet, str
     if (queue_ramp_fires(out, queue, &queue->mark_on_arrival, pipeline->now_ps))
         packet->edits |= EDIT_MARK;
     account_charge(&queue->account, packet_amount(packet), inside);
+    if (RARELY(queue->watch.congested_cells != INT32_MAX))
+        watch_arrival(pipeline,
+                      &(struct sighting){out, &queue->watch, packet, queue->account.own.used[CELLS],
+                                         (uint8_t)number});
     out->accounts_touched = true;
     link_packet(pipeline, packet, out, queue);
 }
@@ -62,9 +68,13 @@ HOT_INLINE unsigned queue_number(const struct pipeline *pipeline, const struct p
 
 void admit_mailed(struct pipeline *pipeline, struct packet *packet)
 {
+    struct port *out = &pipeline->ports[packet->out_port];
+    unsigned number = queue_number(pipeline, packet);
+
     packet->departure_ps = time_later(packet->departure_ps, pipeline->now_ps);
-    join_queue(pipeline, packet, &pipeline->ports[packet->out_port], queue_number(pipeline, packet),
-               packet->in_pool);
+    join_queue(pipeline, packet, out, number, packet->in_pool);
+    if (RARELY(out->queues[number].discards))
+        watchdog_discard(pipeline, out, number);
 }
 
 /* What the ingress side makes of a packet. The switch's own frames have no such side. */
@@ -135,6 +145,10 @@ HOT_INLINE enum drop_reason screen(const struct pipeline *pipeline, const struct
         return DROP_PORT_DOWN;
     if (RARELY(exceeds_mtu(packet, out)))
         return DROP_EXCEEDS_L2_MTU;
+    if (RARELY(queue->discards)) {
+        queue->counters.watchdog_dropped++;
+        return DROP_PFC_WATCHDOG;
+    }
     if (lossless || !queue_ramp_fires(out, queue, &queue->wred, pipeline->now_ps))
         return DROP_NONE;
     if (out->params->queues[queue - out->queues].ecn.enabled &&

@@ -113,6 +113,27 @@ void crew_clear_watermarks(struct crew *crew)
         pipeline_clear_watermarks(crew->pipelines[worker]);
 }
 
+void crew_clear_telemetry(struct crew *crew)
+{
+    for (unsigned worker = 0; worker < crew->worker_count; worker++)
+        pipeline_clear_telemetry(crew->pipelines[worker]);
+}
+
+static struct pipeline *owner_of(const struct crew *crew, uint16_t port)
+{
+    return crew->pipelines[crew->pipelines[0]->ports[port].worker];
+}
+
+void crew_set_pause_storm(struct crew *crew, uint16_t port, uint8_t priorities)
+{
+    pipeline_set_pause_storm(owner_of(crew, port), port, priorities);
+}
+
+void crew_set_error_rate(struct crew *crew, uint16_t port, uint64_t rate)
+{
+    pipeline_set_error_rate(owner_of(crew, port), port, rate);
+}
+
 struct snapshot *crew_snapshot(struct crew *crew, unsigned parts)
 {
     settle(crew);

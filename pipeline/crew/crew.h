@@ -52,5 +52,8 @@ bool crew_commit(struct crew *crew, const struct plan *plan, const uint8_t *owne
                  struct error *error);
 void crew_set_link(struct crew *crew, uint16_t port, bool up);
 void crew_clear_watermarks(struct crew *crew);
+void crew_clear_telemetry(struct crew *crew);
+void crew_set_pause_storm(struct crew *crew, uint16_t port, uint8_t priorities);
+void crew_set_error_rate(struct crew *crew, uint16_t port, uint64_t rate);
 struct snapshot *crew_snapshot(struct crew *crew, unsigned parts);
 void crew_destroy(struct crew *crew);

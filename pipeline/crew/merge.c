@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "pipeline/telemetry/telemetry.h"
+
 /* For structures that are nothing but 64-bit counters. */
 static void add_counters(void *sum, const void *more, size_t bytes)
 {
@@ -140,6 +142,10 @@ bool snapshot_merge(struct snapshot *whole, const struct snapshot *part, uint64_
     whole->time_ps = time_later(whole->time_ps, part->time_ps);
     ADD_COUNTERS(whole->totals, part->totals);
     ADD_COUNTERS(whole->drops, part->drops);
+    ADD_COUNTERS(whole->notices, part->notices);
+    ADD_COUNTERS(whole->unrecorded_drops, part->unrecorded_drops);
+    ADD_COUNTERS(whole->unrecorded_notices, part->unrecorded_notices);
+    whole->unrecorded_flow_packets += part->unrecorded_flow_packets;
     /* Every worker has had the same programs, and so has the same reasons in the same order. */
     for (uint32_t index = 0; index < whole->own_drop_count && index < part->own_drop_count; index++)
         whole->own_drops[index].packets += part->own_drops[index].packets;
@@ -153,5 +159,5 @@ bool snapshot_merge(struct snapshot *whole, const struct snapshot *part, uint64_
         merge_link(&whole->links[port], &part->links[port], own_ports >> port & 1);
     if (whole->ecmps)
         merge_ecmps(whole, part);
-    return merge_tables(whole, part);
+    return merge_tables(whole, part) && telemetry_merge(whole, part);
 }

@@ -1,10 +1,15 @@
 #include "pipeline/drop/reasons.h"
 
+#include <stddef.h>
+
+#include "pipeline/drop/notices.h"
+
 const struct drop_reason_info *drop_reason_info(enum drop_reason reason)
 {
     static const struct drop_reason_info table[DROP_REASON_COUNT] = {
 #define X(identifier, name, group, wjh_id, severity, description) \
-    [DROP_##identifier] = {name, description, wjh_id, DROP_GROUP_##group, DROP_SEVERITY_##severity},
+    [DROP_##identifier] = {name,   description,        NULL,      \
+                           wjh_id, DROP_GROUP_##group, DROP_SEVERITY_##severity},
         DROP_REASONS(X)
 #undef X
     };
@@ -38,4 +43,34 @@ const char *drop_severity_name(enum drop_severity severity)
     };
 
     return names[severity];
+}
+
+const struct drop_reason_info *notice_info(enum notice_kind kind)
+{
+    static const struct drop_reason_info table[NOTICE_KIND_COUNT] = {
+#define X(identifier, name, group, wjh_id, severity, description, advice) \
+    {name, description, advice, wjh_id, DROP_GROUP_##group, DROP_SEVERITY_##severity},
+        NOTICES(X)
+#undef X
+    };
+
+    return &table[kind];
+}
+
+const char *refuser_name(enum refuser refuser)
+{
+    static const char *const names[] = {
+        [REFUSED_BY_NONE] = "none",
+        [REFUSED_BY_QUEUE] = "queue",
+        [REFUSED_BY_EGRESS_PORT] = "egress-port",
+        [REFUSED_BY_EGRESS_POOL] = "egress-pool",
+        [REFUSED_BY_GROUP] = "priority-group",
+        [REFUSED_BY_INGRESS_PORT] = "ingress-port",
+        [REFUSED_BY_INGRESS_POOL] = "ingress-pool",
+        [REFUSED_BY_HEADROOM] = "headroom",
+        [REFUSED_BY_WRED] = "wred",
+        [REFUSED_BY_LANE] = "vl-buffer",
+    };
+
+    return names[refuser];
 }

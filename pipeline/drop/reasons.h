@@ -4,11 +4,13 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* clang-format off */
 #define DROP_REASONS(X) \
     X(PORT_DOWN, "port_down", L1, 10021, NOTICE, "Its port is disabled, has lost its link or was removed") \
+    X(FCS_ERROR, "fcs_error", L1, 10026, ERROR, "A bit error on its link damaged it") \
     X(RUNT_FRAME, "runt_frame", L2, 0, ERROR, "Too short to hold an Ethernet header") \
     X(VLAN_PARSING, "vlan_parsing", L2, 0, ERROR, "It ends inside a VLAN tag") \
     X(MAC_CONTROL_PARSING, "mac_control_parsing", L2, 0, ERROR, "A MAC control frame that is cut short, misaddressed, or neither PAUSE nor PFC") \
@@ -58,6 +60,7 @@
     X(TAIL_DROP, "tail_drop", BUFFER, 503, WARNING, "The shared buffer refused a lossy packet") \
     X(EARLY_DROP, "early_drop", BUFFER, 504, WARNING, "WRED chose it") \
     X(HEADROOM_OVERFLOW, "headroom_overflow", BUFFER, 0, ERROR, "The headroom is full: the sender ignored a pause, or the headroom is too small") \
+    X(PFC_WATCHDOG, "pfc_watchdog", BUFFER, 0, ERROR, "Its queue is in a pause storm, and the watchdog is set to drop") \
     X(NOT_INFINIBAND, "not_infiniband", INFINIBAND, 0, NOTICE, "A frame on an InfiniBand port's device that is not in the encapsulation") \
     X(VCRC_ERROR, "vcrc_error", INFINIBAND, 0, ERROR, "Its VCRC is wrong, or the link's bit error rate hit it") \
     X(ICRC_ERROR, "icrc_error", INFINIBAND, 0, ERROR, "Its ICRC is wrong, on a switch that is set to check") \
@@ -116,6 +119,7 @@ enum drop_severity {
 struct drop_reason_info {
     const char *name;
     const char *description;
+    const char *advice;
     uint16_t wjh_id;
     enum drop_group group;
     enum drop_severity severity;
@@ -123,11 +127,37 @@ struct drop_reason_info {
 
 #define DROP_NAME_BYTES 64 /* of one that a program gives, with the NUL */
 
+enum refuser {
+    REFUSED_BY_NONE,
+    REFUSED_BY_QUEUE,
+    REFUSED_BY_EGRESS_PORT,
+    REFUSED_BY_EGRESS_POOL,
+    REFUSED_BY_GROUP,
+    REFUSED_BY_INGRESS_PORT,
+    REFUSED_BY_INGRESS_POOL,
+    REFUSED_BY_HEADROOM,
+    REFUSED_BY_WRED, /* the limit is where its ramp starts */
+    REFUSED_BY_LANE,
+};
+
+/* The quota that had no room for a packet. Both figures are before it, and include any reserve. */
+struct refusal {
+    uint64_t used; /* bytes, in whole cells or blocks; or descriptors */
+    uint64_t limit;
+    uint16_t port;
+    uint8_t quota;  /* enum refuser */
+    uint8_t number; /* of the queue, group or lane that asked */
+    uint8_t pool;   /* that it asked of, up to REFUSED_BY_INGRESS_POOL */
+    bool counts_descriptors;
+};
+
 /* Where and why one packet was dropped. */
 struct drop_record {
     uint64_t time_ps;
-    const char
-        *own_name; /* a program's name for this P4_DROP, or NULL; lasts as the pipeline does */
+    uint64_t skipped; /* drops for this reason that got no record, since the last that did */
+    struct refusal refusal;
+    /* A program's name for this P4_DROP, or NULL. It lasts as the pipeline does. */
+    const char *own_name;
     enum drop_reason reason;
     uint16_t in_port;  /* NO_PORT for the switch's own frames */
     uint16_t out_port; /* NO_PORT if none had been chosen */
@@ -139,3 +169,4 @@ const struct drop_reason_info *drop_reason_info(enum drop_reason reason);
 const char *drop_record_name(const struct drop_record *record);
 const char *drop_group_name(enum drop_group group);
 const char *drop_severity_name(enum drop_severity severity);
+const char *refuser_name(enum refuser refuser);

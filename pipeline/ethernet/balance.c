@@ -65,6 +65,10 @@ HOT_INLINE unsigned grade_of(const struct member *member, unsigned queue)
     if (RARELY(!member->queues))
         return member->hop.state == PATH_UP ? GRADE_FLOODS : GRADE_DEAD;
 
+    /* Its queue is empty, and would else draw everything. */
+    if (RARELY(member->queues[queue].discards))
+        return GRADE_FLOODS;
+
     int32_t depth_cells = member->queues[queue].account.own.used[CELLS];
 
     while (grade < ADAPTIVE_THRESHOLD_COUNT && depth_cells >= member->thresholds_cells[grade])

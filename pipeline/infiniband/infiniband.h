@@ -11,7 +11,7 @@ void infiniband_receive(struct pipeline *pipeline, struct packet **packets, unsi
 void infiniband_run(struct pipeline *pipeline, uint64_t until_ps);
 
 /* A link that link_review will start, or NULL. Once link_close has been called, free() frees it. */
-struct link *link_create(const struct switch_params *params, uint16_t port, uint64_t now_ps);
+struct link *link_create(uint64_t now_ps);
 
 /* Drops what the port could not send under its `next` params, which are NULL if it is to go. */
 void link_close(struct pipeline *pipeline, struct port *port, const struct port_params *next);

@@ -52,6 +52,9 @@ void lane_queue_join(struct pipeline *pipeline, struct port *port, struct packet
     lane->queued_packets++;
     lane->queued_blocks += packet->cells;
     port->accounts_touched = true;
+    if (RARELY(lane->watch.congested_cells != INT32_MAX))
+        watch_arrival(pipeline, &(struct sighting){port, &lane->watch, packet,
+                                                   (int32_t)lane->queued_blocks, packet->out_lane});
     if (line_join(&lane->line, packet))
         take_new_head(pipeline, port, packet);
 }

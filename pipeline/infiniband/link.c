@@ -13,13 +13,13 @@
 
 #define FECN_STEPS (MAX_FECN_THRESHOLD + 1)
 
-struct link *link_create(const struct switch_params *params, uint16_t port, uint64_t now_ps)
+struct link *link_create(uint64_t now_ps)
 {
     struct link *link = calloc(1, sizeof(*link));
 
     if (!link)
         return NULL;
-    link->noise.random = random_make(params->global.seed, MAX_PORTS + port);
+
     link->wait_wound_ps = link->runs.overrun_period_end_ps = link->alarm_ps = now_ps;
     link->repeat_ps = now_ps + LONG_AGO_PS;
     for (struct lane *lane = link->lanes; lane < link->lanes + LANE_COUNT; lane++)
@@ -76,7 +76,11 @@ static void configure(const struct pipeline *pipeline, struct port *port)
             ? head_life_ps
             : global->lifetime_ps;
     link->alarm_ps = pipeline->now_ps;
-    noise_set_rate(&link->noise, params->error_rate);
+    for (unsigned number = 0; number < LANE_COUNT; number++)
+        watch_configure(&link->lanes[number].watch,
+                        number < params->lane_count ? &params->lanes[number].watch
+                                                    : &(struct watch_params){0},
+                        pipeline->global);
     FOR_EACH_BIT (number, link->data_lanes) {
         struct lane *lane = &link->lanes[number];
 
@@ -116,7 +120,7 @@ static void start_lanes(struct pipeline *pipeline, struct port *port)
         if (link->repeated >> number & 1 || credit_has_news(credit))
             updates_owe(pipeline, port, number, pipeline->now_ps);
     }
-    if (is_calling || !pipeline->driver.sound_links || (link->owed && link->noise.rate))
+    if (is_calling || !pipeline->driver.sound_links || (link->owed && port->noise.rate))
         updates_keep_repeating(pipeline, port);
 }
 

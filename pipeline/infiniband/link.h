@@ -26,6 +26,7 @@ struct lane {
     uint8_t head_drops; /* in a row */
     total_t starved_ps;
     struct lane_counters counters;
+    struct watch watch;
 };
 
 /* What the packet that is on the wire holds at ingress, until its last bit has left. */
@@ -81,7 +82,7 @@ struct link {
     struct batch batch;
 
     struct arbiter arbiter;
-    struct noise noise;
+
     struct error_runs runs;
     struct link_counters counters;
     struct lane lanes[LANE_COUNT];

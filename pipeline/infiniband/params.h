@@ -5,6 +5,7 @@
 
 #include "pipeline/infiniband/format.h"
 #include "pipeline/packet/noise.h"
+#include "pipeline/telemetry/params.h"
 
 #define MAX_ARBITRATION_ENTRIES 64
 #define HIGH_LIMIT_UNIT_BYTES 4096
@@ -34,6 +35,7 @@ struct arbitration_params {
 /* Each buffer is whole blocks, and holds a packet of the port's MTU with its overhead. */
 struct lane_params {
     uint32_t buffer_bytes;
+    struct watch_params watch;
 
     /* The receiver at the far end, in virtual time. */
     uint32_t far_buffer_bytes;

@@ -34,13 +34,14 @@ static bool check_link(const struct port_params *port, struct error *error)
         RANGE(link->lane_count, 1, MAX_DATA_LANES) && RANGE(link->state, LINK_INIT, LINK_ACTIVE) &&
         AT_MOST(link->management_packets, MAX_MANAGEMENT_PACKETS) &&
         AT_MOST(link->update_period_ps, MAX_DURATION_PS) &&
-        AT_MOST(link->error_rate, MAX_ERROR_RATE) &&
+
         AT_MOST(link->head_lifetime_ps, MAX_DURATION_PS) &&
         AT_MOST(link->pkey_count, MAX_PORT_PKEYS) && check_levels(link->lane_of_level, error) &&
         check_arbitration(&link->high, error) && check_arbitration(&link->low, error);
 
     for (unsigned lane = 0; sound && lane < link->lane_count; lane++)
-        sound = check_buffer(link->lanes[lane].buffer_bytes, port->mtu_bytes, error) &&
+        sound = check_watch(&link->lanes[lane].watch, error) &&
+                check_buffer(link->lanes[lane].buffer_bytes, port->mtu_bytes, error) &&
                 check_buffer(link->lanes[lane].far_buffer_bytes, port->mtu_bytes, error);
     return sound;
 }

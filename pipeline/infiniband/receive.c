@@ -51,14 +51,6 @@ HOT_INLINE enum drop_reason inspect(const struct pipeline *pipeline, const struc
     return DROP_NONE;
 }
 
-static bool is_struck(struct link *link, uint32_t bytes, struct packet *packet)
-{
-    uint32_t hits = noise_cross(&link->noise, bytes, packet);
-
-    link->counters.symbol_errors += hits;
-    return hits;
-}
-
 NOT_INLINE void take_credit_packet(struct pipeline *pipeline, struct port *port,
                                    struct packet *packet)
 {
@@ -67,7 +59,7 @@ NOT_INLINE void take_credit_packet(struct pipeline *pipeline, struct port *port,
     enum drop_reason reason = DROP_PACKET_LENGTH_ERROR;
 
     link->counters.rcv_flow_packets++;
-    if (is_struck(link, CREDIT_PACKET_BYTES, packet))
+    if (port_is_struck(port, CREDIT_PACKET_BYTES, packet))
         reason = DROP_LPCRC_ERROR;
     else if (packet->mbuf.data_len == CREDIT_PACKET_BYTES)
         reason = credit_update_decode(packet_data(packet), &update);
@@ -91,7 +83,7 @@ void pipeline_hear_credit(struct pipeline *pipeline, uint16_t index,
     if (!port->up || update->lane >= MAX_DATA_LANES || !(link->data_lanes >> update->lane & 1))
         return;
     link->counters.rcv_flow_packets++;
-    if (RARELY(is_struck(link, CREDIT_PACKET_BYTES, NULL)))
+    if (RARELY(port_is_struck(port, CREDIT_PACKET_BYTES, NULL)))
         count_damage(link);
     else
         updates_hear(pipeline, port, update);
@@ -170,7 +162,7 @@ HOT_INLINE void take_packet(struct pipeline *pipeline, struct packet *packet)
     link->counters.rcv_packets++;
     link->counters.rcv_words += bytes / 4;
     /* Its lane may be what was hit, so only the sender's next update can say what was lost. */
-    if (RARELY(link->noise.rate) && is_struck(link, bytes, packet))
+    if (RARELY(port->noise.rate) && port_is_struck(port, bytes, packet))
         discard(pipeline, packet, DROP_VCRC_ERROR, NO_PORT);
     else if (RARELY(fault))
         refuse(pipeline, port, packet, fault);

@@ -29,6 +29,7 @@ uint64_t link_copy(const struct port *port, uint64_t now_ps, struct link_snapsho
     uint64_t wait_ps = port->remote ? 0 : starvation_unwound_wait_ps(port, now_ps), queued = 0;
 
     copy->counters = link->counters;
+    copy->counters.symbol_errors = port->counters.bit_errors;
     copy->counters.unicast_xmit_packets =
         link->counters.xmit_packets - link->counters.multicast_xmit_packets;
     if (port->remote)
@@ -53,6 +54,7 @@ uint64_t link_copy(const struct port *port, uint64_t now_ps, struct link_snapsho
             .starved = link->starved >> number & 1,
             .stalled = link->stalled >> number & 1,
             .counters = lane->counters,
+            .watch = lane->watch.counters,
         };
         if (link->data_lanes >> number & 1)
             copy_credit(lane, &copy->lanes[number]);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pipeline/infiniband/params.h"
+#include "pipeline/telemetry/snapshot.h"
 
 /*
  * X(field, its name in perfquery). All have 64 bits, like the extended counters. Flow-control
@@ -81,6 +82,7 @@ struct lane_snapshot {
     bool stalled;
 
     struct lane_counters counters;
+    struct watch_counters watch;
 };
 
 struct link_snapshot {

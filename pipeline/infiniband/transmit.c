@@ -50,6 +50,24 @@ NOT_INLINE bool mark(const struct pipeline *pipeline, struct port *port, struct 
     return true;
 }
 
+/* For a packet that has just been taken from its lane. */
+HOT_INLINE void watch(struct pipeline *pipeline, struct port *port, unsigned number,
+                      const struct packet *packet, bool is_marked)
+{
+    struct lane *lane = &port->link->lanes[number];
+    struct queue_histograms *histograms = watch_histograms(&lane->watch, pipeline->global);
+    uint32_t depth_blocks = lane->queued_blocks + packet->cells;
+
+    if (histograms)
+        histograms_add(histograms, pipeline->now_ps - packet->arrival_ps,
+                       (uint64_t)depth_blocks * BLOCK_BYTES);
+    if (RARELY(pipeline->watches_departures))
+        watch_departure(
+            pipeline,
+            &(struct sighting){port, &lane->watch, packet, (int32_t)depth_blocks, (uint8_t)number},
+            is_marked);
+}
+
 HOT_INLINE void send_from_lane(struct pipeline *pipeline, struct port *port, unsigned number)
 {
     struct link *link = port->link;
@@ -60,6 +78,7 @@ HOT_INLINE void send_from_lane(struct pipeline *pipeline, struct port *port, uns
     bool is_marked =
         RARELY(lane->queued_blocks > lane->congested_blocks) && mark(pipeline, port, lane, packet);
 
+    watch(pipeline, port, number, packet, is_marked);
     if (is_marked || number != packet->group) {
         lrh[LRH_LANE_AT] = (uint8_t)(number << 4);
         packet_renew_vcrc(packet);

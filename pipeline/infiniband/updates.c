@@ -32,12 +32,14 @@ void updates_keep_repeating(struct pipeline *pipeline, struct port *port)
     link->repeats_left = IDLE_REPEATS;
 }
 
-static bool may_need_repeats(const struct link *link)
+static bool may_need_repeats(const struct port *port)
 {
+    const struct link *link = port->link;
+
     FOR_EACH_BIT (number, link->data_lanes)
         if (!link->lanes[number].credit.heard_init)
             return true;
-    return link->noise.rate;
+    return port->noise.rate;
 }
 
 void updates_repeat(struct pipeline *pipeline, struct port *port)
@@ -55,7 +57,7 @@ void updates_repeat(struct pipeline *pipeline, struct port *port)
     FOR_EACH_BIT (number, link->data_lanes)
         updates_owe(pipeline, port, number, now_ps);
     if (link->repeats_left && pipeline->driver.sound_links)
-        link->repeats_left = may_need_repeats(link) ? link->repeats_left - 1 : 0;
+        link->repeats_left = may_need_repeats(port) ? link->repeats_left - 1 : 0;
 }
 
 static void find_next_update(struct link *link)

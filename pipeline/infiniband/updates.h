@@ -32,7 +32,7 @@ HOT_INLINE void updates_note_traffic(struct pipeline *pipeline, struct port *por
 
     if (!pipeline->driver.sound_links)
         return;
-    if (RARELY(link->noise.rate))
+    if (RARELY(port->noise.rate))
         updates_keep_repeating(pipeline, port);
     else if (RARELY(!time_before(pipeline->now_ps, link->repeat_ps)) && !link->repeats_left)
         updates_repeat(pipeline, port);

@@ -42,6 +42,7 @@ struct packet {
     struct flood *flood;     /* that this is a copy in, or NULL */
     uint16_t received_bytes; /* with EDIT_RESIZED */
     uint8_t out_lane;
+    uint8_t ordinal; /* of its arrival, while flows are recorded */
 
     /* On the way from one worker to another. */
     uint16_t out_port;

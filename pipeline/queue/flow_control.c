@@ -2,6 +2,7 @@
 
 #include "pipeline/fate.h"
 #include "pipeline/packet/formats.h"
+#include "pipeline/queue/watchdog.h"
 
 #define REFRESH_QUANTA 32768
 
@@ -94,32 +95,81 @@ struct packet *flow_control_take_frame(struct pipeline *pipeline, struct port *p
     return packet;
 }
 
+static uint8_t queues_of(const struct pipeline *pipeline, unsigned priorities)
+{
+    uint8_t queues = 0;
+
+    FOR_EACH_BIT (priority, priorities)
+        queues |= 1U << pipeline->global->priorities[priority].queue;
+    return queues;
+}
+
 static void set_paused(struct pipeline *pipeline, struct port *port, uint8_t priorities)
 {
     struct pause_receiver *receiver = &port->paused;
 
     pause_clock_wind(&receiver->clock, receiver->priorities, pipeline->now_ps);
     receiver->priorities = priorities;
-    receiver->queues = 0;
-    FOR_EACH_BIT (priority, priorities)
-        receiver->queues |= 1U << pipeline->global->priorities[priority].queue;
+    receiver->queues = watchdog_filter(port, queues_of(pipeline, priorities), pipeline->now_ps);
 }
 
-static void obey_request(struct pipeline *pipeline, struct port *port)
+static void count_request(struct port *port, const struct pause_request *request)
+{
+    port->counters.pause_received += request->whole_link;
+    port->counters.pfc_received += !request->whole_link;
+    FOR_EACH_BIT (priority, request->priorities) {
+        port->priorities[priority].xoff_received += request->quanta[priority] != 0;
+        port->priorities[priority].xon_received += request->quanta[priority] == 0;
+    }
+}
+
+static void obey(struct pipeline *pipeline, struct port *port, const struct pause_request *request)
 {
     struct pause_receiver *receiver = &port->paused;
-    const struct pause_request *request = &receiver->request;
     uint8_t priorities = receiver->priorities;
 
-    receiver->arriving = false;
     if (request->whole_link != (port->params->flow_control == FLOW_CONTROL_PAUSE))
         return;
     FOR_EACH_BIT (priority, request->priorities & port->lossless) {
         receiver->until_ps[priority] =
             pipeline->now_ps + quanta_ps(port, request->quanta[priority]);
         priorities |= 1U << priority;
+        if (request->quanta[priority])
+            watchdog_hear(port, queues_of(pipeline, 1U << priority), pipeline->now_ps);
     }
     set_paused(pipeline, port, priorities);
+}
+
+static void obey_request(struct pipeline *pipeline, struct port *port)
+{
+    port->paused.arriving = false;
+    obey(pipeline, port, &port->paused.request);
+}
+
+static void suffer_storm(struct pipeline *pipeline, struct port *port)
+{
+    bool whole_link = port->params->flow_control == FLOW_CONTROL_PAUSE;
+    struct pause_request request = {.whole_link = whole_link,
+                                    .priorities = whole_link ? UINT8_MAX : port->paused.storm};
+
+    port->paused.storm_ps = pipeline->now_ps + quanta_ps(port, REFRESH_QUANTA);
+    if (!port->up)
+        return;
+    FOR_EACH_BIT (priority, request.priorities)
+        request.quanta[priority] = PAUSE_MAX_QUANTA;
+    count_request(port, &request);
+    obey(pipeline, port, &request);
+}
+
+void pipeline_set_pause_storm(struct pipeline *pipeline, uint16_t index, uint8_t priorities)
+{
+    struct port *port = &pipeline->ports[index];
+
+    if (port->link || port->remote)
+        return;
+    port->paused.storm = priorities;
+    port->paused.storm_ps = pipeline->now_ps;
+    pipeline_wake_port(pipeline, port, pipeline->now_ps);
 }
 
 void flow_control_receive(struct pipeline *pipeline, struct port *port, struct packet *packet)
@@ -134,12 +184,7 @@ void flow_control_receive(struct pipeline *pipeline, struct port *port, struct p
         drop_packet(pipeline, packet, DROP_MAC_CONTROL_PARSING, NO_PORT);
         return;
     }
-    port->counters.pause_received += request.whole_link;
-    port->counters.pfc_received += !request.whole_link;
-    FOR_EACH_BIT (priority, request.priorities) {
-        port->priorities[priority].xoff_received += request.quanta[priority] != 0;
-        port->priorities[priority].xon_received += request.quanta[priority] == 0;
-    }
+    count_request(port, &request);
 
     /* Only if the driver let two frames overlap on the wire. */
     if (port->paused.arriving)
@@ -151,20 +196,22 @@ void flow_control_receive(struct pipeline *pipeline, struct port *port, struct p
     consume_packet(pipeline, packet);
 }
 
-uint64_t flow_control_next_timer_ps(const struct port *port)
+uint64_t flow_control_next_timer_ps(const struct port *port, uint64_t now_ps)
 {
     const struct pause_receiver *receiver = &port->paused;
-    bool refreshing = port->pausing.told && !port->pausing.refresh_due;
-    uint64_t next_ps = refreshing ? port->pausing.refresh_ps
-                       : receiver->arriving
-                           ? receiver->arriving_ps
-                           : receiver->until_ps[__builtin_ctz(receiver->priorities)];
+    uint64_t next_ps = now_ps + MAX_IDLE_PS;
 
+    if (port->pausing.told && !port->pausing.refresh_due)
+        next_ps = port->pausing.refresh_ps;
     if (receiver->arriving)
         next_ps = time_earlier(next_ps, receiver->arriving_ps);
+    if (receiver->storm)
+        next_ps = time_earlier(next_ps, receiver->storm_ps);
     FOR_EACH_BIT (priority, receiver->priorities)
         next_ps = time_earlier(next_ps, receiver->until_ps[priority]);
-    return next_ps;
+    watchdog_hasten(port, &next_ps);
+    /* The watchdog's time can be past, if it was changed, or a long pause has only now ended. */
+    return time_later(next_ps, now_ps);
 }
 
 void flow_control_run_timers(struct pipeline *pipeline, struct port *port)
@@ -176,10 +223,14 @@ void flow_control_run_timers(struct pipeline *pipeline, struct port *port)
     port->wire_free_ps = time_later(port->wire_free_ps, now_ps);
     if (receiver->arriving && !time_before(now_ps, receiver->arriving_ps))
         obey_request(pipeline, port);
+    if (receiver->storm && !time_before(now_ps, receiver->storm_ps))
+        suffer_storm(pipeline, port);
     FOR_EACH_BIT (priority, receiver->priorities)
         expired |= !time_before(now_ps, receiver->until_ps[priority]) << priority;
     if (expired)
         set_paused(pipeline, port, receiver->priorities & ~expired);
+    if (watchdog_run(pipeline, port))
+        set_paused(pipeline, port, receiver->priorities);
 
     if (port->pausing.told && !port->pausing.refresh_due &&
         !time_before(now_ps, port->pausing.refresh_ps)) {
@@ -213,5 +264,6 @@ void flow_control_review(struct pipeline *pipeline, struct port *port)
     /* After a change of speed or form, the pause that the peer has may not be the one it needs. */
     port->pausing.refresh_due = port->pausing.told != 0;
     update_wanted(pipeline, port);
+    watchdog_review(pipeline, port);
     set_paused(pipeline, port, port->up ? port->paused.priorities & port->lossless : 0);
 }

@@ -22,10 +22,10 @@ void flow_control_receive(struct pipeline *pipeline, struct port *port, struct p
 HOT_INLINE bool flow_control_has_timer(const struct port *port)
 {
     return (port->pausing.told && !port->pausing.refresh_due) || port->paused.priorities ||
-           port->paused.arriving;
+           port->paused.arriving || port->paused.storm || port->watchdog.stormed;
 }
 
-uint64_t flow_control_next_timer_ps(const struct port *port);
+uint64_t flow_control_next_timer_ps(const struct port *port, uint64_t now_ps);
 void flow_control_run_timers(struct pipeline *pipeline, struct port *port);
 
 /* Brings the port in line with a new plan, or with its link having gone down or come up. */

@@ -16,14 +16,22 @@ static void send_from_queue(struct pipeline *pipeline, struct port *port, unsign
 
     pipeline->now_ps = start_ps;
 
+    int32_t depth_cells = queue->account.own.used[CELLS];
     struct packet *packet = dequeue(pipeline, port, number);
+    struct queue_histograms *histograms = watch_histograms(&queue->watch, pipeline->global);
+    bool is_marked = (packet->edits & EDIT_MARK ||
+                      queue_ramp_fires(port, queue, &queue->mark_on_leaving, start_ps)) &&
+                     packet_mark_congested(packet);
 
-    if ((packet->edits & EDIT_MARK ||
-         queue_ramp_fires(port, queue, &queue->mark_on_leaving, start_ps)) &&
-        packet_mark_congested(packet)) {
-        queue->counters.ecn_marked++;
-        port->counters.ecn_marked++;
-    }
+    queue->counters.ecn_marked += is_marked;
+    port->counters.ecn_marked += is_marked;
+    if (histograms)
+        histograms_add(histograms, start_ps - packet->arrival_ps,
+                       (uint64_t)depth_cells * pipeline->global->cell_bytes);
+    if (RARELY(pipeline->watches_departures))
+        watch_departure(
+            pipeline, &(struct sighting){port, &queue->watch, packet, depth_cells, (uint8_t)number},
+            is_marked);
     packet_edit(packet, &pipeline->global->mac, port->params->tpid);
     queue->counters.tx_packets++;
     queue->counters.tx_bytes += packet_length(packet);
@@ -124,6 +132,7 @@ static bool send_run(struct pipeline *pipeline, struct port *port, unsigned numb
     uint64_t free_ps = port->wire_free_ps, bytes = 0;
     int32_t cells = 0;
     unsigned count = batch->count;
+    struct queue_histograms *histograms = watch_histograms(&queue->watch, pipeline->global);
 
     for (; packet && count < BURST_PACKETS; packet = packet->next) {
         uint64_t start_ps = time_later(packet->departure_ps, free_ps);
@@ -131,6 +140,10 @@ static bool send_run(struct pipeline *pipeline, struct port *port, unsigned numb
         if (time_before(until_ps, start_ps) || packet->in_port != in_port ||
             packet->group != group || packet->flood || packet->edits & EDIT_MARK)
             break;
+        if (histograms)
+            histograms_add(histograms, start_ps - packet->arrival_ps,
+                           (uint64_t)(queue->account.own.used[CELLS] - cells) *
+                               pipeline->global->cell_bytes);
         cells += packet->cells;
         packet_edit(packet, &pipeline->global->mac, port->params->tpid);
         packet->departure_ps = start_ps;
@@ -186,15 +199,15 @@ static void run_port(struct pipeline *pipeline, struct port *port, uint64_t unti
     batch.count = 0;
     batch.bytes = 0;
     port->accounts_touched = true;
-    if (has_lone_queue(port) && !pipeline->pausing_groups && !flow_control_has_frame(port) &&
-        !flow_control_has_timer(port))
+    if (has_lone_queue(port) && !pipeline->pausing_groups && !pipeline->watches_departures &&
+        !flow_control_has_frame(port) && !flow_control_has_timer(port))
         drain_lone_queue(pipeline, port, &batch, until_ps);
     for (;;) {
         bool timer_first = false;
 
         has_work = next_start(port, &due_ps);
         if (RARELY(flow_control_has_timer(port))) {
-            uint64_t timer_ps = flow_control_next_timer_ps(port);
+            uint64_t timer_ps = flow_control_next_timer_ps(port, pipeline->now_ps);
 
             timer_first = !has_work || !time_before(due_ps, timer_ps);
             due_ps = timer_first ? timer_ps : due_ps;
@@ -224,13 +237,19 @@ static void run_port(struct pipeline *pipeline, struct port *port, uint64_t unti
 
 /*
  * A departure affects another port only by ending a pause. So while no group is pausing, each port
- * runs all the way in one go; otherwise they take turns, in order of time.
+ * runs all the way in one go. Otherwise they take turns in order of time, as they also do wherever
+ * the order would show in what is recorded.
  */
 void scheduler_run(struct pipeline *pipeline, uint64_t until_ps)
 {
     const struct agenda *agenda = &pipeline->agenda;
 
-    while (agenda->count && !time_before(until_ps, agenda->items[0].due_ps))
-        run_port(pipeline, &pipeline->ports[agenda->items[0].port],
-                 pipeline->pausing_groups ? agenda->items[0].due_ps : until_ps);
+    while (agenda->count && !time_before(until_ps, agenda->items[0].due_ps)) {
+        struct port *port = &pipeline->ports[agenda->items[0].port];
+        bool takes_turns = pipeline->pausing_groups || pipeline->watches_departures ||
+                           (flow_control_has_timer(port) && port->params->watchdog.detect_ps);
+
+        pipeline->now_ps = agenda->items[0].due_ps;
+        run_port(pipeline, port, takes_turns ? pipeline->now_ps : until_ps);
+    }
 }

@@ -1,0 +1,75 @@
+#include "pipeline/telemetry/watch.h"
+
+#include "pipeline/drop/records.h"
+#include "pipeline/state.h"
+
+void watch_configure(struct watch *watch, const struct watch_params *params,
+                     const struct global_params *global)
+{
+    watch->late_ps = params->latency_ps ? params->latency_ps : UINT64_MAX;
+    watch->congested_cells = params->congestion_bytes
+                                 ? (int32_t)(params->congestion_bytes / global->cell_bytes)
+                                 : INT32_MAX;
+    watch->is_congested &= params->congestion_bytes != 0;
+    if (!global->telemetry.histograms)
+        watch_free(watch);
+}
+
+void watch_free(struct watch *watch)
+{
+    free(watch->histograms);
+    watch->histograms = NULL;
+}
+
+struct queue_histograms *watch_make_histograms(struct watch *watch,
+                                               const struct global_params *global)
+{
+    if (global->telemetry.histograms)
+        watch->histograms = calloc(1, sizeof(*watch->histograms));
+    return watch->histograms;
+}
+
+static void tell(struct pipeline *pipeline, const struct sighting *sighting, enum notice_kind kind,
+                 uint64_t threshold)
+{
+    const struct packet *packet = sighting->packet;
+
+    post_notice(
+        pipeline, packet,
+        &(struct notice){
+            .kind = kind,
+            .port = sighting->port->index,
+            .in_port = packet->in_port,
+            .queue = sighting->queue,
+            .occupancy_bytes = (uint64_t)sighting->depth_cells * pipeline->global->cell_bytes,
+            .duration_ps = kind == NOTICE_LATENCY ? pipeline->now_ps - packet->arrival_ps : 0,
+            .threshold = threshold,
+        });
+}
+
+/* One event lasts until a packet finds the queue no more than half as full as the threshold. */
+void watch_arrival(struct pipeline *pipeline, const struct sighting *sighting)
+{
+    struct watch *watch = sighting->watch;
+
+    if (sighting->depth_cells - sighting->packet->cells <= watch->congested_cells / 2)
+        watch->is_congested = false;
+    if (watch->is_congested || sighting->depth_cells <= watch->congested_cells)
+        return;
+    watch->is_congested = true;
+    watch->counters.congestion_events++;
+    tell(pipeline, sighting, NOTICE_CONGESTION,
+         (uint64_t)watch->congested_cells * pipeline->global->cell_bytes);
+}
+
+void watch_departure(struct pipeline *pipeline, const struct sighting *sighting, bool is_marked)
+{
+    struct watch *watch = sighting->watch;
+
+    if (pipeline->now_ps - sighting->packet->arrival_ps > watch->late_ps) {
+        watch->counters.late_packets++;
+        tell(pipeline, sighting, NOTICE_LATENCY, watch->late_ps);
+    }
+    if (pipeline->global->telemetry.flow_entries)
+        flows_note_departure(pipeline, sighting->packet, sighting->port->index, is_marked);
+}
