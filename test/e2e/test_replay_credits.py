@@ -1,11 +1,12 @@
 """InfiniBand in virtual time: credits, lanes, lifetimes, FECN and bit errors."""
 
+import random
 from collections import Counter
 from itertools import pairwise
 
 import pytest
 from frames import Record
-from packets import Route, crc16, flow_control, packet
+from packets import Route, crc16, flow_control, headers, packet
 from replaying_infiniband import (
     CABLE_NS,
     LATENCY_NS,
@@ -314,3 +315,51 @@ def test_packets_that_no_credit_could_cover_reach_the_switch(tmp_path, length):
     assert result.drops == {"packet_length_error": 40}
     assert [psn_of(record) for record in result.data("ib2")] == [*range(20)]
     result.check_all_credit_is_back()
+
+
+def random_switch(chance, ports):
+    lines = [f"[switch]\nseed = {chance.randrange(1000)}\n[lid 0xc000]\nvia = ib1-{ports}"]
+    for n in range(1, ports + 1):
+        lanes = chance.choice([1, 2, 8, 15])
+        lines += [
+            f"[port ib{n}]\nvls = {lanes}\ncable = {chance.choice([0, 1, 5, 300, 9000])}m",
+            f"vl_buffer = {chance.choice(['4224B', '9KiB', '128KiB', '300KiB'])}",
+            f"bit_error_rate = {chance.choice(['0', '0', '1e-5', '1e-3'])}",
+            f"[vl ib{n} {chance.randrange(lanes)}]",
+            f"receiver_rate = {chance.choice(['unlimited', '900M', '33G'])}",
+            f"receiver_buffer = {chance.choice(['4224B', '200KiB'])}",
+        ]
+    return switch(*chance.choices([*GBPS], k=ports), more="\n".join(lines))
+
+
+def random_traffic(chance, source, ports):
+    records, time_ns = [], 0
+    for psn in range(400):
+        time_ns += chance.choice([0] * 30 + [100, 10**4, 10**9])
+        dlid = chance.choice([1, 1, 0xC000, *range(1, ports + 1)])
+        route = Route(source, dlid, chance.randrange(16), chance.choice([0, 0, 0, 1, 7, 14]))
+        payload = chance.choice([0, 36, 40, 1024, 4096, 4096, 6000])
+        records.append(headers(route, psn, payload)._replace(time_ns=time_ns))
+    return records
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_random_switches_lose_no_packet_to_load_and_no_credit(tmp_path, seed):
+    chance = random.Random(seed)
+    ports = chance.randrange(2, 7)
+    inputs = {f"ib{n}": random_traffic(chance, n, ports) for n in range(1, ports + 1)}
+    result = replay(tmp_path, random_switch(chance, ports), inputs)
+    assert result.report["packets"]["received"] == 400 * ports
+    assert set(result.drops) <= {"vcrc_error", "packet_length_error", "vl_unknown", "dlid_looping"}
+    result.check_all_credit_is_back()
+    for name, port in result.ports.items():
+        assert all(lane["credit_blocks"] >= 66 for lane in port["vls"][:-1])
+        last_psn = {}
+        for record in result.data(name):
+            offered = inputs[f"ib{slid_of(record)}"][psn_of(record)]
+            assert record.frame[1:] == offered.frame[1:] and record.time_ns > offered.time_ns
+            flow = slid_of(record), lane_of(offered), lane_of(record)
+            assert psn_of(record) > last_psn.get(flow, -1)
+            last_psn[flow] = psn_of(record)
+        for earlier, later in pairwise(result.data(name)):
+            assert later.time_ns - earlier.time_ns > earlier.length * 8e9 / port["speed_bps"] - 1.01

@@ -1,6 +1,7 @@
 capture_sources = files(
   'capture/erf.c',
   'capture/merge.c',
+  'capture/pcapng.c',
   'capture/playlist.c',
   'capture/reader.c',
   'capture/source.c',

@@ -9,11 +9,11 @@
 
 #include "pipeline/base/bits.h"
 #include "tools/sim/capture/erf.h"
+#include "tools/sim/capture/pcapng.h"
 
 #define BUFFER_BYTES (64 << 10)
 #define MICROSECOND_PCAP_MAGIC 0xa1b2c3d4
 #define NANOSECOND_PCAP_MAGIC 0xa1b23c4d
-#define PCAPNG_MAGIC 0x0a0d0d0a
 #define SAME_CLOCK_NS 1000000 /* two timestamps of a record that are further apart were shifted */
 
 enum container {
@@ -42,6 +42,9 @@ struct reader {
     size_t head_bytes;
     size_t head_given_bytes;
 
+    bool lifts_snap_lengths;
+    struct pcapng_place place;
+
     char buffer[BUFFER_BYTES];
 };
 
@@ -56,9 +59,8 @@ static ssize_t read_source(struct reader *reader, void *to, size_t bytes)
     return count;
 }
 
-static ssize_t read_for_file(void *cookie, char *to, size_t bytes)
+static ssize_t read_from_start(struct reader *reader, char *to, size_t bytes)
 {
-    struct reader *reader = cookie;
     size_t count = reader->head_bytes - reader->head_given_bytes;
 
     if (!count)
@@ -67,6 +69,16 @@ static ssize_t read_for_file(void *cookie, char *to, size_t bytes)
     memcpy(to, reader->head + reader->head_given_bytes, count);
     reader->head_given_bytes += count;
     return (ssize_t)count;
+}
+
+static ssize_t read_for_file(void *cookie, char *to, size_t bytes)
+{
+    struct reader *reader = cookie;
+    ssize_t count = read_from_start(reader, to, bytes);
+
+    if (count > 0 && reader->lifts_snap_lengths)
+        pcapng_lift_snap_lengths(&reader->place, (uint8_t *)to, count);
+    return count;
 }
 
 static bool has_magic(const struct reader *reader, uint32_t magic)
@@ -115,6 +127,8 @@ static bool open_container(struct reader *reader, enum capture_kind kind, struct
         reader->erf_record = malloc(ERF_MAX_RECORD_BYTES);
         return reader->erf_record || FAIL_NO_MEMORY(error);
     }
+    reader->lifts_snap_lengths =
+        reader->container == CONTAINER_PCAPNG && kind == CAPTURE_INFINIBAND;
     reader->pcap =
         pcap_fopen_offline_with_tstamp_precision(reader->file, PCAP_TSTAMP_PRECISION_NANO, cause);
     if (reader->pcap) {
