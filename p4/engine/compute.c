@@ -50,8 +50,8 @@ int site_move(void *object, void *mailbox __attribute__((unused)))
 
 static p4_number compute(const struct site *site)
 {
-    return plan_compute(site->opcode, read_number(&site->operands[0]),
-                        read_number(&site->operands[1]));
+    return p4_plan_compute(site->opcode, read_number(&site->operands[0]),
+                           read_number(&site->operands[1]));
 }
 
 int site_compute(void *object, void *mailbox __attribute__((unused)))
@@ -70,33 +70,23 @@ int site_compare(void *object, void *mailbox __attribute__((unused)))
     return 1;
 }
 
-void gather_as_stored(const struct site *site)
-{
-    const struct piece *end = site->pieces + site->piece_count;
-
-    /* What a short field spills, the next one covers. */
-    for (const struct piece *piece = site->pieces; piece < end; piece++) {
-        if (piece->bytes <= sizeof(uint64_t))
-            memcpy(site->gathered + piece->offset, place_data(&piece->from), sizeof(uint64_t));
-        else
-            memcpy(site->gathered + piece->offset, place_data(&piece->from), piece->bytes);
-    }
-}
-
 /* What DPDK calls crc32: Castagnoli's, from 0 and with no final inversion. */
 static uint32_t crc32c(const uint8_t *data, uint32_t bytes)
 {
     uint32_t crc = 0;
 
-    for (uint32_t i = 0; i < bytes; i++) {
 #ifdef __SSE4_2__
-        crc = _mm_crc32_u8(crc, data[i]);
+    for (; bytes >= 4; bytes -= 4, data += 4)
+        crc = _mm_crc32_u32(crc, load_raw32(data));
+    for (; bytes; bytes--)
+        crc = _mm_crc32_u8(crc, *data++);
 #else
-        crc ^= data[i];
+    for (; bytes; bytes--) {
+        crc ^= *data++;
         for (unsigned bit = 0; bit < 8; bit++)
             crc = crc >> 1 ^ (crc & 1 ? CRC32C_POLYNOMIAL : 0);
-#endif
     }
+#endif
     return crc;
 }
 
@@ -104,7 +94,7 @@ int site_hash(void *object, void *mailbox __attribute__((unused)))
 {
     const struct site *site = object;
 
-    gather_as_stored(site);
+    gather(site);
     place_write(&site->operands[0], site->object == P4_CRC32
                                         ? crc32c(site->gathered, site->gathered_bytes)
                                         : rte_jhash(site->gathered, site->gathered_bytes, 0));

@@ -19,7 +19,7 @@ static bool make_room_for_outcomes(struct p4_engine *engine, struct error *error
     return (engine->heads && engine->copies) || FAIL_NO_MEMORY(error);
 }
 
-static bool has_rare_endings(const struct plan *plan)
+static bool has_rare_endings(const struct p4_plan *plan)
 {
     const struct p4_operand *roles = plan->roles;
 
@@ -34,8 +34,8 @@ static bool has_rare_endings(const struct plan *plan)
            roles[P4_ROLE_MULTICAST_GROUP].kind != P4_ABSENT;
 }
 
-struct p4_engine *engine_from_plan(const struct plan *plan, const struct p4_objects *objects,
-                                   const struct p4_host *host, struct error *error)
+struct p4_engine *p4_engine_from_plan(const struct p4_plan *plan, const struct p4_objects *objects,
+                                      const struct p4_host *host, struct error *error)
 {
     struct p4_engine *engine = calloc(1, sizeof(*engine));
     struct listing listing;
@@ -63,11 +63,11 @@ struct p4_engine *p4_engine_create(const struct p4_spec *spec, const struct p4_o
                                    const struct p4_host *host, struct error *error)
 {
     struct p4_engine *engine = NULL;
-    struct plan plan;
+    struct p4_plan plan;
 
-    if (plan_make(&plan, spec, error))
-        engine = engine_from_plan(&plan, objects, host, error);
-    plan_free(&plan);
+    if (p4_plan_make(&plan, spec, error) && p4_plan_optimise(&plan, error))
+        engine = p4_engine_from_plan(&plan, objects, host, error);
+    p4_plan_free(&plan);
     return engine;
 }
 
@@ -106,7 +106,7 @@ void p4_engine_run(struct p4_engine *engine, struct packet *const *packets, uint
     engine->outcome = outcomes;
     engine->next_head = engine->heads;
     engine->next_copy = engine->copies;
-    begin_packet(engine);
+    p4_begin_packet(engine);
     do
         swx_library.run(engine->swx,
                         INSTRUCTIONS_PER_PACKET * (uint32_t)(engine->packets_end - engine->packet));

@@ -16,7 +16,7 @@
 #define P4_PORT_CPU 0xfffffffd         /* PSA's */
 
 #define P4_MAX_PASSES 16               /* of a packet through the program */
-#define P4_MAX_LOOP_INSTRUCTIONS 65536 /* that the jumps backward of a packet span in all */
+#define P4_MAX_LOOP_INSTRUCTIONS 65536 /* that the jumps backward of a pass span in all */
 #define P4_MAX_EMITS 128               /* of valid headers, in a pass */
 #define P4_MIRROR_SLOTS 8
 #define P4_MIN_FRAME_BYTES 14

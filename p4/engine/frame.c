@@ -54,7 +54,7 @@ HOT_INLINE void clear_variables(struct p4_engine *engine)
         memset(engine->bases[BASE_FIRST_BANK + i], 0, engine->bank_bytes[i]);
 }
 
-void begin_packet(struct p4_engine *engine)
+void p4_begin_packet(struct p4_engine *engine)
 {
     const struct packet *packet = *engine->packet;
 
@@ -88,6 +88,7 @@ static void begin_next_pass(struct p4_engine *engine)
     for (uint32_t i = 0; i < engine->spec->header_count; i++)
         *engine->headers[i].valid = 0;
     controls[CONTROL_ENDED] = controls[CONTROL_ACTION] = controls[CONTROL_ENTRY_ID] = 0;
+    controls[CONTROL_LOOPED] = 0;
     controls[CONTROL_PASS]++;
     if (engine->next_pass == RECIRCULATE) {
         engine->input = engine->outcome->rewrite;
@@ -367,7 +368,7 @@ int site_go_on(void *object, void *mailbox __attribute__((unused)))
         engine->controls[CONTROL_RUNNING] = 0;
     } else {
         engine->outcome++;
-        begin_packet(engine);
+        p4_begin_packet(engine);
     }
     return 1;
 }

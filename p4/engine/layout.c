@@ -12,7 +12,7 @@ static uint32_t round_up(uint32_t bytes)
 static void assign_slot(struct listing *listing, uint32_t variable)
 {
     struct p4_engine *engine = listing->engine;
-    uint32_t bytes = round_up(plan_variable(listing->plan, variable).bytes);
+    uint32_t bytes = round_up(p4_plan_variable(listing->plan, variable).bytes);
 
     /* A wide one may run past the last offset that SWX can name. */
     if (!engine->bank_count || engine->bank_bytes[engine->bank_count - 1] >= BANK_BYTES)
@@ -25,14 +25,14 @@ static void assign_slot(struct listing *listing, uint32_t variable)
 
 static bool assign_slots(struct listing *listing)
 {
-    const struct plan *plan = listing->plan;
+    const struct p4_plan *plan = listing->plan;
     bool *used = calloc(plan->variable_count, sizeof(*used));
 
     if (!used)
         return false;
-    plan_find_variables(plan, used);
+    p4_plan_find_variables(plan, used);
     for (uint32_t variable = 0; variable < plan->variable_count; variable++) {
-        if (used[variable] || variable < plan_first_metadata(plan->spec))
+        if (used[variable] || variable < p4_plan_first_metadata(plan->spec))
             assign_slot(listing, variable);
     }
     free(used);
@@ -56,14 +56,14 @@ static bool place_headers(struct listing *listing)
 
     for (uint32_t i = 0; i < spec->header_count; i++) {
         const struct p4_struct *type = p4_header_type(spec, i);
-        struct p4_operand valid = plan_variable(listing->plan, plan_valid_flag(i));
+        struct p4_operand valid = p4_plan_variable(listing->plan, p4_plan_valid_flag(i));
 
         engine->headers[i] = (struct header_slot){
             .data = data,
             .bytes = type->bytes - type->varbit_bytes,
             .fixed_bytes = type->bytes - type->varbit_bytes,
             .varbit_bytes = type->varbit_bytes,
-            .valid_place = layout_place(listing, &valid),
+            .valid_place = p4_layout_place(listing, &valid),
         };
         engine->has_varbits |= type->varbit_bytes > 0;
         data += type->bytes;
@@ -71,7 +71,7 @@ static bool place_headers(struct listing *listing)
     return true;
 }
 
-bool layout_make(struct listing *listing)
+bool p4_layout_make(struct listing *listing)
 {
     _Static_assert((CONTROLS + P4_MAX_HEADERS + P4_MAX_FIELDS) * SLOT_BYTES +
                            P4_MAX_METADATA_BYTES <
@@ -99,7 +99,7 @@ static struct place place_number(struct listing *listing, p4_number number)
     return (struct place){numbers, listing->number_bytes - bytes, bytes, 0, true};
 }
 
-struct place layout_place(struct listing *listing, const struct p4_operand *operand)
+struct place p4_layout_place(struct listing *listing, const struct p4_operand *operand)
 {
     struct p4_engine *engine = listing->engine;
     struct place place = {
@@ -129,8 +129,8 @@ struct place layout_place(struct listing *listing, const struct p4_operand *oper
     }
 }
 
-void layout_name(const struct listing *listing, const struct p4_operand *operand,
-                 char name[SWX_NAME_BYTES])
+void p4_layout_name(const struct listing *listing, const struct p4_operand *operand,
+                    char name[SWX_NAME_BYTES])
 {
     if (operand->kind == P4_METADATA)
         snprintf(name, SWX_NAME_BYTES, "e.b%u.v%u",

@@ -74,7 +74,7 @@ __attribute__((format(printf, 2, 3))) static void write_line(struct writer *writ
 static void write_call(struct writer *writer, site_function *run, const struct p4_instruction *step,
                        uint32_t emit_count)
 {
-    uint32_t site = sites_add(writer->listing, run, writer->action, step, emit_count);
+    uint32_t site = sites_add(writer->listing, run, step, emit_count);
 
     if (site - writer->listing->plan->spec->table_count < writer->listing->direct_sites) {
         write_line(writer, "extern e.s%u.run", site);
@@ -108,8 +108,8 @@ static void write_native(struct writer *writer, const struct p4_instruction *ste
     char a[SWX_NAME_BYTES];
     char b[SWX_NAME_BYTES];
 
-    layout_name(writer->listing, &step->operands[0], a);
-    layout_name(writer->listing, &step->operands[1], b);
+    p4_layout_name(writer->listing, &step->operands[0], a);
+    p4_layout_name(writer->listing, &step->operands[1], b);
     if (p4_is_jump(step->opcode))
         write_line(writer, "%s L%u %s %s", native_names[step->opcode], step->target, a, b);
     else
@@ -187,7 +187,7 @@ static void write_block(struct listing *listing, uint32_t index)
         write_opening(&writer);
     is_target[0] = true;
     for (uint32_t i = 0; i < block->count; i++)
-        is_target[steps[i].target] |= p4_is_jump(steps[i].opcode);
+        is_target[p4_is_jump(steps[i].opcode) ? steps[i].target : 0] = true;
     for (uint32_t i = 0; i < block->count; i++) {
         uint32_t first = i;
 
@@ -202,7 +202,7 @@ static void write_block(struct listing *listing, uint32_t index)
     free(is_target);
 }
 
-bool listing_make(struct listing *listing, const struct plan *plan, struct p4_engine *engine,
+bool listing_make(struct listing *listing, const struct p4_plan *plan, struct p4_engine *engine,
                   struct error *error)
 {
     size_t most_sites = plan->spec->table_count + 1;
@@ -212,11 +212,11 @@ bool listing_make(struct listing *listing, const struct plan *plan, struct p4_en
         most_sites += plan->blocks[i].count;
     engine->sites = calloc(most_sites, sizeof(*engine->sites));
     listing->blocks = calloc(plan->block_count + 1, sizeof(*listing->blocks));
-    if (!engine->sites || !listing->blocks || !layout_make(listing))
+    if (!engine->sites || !listing->blocks || !p4_layout_make(listing))
         return FAIL_NO_MEMORY(error);
     listing->direct_sites = DIRECT_SITES(engine->bank_count);
     for (unsigned role = 0; role < P4_ROLES; role++)
-        engine->roles[role] = layout_place(listing, &plan->roles[role]);
+        engine->roles[role] = p4_layout_place(listing, &plan->roles[role]);
     sites_add_tables(listing);
     for (uint32_t i = plan->block_count; i--;)
         write_block(listing, i);

@@ -35,7 +35,7 @@ struct slot {
 };
 
 struct listing {
-    const struct plan *plan;
+    const struct p4_plan *plan;
     struct p4_engine *engine;
     struct listed_block *blocks; /* as the plan's */
     struct slot *slots;          /* of each variable */
@@ -47,20 +47,20 @@ struct listing {
 };
 
 /* listing.c */
-bool listing_make(struct listing *listing, const struct plan *plan, struct p4_engine *engine,
+bool listing_make(struct listing *listing, const struct p4_plan *plan, struct p4_engine *engine,
                   struct error *error);
 void listing_free(struct listing *listing);
 
 /* layout.c. The first gives a place to each header, and to each variable that the plan uses. */
-bool layout_make(struct listing *listing);
-struct place layout_place(struct listing *listing, const struct p4_operand *operand);
-void layout_name(const struct listing *listing, const struct p4_operand *operand,
-                 char name[SWX_NAME_BYTES]);
+bool p4_layout_make(struct listing *listing);
+struct place p4_layout_place(struct listing *listing, const struct p4_operand *operand);
+void p4_layout_name(const struct listing *listing, const struct p4_operand *operand,
+                    char name[SWX_NAME_BYTES]);
 
 /* sites.c. The `emit_count` instructions before `step` are emits that its site does first. */
 void sites_add_tables(struct listing *listing);
-uint32_t sites_add(struct listing *listing, site_function *run, const struct p4_action *action,
-                   const struct p4_instruction *step, uint32_t emit_count);
+uint32_t sites_add(struct listing *listing, site_function *run, const struct p4_instruction *step,
+                   uint32_t emit_count);
 
 /* swx.c. Leaves the engine's thread of SWX waiting for a packet. */
 bool swx_build(const struct listing *listing, struct error *error);

@@ -36,7 +36,9 @@ struct place {
 struct piece {
     struct place from;
     uint32_t offset;
-    uint32_t bytes;
+    uint8_t bytes;
+    uint8_t spare_bits;
+    bool network_order;
 };
 
 struct header_slot {
@@ -141,13 +143,32 @@ HOT_INLINE void place_write(const struct place *place, uint64_t value)
     memcpy(place_data(place), &raw, sizeof(raw));
 }
 
+/* A short piece spills zeros, which the next one covers. */
+HOT_INLINE void gather(const struct site *site)
+{
+    const struct piece *end = site->pieces + site->piece_count;
+    uint8_t *to = site->gathered;
+
+    for (const struct piece *piece = site->pieces; piece < end; piece++) {
+        if (RARELY(piece->bytes > sizeof(uint64_t))) {
+            memcpy(to + piece->offset, place_data(&piece->from), piece->bytes);
+            continue;
+        }
+
+        uint64_t value = place_read(&piece->from);
+
+        value = piece->network_order ? htobe64(value << piece->spare_bits) : value;
+        memcpy(to + piece->offset, &value, sizeof(value));
+    }
+}
+
 HOT_INLINE bool pass_has_ended(const struct p4_engine *engine)
 {
     return RARELY(engine->controls[CONTROL_ENDED]);
 }
 
 /* frame.c */
-void begin_packet(struct p4_engine *engine);
+void p4_begin_packet(struct p4_engine *engine);
 site_function site_extract, site_lookahead, site_extract_varbit, site_emit, site_mirror,
     site_recirculate;
 site_function site_end_pass; /* in an action */
@@ -160,5 +181,4 @@ site_function site_select, site_learn, site_rearm, site_forget, site_meter, site
     site_write_register, site_add_to_register, site_read_switch;
 
 /* compute.c */
-void gather_as_stored(const struct site *site);
 site_function site_move, site_compute, site_compare, site_hash, site_checksum_header;

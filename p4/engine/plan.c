@@ -7,29 +7,29 @@
 
 /* Jumps name an instruction of the spec until the whole block is there. */
 struct planner {
-    struct plan *plan;
+    struct p4_plan *plan;
     const struct p4_block *from;
     struct p4_block *to;
     uint32_t *starts; /* in `to`, of each instruction of `from` and then of its way out */
     uint32_t line;
 };
 
-struct p4_operand plan_variable(const struct plan *plan, uint32_t variable)
+struct p4_operand p4_plan_variable(const struct p4_plan *plan, uint32_t variable)
 {
     const struct p4_spec *spec = plan->spec;
     struct p4_operand operand = {.kind = P4_METADATA, .field = variable, .bytes = 8};
 
-    if (variable >= plan_first_metadata(spec))
+    if (variable >= p4_plan_first_metadata(spec))
         operand.bytes =
-            spec->structs[spec->metadata].fields[variable - plan_first_metadata(spec)].bytes;
+            spec->structs[spec->metadata].fields[variable - p4_plan_first_metadata(spec)].bytes;
     return operand;
 }
 
-struct p4_operand plan_operand(const struct plan *plan, struct p4_operand operand)
+struct p4_operand p4_plan_operand(const struct p4_plan *plan, struct p4_operand operand)
 {
     if (operand.kind != P4_METADATA)
         return operand;
-    return plan_variable(plan, plan_first_metadata(plan->spec) + operand.field);
+    return p4_plan_variable(plan, p4_plan_first_metadata(plan->spec) + operand.field);
 }
 
 static struct p4_instruction *add(struct planner *planner, enum p4_opcode opcode,
@@ -49,20 +49,20 @@ static void add_drop(struct planner *planner, enum p4_verdict verdict)
 static void add_test(struct planner *planner, enum p4_opcode opcode, uint32_t variable,
                      uint32_t number, uint32_t target)
 {
-    add(planner, opcode, plan_variable(planner->plan, variable), plan_number(number))->target =
-        target;
+    add(planner, opcode, p4_plan_variable(planner->plan, variable), p4_plan_number(number))
+        ->target = target;
 }
 
 static void add_fill(struct planner *planner, struct p4_operand field, enum control control)
 {
     if (field.kind != P4_ABSENT)
-        add(planner, P4_MOV, field, plan_variable(planner->plan, control));
+        add(planner, P4_MOV, field, p4_plan_variable(planner->plan, control));
 }
 
 static void add_reading(struct planner *planner, struct p4_operand field, enum p4_reading reading)
 {
     if (field.kind != P4_ABSENT)
-        add(planner, P4_READ_SWITCH, field, plan_number(0))->object = reading;
+        add(planner, P4_READ_SWITCH, field, p4_plan_number(0))->object = reading;
 }
 
 static void add_rx(struct planner *planner, struct p4_operand port)
@@ -82,7 +82,7 @@ static void add_rx(struct planner *planner, struct p4_operand port)
 static bool add_reduced(struct planner *planner, const struct p4_instruction *step)
 {
     enum p4_opcode opcode = step->opcode;
-    uint32_t valid = plan_valid_flag(step->operands[0].header);
+    uint32_t valid = p4_plan_valid_flag(step->operands[0].header);
 
     if (opcode == P4_RX)
         add_rx(planner, step->operands[0]);
@@ -95,8 +95,8 @@ static bool add_reduced(struct planner *planner, const struct p4_instruction *st
     else if (opcode == P4_READ_SWITCH && step->object == P4_READ_PACKET_BYTES)
         add_fill(planner, step->operands[0], CONTROL_PACKET_BYTES);
     else if (opcode == P4_VALIDATE || opcode == P4_INVALIDATE)
-        add(planner, P4_MOV, plan_variable(planner->plan, valid),
-            plan_number(opcode == P4_VALIDATE));
+        add(planner, P4_MOV, p4_plan_variable(planner->plan, valid),
+            p4_plan_number(opcode == P4_VALIDATE));
     else if (opcode == P4_JMPV || opcode == P4_JMPNV)
         add_test(planner, opcode == P4_JMPV ? P4_JMPNEQ : P4_JMPEQ, valid, 0, step->target);
     else if (opcode == P4_JMPH || opcode == P4_JMPNH)
@@ -112,7 +112,7 @@ static bool add_reduced(struct planner *planner, const struct p4_instruction *st
 
 static void add_instruction(struct planner *planner, struct p4_instruction step)
 {
-    const struct plan *plan = planner->plan;
+    const struct p4_plan *plan = planner->plan;
     const struct p4_operand *class = &plan->roles[P4_ROLE_CLASS];
 
     if (step.opcode == P4_SELECT) {
@@ -120,20 +120,20 @@ static void add_instruction(struct planner *planner, struct p4_instruction step)
         step.operands[1] = plan->spec->selectors[step.object].group;
     }
     for (unsigned i = 0; i < P4_MAX_OPERANDS; i++)
-        step.operands[i] = plan_operand(plan, step.operands[i]);
+        step.operands[i] = p4_plan_operand(plan, step.operands[i]);
     if (step.opcode == P4_DROP_AS)
         step.operands[0] = step.operands[1] = (struct p4_operand){0};
     if (!add_reduced(planner, &step))
         planner->to->instructions[planner->to->count++] = step;
 
-    uint32_t written = plan_destination(&step);
+    uint32_t written = p4_plan_destination(&step);
 
     if (plan->spec->includes_sluice && class->kind != P4_ABSENT && written != P4_NONE &&
         step.operands[written].kind == P4_METADATA && step.operands[written].field == class->field)
-        add(planner, P4_MOV, plan_variable(plan, CONTROL_CLASS_CHOSEN), plan_number(1));
+        add(planner, P4_MOV, p4_plan_variable(plan, CONTROL_CLASS_CHOSEN), p4_plan_number(1));
 
     /* Once an action has ended the pass, what follows must leave the next its metadata. */
-    if (step.opcode == P4_TABLE && plan_carries_metadata(plan->spec))
+    if (step.opcode == P4_TABLE && p4_plan_carries_metadata(plan->spec))
         add_test(planner, P4_JMPNEQ, CONTROL_ENDED, 0, planner->from->count);
 }
 
@@ -179,8 +179,8 @@ static void resolve_jumps(struct planner *planner, const uint32_t *totals)
             if (target > i)
                 continue;
             planner->line = step->line;
-            add(planner, P4_ADD, plan_variable(planner->plan, CONTROL_LOOPED),
-                plan_number(totals[i + 1] - totals[target]));
+            add(planner, P4_ADD, p4_plan_variable(planner->plan, CONTROL_LOOPED),
+                p4_plan_number(totals[i + 1] - totals[target]));
             add_test(planner, P4_JMPLT, CONTROL_LOOPED, P4_MAX_LOOP_INSTRUCTIONS + 1,
                      planner->starts[target]);
             add(planner, P4_JMP, (struct p4_operand){0}, (struct p4_operand){0})->target = way_out;
@@ -188,7 +188,7 @@ static void resolve_jumps(struct planner *planner, const uint32_t *totals)
     }
 }
 
-static bool plan_block(struct plan *plan, const struct p4_block *from, struct p4_block *to)
+static bool p4_plan_block(struct p4_plan *plan, const struct p4_block *from, struct p4_block *to)
 {
     struct planner planner = {.plan = plan, .from = from, .to = to};
     uint32_t *totals = calloc(from->count + 1, sizeof(*totals));
@@ -209,49 +209,47 @@ static bool plan_block(struct plan *plan, const struct p4_block *from, struct p4
         add_up_lengths(&planner, totals);
         resolve_jumps(&planner, totals);
         for (uint32_t i = 0; i < to->count; i++)
-            plan_simplify(&to->instructions[i]);
+            p4_plan_simplify(&to->instructions[i]);
     }
     free(totals);
     free(planner.starts);
     return ok;
 }
 
-bool plan_make(struct plan *plan, const struct p4_spec *spec, struct error *error)
+bool p4_plan_make(struct p4_plan *plan, const struct p4_spec *spec, struct error *error)
 {
-    *plan = (struct plan){
+    *plan = (struct p4_plan){
         .spec = spec,
         .blocks = calloc(spec->action_count + 1, sizeof(*plan->blocks)),
         .block_count = spec->action_count + 1,
-        .variable_count = plan_first_metadata(spec) + spec->structs[spec->metadata].field_count,
-        .keys = calloc(spec->table_count + 1, sizeof(struct p4_operand *)),
+        .variable_count = p4_plan_first_metadata(spec) + spec->structs[spec->metadata].field_count,
     };
-    if (!plan->blocks || !plan->keys)
+    if (!plan->blocks)
         return FAIL_NO_MEMORY(error);
     for (unsigned role = 0; role < P4_ROLES; role++)
-        plan->roles[role] = plan_operand(plan, spec->roles[role]);
-    for (uint32_t table = 0; table < spec->table_count; table++) {
-        const struct p4_key *key = &spec->tables[table].key;
-
-        plan->keys[table] = calloc(key->field_count + 1, sizeof(**plan->keys));
-        if (!plan->keys[table])
-            return FAIL_NO_MEMORY(error);
-        for (uint32_t i = 0; i < key->field_count; i++)
-            plan->keys[table][i] = plan_operand(plan, key->fields[i].source);
-    }
+        plan->roles[role] = p4_plan_operand(plan, spec->roles[role]);
+    if (!p4_plan_add_keys(plan, error))
+        return false;
     for (uint32_t i = 0; i < plan->block_count; i++) {
-        if (!plan_block(plan, i < spec->action_count ? &spec->actions[i].block : &spec->apply,
-                        &plan->blocks[i]))
+        const struct p4_action *action = i < spec->action_count ? &spec->actions[i] : NULL;
+        struct p4_block *block = &plan->blocks[i];
+
+        if (!p4_plan_block(plan, action ? &action->block : &spec->apply, block))
             return FAIL_NO_MEMORY(error);
+        for (uint32_t at = 0; at < block->count; at++) {
+            if (!p4_plan_attach_list(plan, action, &block->instructions[at], error))
+                return false;
+        }
     }
     return true;
 }
 
-void plan_free(struct plan *plan)
+void p4_plan_free(struct p4_plan *plan)
 {
     for (uint32_t i = 0; plan->blocks && i < plan->block_count; i++)
         free(plan->blocks[i].instructions);
-    for (uint32_t i = 0; plan->keys && i < plan->spec->table_count; i++)
-        free(plan->keys[i]);
+    for (uint32_t i = 0; i < plan->list_count; i++)
+        free(plan->lists[i].items);
     free(plan->blocks);
-    free(plan->keys);
+    free(plan->lists);
 }

@@ -5,6 +5,7 @@
  *
  * A P4_METADATA operand's `field` is a variable: the controls, a flag for each header that says it
  * is valid, and then the spec's metadata. The `object` of a P4_DROP is its verdict.
+ * The `target` of an instruction that gathers fields is its list.
  */
 #pragma once
 
@@ -26,87 +27,117 @@ enum control {
     CONTROLS,
 };
 
-struct plan {
+/* A value that goes into a key, a hash or a learned entry. */
+struct p4_plan_item {
+    struct p4_operand from; /* may be narrower */
+    uint32_t bytes;
+    bool network_order;
+};
+
+struct p4_plan_list {
+    struct p4_plan_item *items;
+    uint32_t count;
+    uint32_t users;
+};
+
+struct p4_plan {
     const struct p4_spec *spec;
     struct p4_block *blocks; /* the spec's actions, and then its apply block */
     uint32_t block_count;
     uint32_t variable_count;
 
-    struct p4_operand **keys; /* where each table's key fields come from */
+    struct p4_plan_list *lists; /* each table's key, each selector's, and then the rest */
+    uint32_t list_count;
+    uint32_t item_count;
     struct p4_operand roles[P4_ROLES];
 };
 
-bool plan_make(struct plan *plan, const struct p4_spec *spec, struct error *error);
-void plan_free(struct plan *plan);
+bool p4_plan_make(struct p4_plan *plan, const struct p4_spec *spec, struct error *error);
+void p4_plan_free(struct p4_plan *plan);
 
 /* Removes and merges instructions, and changes no outcome. */
-bool plan_optimise(struct plan *plan, struct error *error);
+bool p4_plan_optimise(struct p4_plan *plan, struct error *error);
+
+/* lists.c. The first adds the keys; the second gives an instruction that gathers its list. */
+bool p4_plan_add_keys(struct p4_plan *plan, struct error *error);
+bool p4_plan_attach_list(struct p4_plan *plan, const struct p4_action *action,
+                         struct p4_instruction *instruction, struct error *error);
 
 /*
  * Works out what the instruction's numbers decide, and leaves none that DPDK would cut or shift
  * wrongly. One that does nothing becomes a P4_PREFETCH.
  */
-void plan_simplify(struct p4_instruction *instruction);
+void p4_plan_simplify(struct p4_instruction *instruction);
 
-struct p4_operand plan_variable(const struct plan *plan, uint32_t variable);
+struct p4_operand p4_plan_variable(const struct p4_plan *plan, uint32_t variable);
 
 /* For an operand of the spec's. */
-struct p4_operand plan_operand(const struct plan *plan, struct p4_operand operand);
+struct p4_operand p4_plan_operand(const struct p4_plan *plan, struct p4_operand operand);
 
 /* Which operand an instruction writes, or P4_NONE. */
-uint32_t plan_destination(const struct p4_instruction *instruction);
+uint32_t p4_plan_destination(const struct p4_instruction *instruction);
 
 /* Calls `visit` with each variable whose value the instruction reads; of a table, only its key. */
-void plan_visit_reads(const struct plan *plan, const struct p4_instruction *instruction,
-                      void (*visit)(void *context, uint32_t variable), void *context);
+void p4_plan_visit_reads(const struct p4_plan *plan, const struct p4_instruction *instruction,
+                         void (*visit)(void *context, uint32_t variable), void *context);
 
 /* Sets used[variable] for each that an instruction, a key or a role names. */
-void plan_find_variables(const struct plan *plan, bool *used);
+void p4_plan_find_variables(const struct p4_plan *plan, bool *used);
 
-static inline struct p4_block *plan_apply(const struct plan *plan)
+static inline struct p4_block *p4_plan_apply(const struct p4_plan *plan)
 {
     return &plan->blocks[plan->block_count - 1];
 }
 
-static inline uint32_t plan_valid_flag(uint32_t header)
+static inline uint32_t p4_plan_valid_flag(uint32_t header)
 {
     return CONTROLS + header;
 }
 
-static inline uint32_t plan_first_metadata(const struct p4_spec *spec)
+static inline uint32_t p4_plan_first_metadata(const struct p4_spec *spec)
 {
     return CONTROLS + spec->header_count;
 }
 
 /* PSA starts each pass afresh. */
-static inline bool plan_carries_metadata(const struct p4_spec *spec)
+static inline bool p4_plan_carries_metadata(const struct p4_spec *spec)
 {
     return spec->recirculates && spec->architecture != P4_PSA;
 }
 
-static inline struct p4_operand plan_number(p4_number number)
+static inline struct p4_operand p4_plan_number(p4_number number)
 {
     return (struct p4_operand){.kind = P4_NUMBER, .number = number};
 }
 
-static inline p4_number plan_mask(uint32_t bytes)
+static inline p4_number p4_plan_mask(uint32_t bytes)
 {
     return bytes < sizeof(p4_number) ? ((p4_number)1 << bytes * 8) - 1 : ~(p4_number)0;
 }
 
-static inline bool plan_is_arithmetic(enum p4_opcode opcode)
+static inline bool p4_plan_is_arithmetic(enum p4_opcode opcode)
 {
     return opcode >= P4_ADD && opcode <= P4_SHR;
 }
 
-static inline bool plan_is_comparison(enum p4_opcode opcode)
+static inline bool p4_plan_gathers(enum p4_opcode opcode)
+{
+    return opcode == P4_TABLE || opcode == P4_SELECT || opcode == P4_HASH || opcode == P4_LEARN;
+}
+
+static inline bool p4_plan_same_field(const struct p4_operand *a, const struct p4_operand *b)
+{
+    return a->kind == b->kind && a->header == b->header && a->field == b->field;
+}
+
+static inline bool p4_plan_is_comparison(enum p4_opcode opcode)
 {
     return opcode >= P4_JMPEQ;
 }
 
 /* For arithmetic, before it is cut to its field; for a comparison, whether it jumps. */
-p4_number plan_compute(enum p4_opcode opcode, p4_number a, p4_number b);
+p4_number p4_plan_compute(enum p4_opcode opcode, p4_number a, p4_number b);
 
 /* engine.c. As p4_engine_create. */
-struct p4_engine *engine_from_plan(const struct plan *plan, const struct p4_objects *objects,
-                                   const struct p4_host *host, struct error *error);
+struct p4_engine *p4_engine_from_plan(const struct p4_plan *plan, const struct p4_objects *objects,
+                                      const struct p4_host *host, struct error *error);

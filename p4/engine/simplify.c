@@ -1,7 +1,7 @@
 /* What can be told from one instruction alone. */
 #include "p4/engine/plan.h"
 
-p4_number plan_compute(enum p4_opcode opcode, p4_number a, p4_number b)
+p4_number p4_plan_compute(enum p4_opcode opcode, p4_number a, p4_number b)
 {
     switch (opcode) {
     case P4_ADD:
@@ -51,9 +51,9 @@ static void simplify_comparison(struct p4_instruction *instruction)
             instruction->opcode = instruction->opcode == P4_JMPLT ? P4_JMPGT : P4_JMPLT;
     }
     /* A field's `number` is 0, which compares with one too large for it as any value does. */
-    if (b->kind == P4_NUMBER && (a->kind == P4_NUMBER || b->number > plan_mask(a->bytes)))
+    if (b->kind == P4_NUMBER && (a->kind == P4_NUMBER || b->number > p4_plan_mask(a->bytes)))
         become(instruction,
-               plan_compute(instruction->opcode, a->number, b->number) ? P4_JMP : P4_PREFETCH);
+               p4_plan_compute(instruction->opcode, a->number, b->number) ? P4_JMP : P4_PREFETCH);
 }
 
 static void simplify_assignment(struct p4_instruction *instruction)
@@ -63,21 +63,21 @@ static void simplify_assignment(struct p4_instruction *instruction)
     p4_number *number = &instruction->operands[1].number;
 
     if (opcode != P4_SHL && opcode != P4_SHR) {
-        *number &= plan_mask(bytes);
+        *number &= p4_plan_mask(bytes);
     } else if (*number >= bytes * 8) {
         opcode = P4_MOV;
         *number = 0;
     }
     instruction->opcode = opcode == P4_AND && !*number ? P4_MOV : opcode;
-    if (opcode != P4_MOV && *number == (opcode == P4_AND ? plan_mask(bytes) : 0))
+    if (opcode != P4_MOV && *number == (opcode == P4_AND ? p4_plan_mask(bytes) : 0))
         become(instruction, P4_PREFETCH);
 }
 
-void plan_simplify(struct p4_instruction *instruction)
+void p4_plan_simplify(struct p4_instruction *instruction)
 {
-    if (plan_is_comparison(instruction->opcode))
+    if (p4_plan_is_comparison(instruction->opcode))
         simplify_comparison(instruction);
-    else if ((instruction->opcode == P4_MOV || plan_is_arithmetic(instruction->opcode)) &&
+    else if ((instruction->opcode == P4_MOV || p4_plan_is_arithmetic(instruction->opcode)) &&
              instruction->operands[1].kind == P4_NUMBER)
         simplify_assignment(instruction);
 }

@@ -1,24 +1,6 @@
 /* The sites that reach what outlives a packet. None does so once the pass has ended. */
 #include "p4/engine/machine.h"
 
-/* In network order. A field's store spills zeros, which the next one's covers. */
-HOT_INLINE void gather_key(const struct site *site)
-{
-    const struct piece *end = site->pieces + site->piece_count;
-    uint8_t *key = site->gathered;
-
-    for (const struct piece *piece = site->pieces; piece < end; piece++) {
-        if (RARELY(piece->bytes > sizeof(uint64_t))) {
-            memcpy(key + piece->offset, place_data(&piece->from), piece->bytes);
-            continue;
-        }
-
-        uint64_t raw = htobe64(place_read(&piece->from) << (64 - 8 * piece->bytes));
-
-        memcpy(key + piece->offset, &raw, sizeof(raw));
-    }
-}
-
 HOT_INLINE uint64_t now_ps(const struct p4_engine *engine)
 {
     return (*engine->packet)->arrival_ps;
@@ -39,7 +21,7 @@ int site_lookup(void *object, void *mailbox __attribute__((unused)),
         *arguments = NULL;
         return 1;
     }
-    gather_key(site);
+    gather(site);
 
     struct p4_match match = engine->objects.lookup(engine->objects.context, site->object,
                                                    site->gathered, now_ps(engine));
@@ -58,7 +40,7 @@ int site_select(void *object, void *mailbox __attribute__((unused)))
 
     if (pass_has_ended(site->engine))
         return 1;
-    gather_key(site);
+    gather(site);
     place_write(&site->operands[0],
                 objects->select(objects->context, site->object, place_read(&site->operands[1]),
                                 site->gathered));
@@ -88,10 +70,9 @@ int site_learn(void *object, void *mailbox __attribute__((unused)))
 
     if (!can_learn(engine))
         return 1;
-    gather_as_stored(site);
+    gather(site);
     engine->objects.learn(engine->objects.context, engine->lookup->object, engine->lookup->gathered,
-                          site->object, site->gathered,
-                          read_timeout(engine, &site->operands[site->piece_count > 0]),
+                          site->object, site->gathered, read_timeout(engine, &site->operands[0]),
                           now_ps(engine));
     return 1;
 }

@@ -147,7 +147,7 @@ static int declare_bank(const struct listing *listing, uint32_t bank)
 
     for (uint32_t i = 0; i < listing->used_count; i++) {
         uint32_t variable = listing->order[i];
-        uint32_t bytes = plan_variable(listing->plan, variable).bytes;
+        uint32_t bytes = p4_plan_variable(listing->plan, variable).bytes;
 
         if (listing->slots[variable].bank_plus_one != bank + 1)
             continue;

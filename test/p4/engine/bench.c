@@ -112,16 +112,16 @@ static struct bench *create(const char *text, bool optimised)
                                  select_member, meter,  cells, false};
     struct p4_host host = {bench, BENCH_PORTS, read_switch};
     struct error error = {0};
-    struct plan plan;
+    struct p4_plan plan;
 
     REQUIRE(bench);
     bench->spec = p4_spec_read("test.spec", text, strlen(text), &error);
     if (bench->spec && optimised) {
         bench->engine = p4_engine_create(bench->spec, &objects, &host, &error);
     } else if (bench->spec) {
-        if (plan_make(&plan, bench->spec, &error))
-            bench->engine = engine_from_plan(&plan, &objects, &host, &error);
-        plan_free(&plan);
+        if (p4_plan_make(&plan, bench->spec, &error))
+            bench->engine = p4_engine_from_plan(&plan, &objects, &host, &error);
+        p4_plan_free(&plan);
     }
     CHECK_TEXT(error.message, "");
     REQUIRE(bench->engine);
