@@ -128,7 +128,7 @@ static void describe(const struct drop_capture *capture, const struct drop_recor
                            '\0'};
 
     comment->length = 0;
-    add_text(comment, reason->name);
+    add_text(comment, drop_record_name(record));
     if (record->out_port < capture->port_count) {
         add_text(comment, " to ");
         add_text(comment, capture->port_names[record->out_port]);

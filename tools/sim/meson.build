@@ -36,7 +36,7 @@ sim_sources = files(
   'replay/summary_infiniband.c',
   'replay/summary_lines.c',
 )
-sim_dependencies = [capture, control_config, control_view, jansson]
+sim_dependencies = [capture, control_config, control_view, jansson, p4]
 
 sim = declare_dependency(
   link_with: static_library('sim', sim_sources, dependencies: sim_dependencies),

@@ -2,11 +2,19 @@
 
 #include <stdlib.h>
 
+#include "p4/stage/stage.h"
 #include "tools/sim/replay/run.h"
 
 static struct packet *allocate(void *context, uint32_t bytes)
 {
     return arena_allocate(((struct run *)context)->arena, bytes, bytes);
+}
+
+static struct packet *allocate_frame(void *context, uint32_t stored_bytes, uint32_t frame_bytes)
+{
+    if (stored_bytes > UINT16_MAX)
+        return NULL;
+    return arena_allocate(((struct run *)context)->arena, (uint16_t)stored_bytes, frame_bytes);
 }
 
 static struct packet *copy(void *context, const struct packet *packet)
@@ -102,6 +110,7 @@ static bool set_up(struct run *run)
         .sound_links = true,
         .credit_by_call = true,
         .allocate = allocate,
+        .allocate_frame = allocate_frame,
         .copy = copy,
         .release = release,
         .transmit = transmit,
@@ -124,7 +133,7 @@ static bool set_up(struct run *run)
                         params->port_names, switch_params->port_count, run->error);
     if (run->recorder)
         run->pipeline = pipeline_create(params->plan, &driver, run->error);
-    return run->pipeline != NULL;
+    return run->pipeline && p4_stage_start(run->pipeline, switch_params, run->error);
 }
 
 /* Results must not depend on the machine, so a want of memory is a failure and not a drop. */

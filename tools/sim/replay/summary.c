@@ -1,7 +1,6 @@
 #include "tools/sim/replay/summary.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "control/view/units.h"
 #include "tools/sim/output_folder.h"
@@ -21,25 +20,52 @@ static void print_traffic(const struct snapshot *snapshot, const char *label,
     summary_ports(snapshot, packets, out);
 }
 
+struct drop_line {
+    uint64_t packets;
+    uint32_t number; /* an enum drop_reason, or after those, one of a program's own */
+};
+
+static struct drop_line drop_line_at(const struct snapshot *snapshot, uint32_t number)
+{
+    return (struct drop_line){number < DROP_REASON_COUNT
+                                  ? snapshot->drops[number]
+                                  : snapshot->own_drops[number - DROP_REASON_COUNT].packets,
+                              number};
+}
+
+static bool comes_before(struct drop_line a, struct drop_line b)
+{
+    return a.packets != b.packets ? a.packets > b.packets : a.number < b.number;
+}
+
 /* The most frequent reason first. */
 static void print_drops(const struct snapshot *snapshot, FILE *out)
 {
-    const char *label = "Dropped";
-    uint64_t left[DROP_REASON_COUNT];
+    struct drop_line last = {UINT64_MAX, DROP_NONE};
 
     if (!snapshot->totals.dropped)
-        fprintf(out, LABEL "none\n", label);
-    memcpy(left, snapshot->drops, sizeof(left));
-    for (left[DROP_NONE] = 0;; label = "") {
-        enum drop_reason most = DROP_NONE;
+        fprintf(out, LABEL "none\n", "Dropped");
+    for (const char *label = "Dropped";; label = "") {
+        struct drop_line next = {0, DROP_NONE};
 
-        for (enum drop_reason reason = DROP_NONE; reason < DROP_REASON_COUNT; reason++)
-            most = left[reason] > left[most] ? reason : most;
-        if (most == DROP_NONE)
+        for (uint32_t number = DROP_NONE + 1; number < DROP_REASON_COUNT + snapshot->own_drop_count;
+             number++) {
+            struct drop_line line = drop_line_at(snapshot, number);
+
+            if (comes_before(last, line) && comes_before(line, next))
+                next = line;
+        }
+        if (!next.packets)
             return;
-        fprintf(out, LABEL "%" PRIu64 " %s: %s\n", label, left[most], drop_reason_info(most)->name,
-                drop_reason_info(most)->description);
-        left[most] = 0;
+
+        bool is_own = next.number >= DROP_REASON_COUNT;
+        const struct drop_reason_info *reason =
+            drop_reason_info(is_own ? DROP_P4_DROP : next.number);
+
+        fprintf(out, LABEL "%" PRIu64 " %s: %s\n", label, next.packets,
+                is_own ? snapshot->own_drops[next.number - DROP_REASON_COUNT].name : reason->name,
+                reason->description);
+        last = next;
     }
 }
 
