@@ -69,3 +69,4 @@ unit_tests += [
 ]
 
 subdir('infiniband')
+subdir('program')

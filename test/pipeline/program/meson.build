@@ -1,0 +1,5 @@
+unit_tests += {
+  'name': 'program',
+  'sources': files('bench.c', 'test_decisions.c', 'test_readings.c', 'test_rewrite.c'),
+  'dependencies': rig,
+}
