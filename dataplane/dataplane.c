@@ -40,6 +40,7 @@ struct dataplane {
 
     /* What is running. */
     struct plan *plan;
+    struct p4_instance *program;
     struct live_params live;
     struct device_set devices;
     struct host_set hosts;
@@ -53,6 +54,7 @@ struct change {
     const struct live_params *live;
     struct device_set devices;
     struct host_set hosts;
+    struct p4_change program;
     uint64_t poll_gap_ps;
     uint64_t mbufs;
 };
@@ -127,6 +129,7 @@ void dataplane_destroy(struct dataplane *dataplane)
     if (dataplane->watch_timer)
         event_free(dataplane->watch_timer);
     team_stop(dataplane->team);
+    p4_instance_free(dataplane->program);
     host_set_close(&dataplane->hosts, &(struct host_set){0});
     device_set_close(&dataplane->devices, &(struct device_set){0});
     if (dataplane->interrupt_fd >= 0)
@@ -250,7 +253,7 @@ static bool commit_change(struct dataplane *dataplane, struct change *change, st
     uint32_t lent = host_set_lend(&change->hosts, &change->devices);
 
     if (team_commit(dataplane->team, change->plan, change->live, change->poll_gap_ps,
-                    change->devices.devices, error))
+                    change->devices.devices, &change->program, error))
         return true;
     FOR_EACH_BIT (port, lent)
         change->devices.devices[port]->host_tap = NULL;
@@ -265,7 +268,10 @@ static bool make_change(struct dataplane *dataplane, struct change *change, stru
         !pool_size_for(change->params, change->live->cpu_count, &change->mbufs, error))
         return false;
     change->mbufs += device_set_held_mbufs(&change->devices, &dataplane->devices);
-    if (!settle_eal(dataplane, change, error) || !start_once(dataplane, change, error))
+    if (!settle_eal(dataplane, change, error) ||
+        !p4_change_prepare(&change->program, &dataplane->program, change->params,
+                           dataplane->eal.worker_count, error) ||
+        !start_once(dataplane, change, error))
         return false;
     if (!packet_pool_grow(dataplane->pool, change->mbufs, error))
         return blame_buffer(change, error);
@@ -325,7 +331,11 @@ bool dataplane_apply(struct dataplane *dataplane, struct switch_params *params,
         return false;
     change.params = plan_params(change.plan);
     watch_devices(dataplane);
-    if (!make_change(dataplane, &change, error)) {
+
+    bool is_made = make_change(dataplane, &change, error);
+
+    p4_change_close(&change.program);
+    if (!is_made) {
         host_set_close(&change.hosts, &dataplane->hosts);
         device_set_close(&change.devices, &dataplane->devices);
         plan_free(change.plan);
@@ -345,6 +355,11 @@ bool dataplane_apply(struct dataplane *dataplane, struct switch_params *params,
     dataplane->live = *live;
     watch_devices(dataplane);
     return true;
+}
+
+struct p4_instance *dataplane_program(const struct dataplane *dataplane)
+{
+    return dataplane->program;
 }
 
 bool dataplane_is_running(const struct dataplane *dataplane)
@@ -401,6 +416,16 @@ size_t dataplane_xdp_ports(struct dataplane *dataplane, struct xdp_status ports[
 void dataplane_clear_watermarks(struct dataplane *dataplane)
 {
     team_clear_watermarks(dataplane->team);
+}
+
+uint64_t dataplane_now_ps(const struct dataplane *dataplane)
+{
+    return clock_now_ps(&dataplane->clock);
+}
+
+void dataplane_while_still(struct dataplane *dataplane, void (*job)(void *), void *argument)
+{
+    team_do(dataplane->team, job, argument);
 }
 
 struct device_report *dataplane_report_devices(struct dataplane *dataplane, struct error *error)

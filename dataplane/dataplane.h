@@ -17,6 +17,7 @@
 
 struct event_base;
 struct dataplane;
+struct p4_instance;
 
 /* Starts nothing yet. Links are watched on `events`, which must outlive the dataplane. */
 struct dataplane *dataplane_create(struct event_base *events, struct error *error);
@@ -31,6 +32,9 @@ void dataplane_destroy(struct dataplane *dataplane);
 bool dataplane_apply(struct dataplane *dataplane, struct switch_params *params,
                      const struct live_params *live, const struct warning_sink *warnings,
                      struct error *error);
+
+/* The P4 program that is running, until the next apply that succeeds; or NULL. */
+struct p4_instance *dataplane_program(const struct dataplane *dataplane);
 
 /* Whether an apply has succeeded. The functions below need that. */
 bool dataplane_is_running(const struct dataplane *dataplane);
@@ -54,6 +58,12 @@ size_t dataplane_recent_drops(struct dataplane *dataplane,
 size_t dataplane_xdp_ports(struct dataplane *dataplane, struct xdp_status ports[MAX_LIVE_PORTS]);
 
 void dataplane_clear_watermarks(struct dataplane *dataplane);
+
+/* On the workers' clock. */
+uint64_t dataplane_now_ps(const struct dataplane *dataplane);
+
+/* Has a short job done while every worker stands still, perhaps on one of their threads. */
+void dataplane_while_still(struct dataplane *dataplane, void (*job)(void *), void *argument);
 
 /* One for each port, as of the latest snapshot. The caller frees them. */
 struct device_report *dataplane_report_devices(struct dataplane *dataplane, struct error *error);

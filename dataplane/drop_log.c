@@ -80,6 +80,8 @@ size_t drop_log_read(const struct drop_log *const *logs, unsigned log_count, uin
 
         samples[index] = logs[latest]->samples[slot];
         samples[index].reason = record->reason;
+        *stpncpy(samples[index].own_name, record->own_name ? record->own_name : "",
+                 DROP_NAME_BYTES - 1) = '\0';
         samples[index].priority = record->priority;
         samples[index].unix_time_ns = now_unix_ns - (now_ps - record->time_ps) / PS_PER_NS;
     }

@@ -44,7 +44,9 @@ dataplane_sources = files(
   'worker.c',
 )
 
-dataplane_needs = [dpdk, jansson, libbpf, libevent, libmnl, libpcap, libxdp, pipeline, threads]
+subdir('p4')
+
+dataplane_needs = [dpdk, jansson, libbpf, libevent, libmnl, libpcap, libxdp, p4, pipeline, threads]
 # DPDK's pkg-config file names no drivers, and vhost.c calls into this one.
 dataplane_needs += meson.get_compiler('c').find_library(
   'rte_net_vhost', dirs: dpdk.get_variable(pkgconfig: 'libdir'))
@@ -55,6 +57,6 @@ dataplane_core = declare_dependency(
 
 programs += {
   'name': 'sluice-dataplane',
-  'sources': files('main.c', 'service.c'),
+  'sources': files('main.c', 'service.c') + dataplane_p4_requests,
   'dependencies': [dataplane_core, control_protocol, control_view],
 }

@@ -350,7 +350,9 @@ struct packet *packet_pool_allocate(struct packet_pool *pool, uint32_t bytes)
     return (struct packet *)mbuf;
 }
 
-struct packet *packet_from_frame(struct rte_mempool *mempool, const uint8_t *frame, uint32_t bytes)
+/* Without a frame, the bytes are left as they are. */
+static inline struct packet *make_chain(struct rte_mempool *mempool, const uint8_t *frame,
+                                        uint32_t bytes)
 {
     struct rte_mbuf *first = NULL;
     struct rte_mbuf **link = &first;
@@ -365,7 +367,8 @@ struct packet *packet_from_frame(struct rte_mempool *mempool, const uint8_t *fra
             return NULL;
         }
         segment->data_len = (uint16_t)RTE_MIN(bytes - copied, (uint32_t)PACKET_SEGMENT_BYTES);
-        memcpy(rte_pktmbuf_mtod(segment, void *), frame + copied, segment->data_len);
+        if (frame)
+            memcpy(rte_pktmbuf_mtod(segment, void *), frame + copied, segment->data_len);
         copied += segment->data_len;
         *link = segment;
         link = &segment->next;
@@ -373,4 +376,14 @@ struct packet *packet_from_frame(struct rte_mempool *mempool, const uint8_t *fra
     } while (copied < bytes);
     first->pkt_len = bytes;
     return (struct packet *)first;
+}
+
+struct packet *packet_from_frame(struct rte_mempool *mempool, const uint8_t *frame, uint32_t bytes)
+{
+    return make_chain(mempool, frame, bytes);
+}
+
+struct packet *packet_pool_allocate_chain(struct packet_pool *pool, uint32_t bytes)
+{
+    return make_chain(pool->mempool, NULL, bytes);
 }

@@ -39,6 +39,9 @@ bool packet_pool_is_on_node(const struct packet_pool *pool, int numa_node);
 /* One segment of this length, for a frame of the switch's own; or NULL. */
 struct packet *packet_pool_allocate(struct packet_pool *pool, uint32_t bytes);
 
+/* Room for a frame of any length; or NULL. */
+struct packet *packet_pool_allocate_chain(struct packet_pool *pool, uint32_t bytes);
+
 /* A packet that holds a copy of the frame; or NULL. */
 struct packet *packet_from_frame(struct rte_mempool *mempool, const uint8_t *frame, uint32_t bytes);
 

@@ -27,13 +27,13 @@ static uint64_t mbufs_of_side(const struct global_params *global,
     return RTE_MIN(frames, cells) + cells * global->cell_bytes / PACKET_SEGMENT_BYTES;
 }
 
-static bool floods_make_copies(const struct switch_params *params)
+static bool makes_copies(const struct switch_params *params)
 {
     unsigned bridged = 0;
 
     for (uint32_t port = 0; port < params->port_count; port++)
         bridged += !params->ports[port].routed;
-    return bridged > 2;
+    return bridged > 2 || params->program_bytes;
 }
 
 /*
@@ -97,11 +97,11 @@ bool pool_size_for(const struct switch_params *params, unsigned worker_count, ui
     if (!buffer_layout_compute(params, &layout, &fault, error))
         return false;
 
-    /* A packet is charged on both sides, but the copies of a flood at egress alone. */
+    /* A packet is charged on both sides, but the copies of a flood or a mirror at egress alone. */
     uint64_t ingress = mbufs_of_side(&params->global, &layout, SIDE_INGRESS);
     uint64_t egress = mbufs_of_side(&params->global, &layout, SIDE_EGRESS);
 
     *mbufs = SPARE_MBUFS + mbufs_of_workers(worker_count) + mbufs_held_back(params, worker_count) +
-             (floods_make_copies(params) ? egress : RTE_MIN(ingress, egress));
+             (makes_copies(params) ? egress : RTE_MIN(ingress, egress));
     return true;
 }

@@ -5,6 +5,7 @@
 
 #include "control/protocol/params_codec.h"
 #include "control/view/view.h"
+#include "dataplane/p4/requests.h"
 
 static bool need_running(const struct dataplane *dataplane, struct error *error)
 {
@@ -175,6 +176,11 @@ struct request_table service_requests(struct dataplane *dataplane)
         {.name = "show", .handle = handle_show, .fields = {"what"}},
         {.name = "clear", .handle = handle_clear, .fields = {"what"}},
         {.name = "probe_pfc", .handle = handle_probe_pfc, .fields = {"port", "peer"}},
+        {.name = "p4_show", .handle = handle_p4_show},
+        {.name = "p4_dump", .handle = handle_p4_dump, .fields = {"name"}},
+        {.name = "p4_read", .handle = handle_p4_read, .fields = {"name", "cells"}},
+        {.name = "p4_write", .handle = handle_p4_write, .fields = {"name", "cells", "value"}},
+        {.name = "p4_reset", .handle = handle_p4_reset, .fields = {"name", "cells"}},
         {0},
     };
 

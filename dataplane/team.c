@@ -166,6 +166,7 @@ struct commit {
     const struct plan *plan;
     const struct live_params *live;
     struct device *const *devices;
+    struct p4_change *program;
     uint64_t poll_gap_ps;
     uint8_t owners[MAX_LIVE_PORTS];
     struct error *error;
@@ -292,6 +293,7 @@ static void commit_job(struct team *team, void *argument)
     commit->done = team->crew ? change_crew(team, commit) : create_crew(team, commit);
     if (!commit->done)
         return;
+    p4_change_make(commit->program, team->crew);
     change_ports(team, commit);
     team->plan = commit->plan;
     follow_links_job(team, NULL);
@@ -319,10 +321,15 @@ static bool choose_owners(const struct team *team, struct commit *commit)
 }
 
 bool team_commit(struct team *team, const struct plan *plan, const struct live_params *live,
-                 uint64_t poll_gap_ps, struct device *const *devices, struct error *error)
+                 uint64_t poll_gap_ps, struct device *const *devices, struct p4_change *program,
+                 struct error *error)
 {
-    struct commit commit = {
-        .plan = plan, .live = live, .poll_gap_ps = poll_gap_ps, .devices = devices, .error = error};
+    struct commit commit = {.plan = plan,
+                            .live = live,
+                            .poll_gap_ps = poll_gap_ps,
+                            .devices = devices,
+                            .program = program,
+                            .error = error};
 
     if (choose_owners(team, &commit))
         run_job(team, commit_job, &commit);
@@ -414,4 +421,22 @@ static void clear_watermarks_job(struct team *team, void *argument)
 void team_clear_watermarks(struct team *team)
 {
     run_job(team, clear_watermarks_job, NULL);
+}
+
+struct errand {
+    void (*job)(void *);
+    void *argument;
+};
+
+static void errand_job(struct team *team, void *argument)
+{
+    const struct errand *errand = argument;
+
+    (void)team;
+    errand->job(errand->argument);
+}
+
+void team_do(struct team *team, void (*job)(void *), void *argument)
+{
+    run_job(team, errand_job, &(struct errand){job, argument});
 }

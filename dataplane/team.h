@@ -8,6 +8,7 @@
 #include "dataplane/device/device.h"
 #include "dataplane/drop_log.h"
 #include "dataplane/eal.h"
+#include "dataplane/p4/change.h"
 #include "dataplane/packet_pool.h"
 #include "pipeline/snapshot.h"
 
@@ -21,11 +22,12 @@ struct team *team_start(const struct eal_settings *eal, struct packet_pool *pool
 void team_stop(struct team *team);
 
 /*
- * Changes to this plan, with a device for each of its ports, wholly or not at all. The plan and the
- * devices must last until the next commit that succeeds.
+ * Changes to this plan and program, with a device for each of its ports, wholly or not at all. The
+ * plan and the devices must last until the next commit that succeeds.
  */
 bool team_commit(struct team *team, const struct plan *plan, const struct live_params *live,
-                 uint64_t poll_gap_ps, struct device *const *devices, struct error *error);
+                 uint64_t poll_gap_ps, struct device *const *devices, struct p4_change *program,
+                 struct error *error);
 
 /* To be called when a device's link_up has changed. */
 void team_follow_links(struct team *team);
@@ -33,6 +35,7 @@ void team_follow_links(struct team *team);
 struct snapshot *team_snapshot(struct team *team, unsigned parts);
 size_t team_recent_drops(struct team *team, struct drop_sample drops[DROP_LOG_ENTRIES]);
 void team_clear_watermarks(struct team *team);
+void team_do(struct team *team, void (*job)(void *), void *argument);
 
 /* These two are no jobs. The timing is as of the last snapshot. */
 const struct timing_report *team_timing(const struct team *team);

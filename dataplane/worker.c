@@ -25,6 +25,13 @@ static struct packet *allocate_packet(void *context, uint32_t bytes)
     return packet_pool_allocate(worker->pool, bytes);
 }
 
+/* A live frame has all of its bytes. */
+static struct packet *allocate_frame(void *context, uint32_t stored_bytes, uint32_t frame_bytes)
+{
+    (void)stored_bytes;
+    return packet_pool_allocate_chain(((struct worker *)context)->pool, frame_bytes);
+}
+
 static struct packet *copy_packet(void *context, const struct packet *packet)
 {
     struct rte_mempool *mempool = packet_pool_mempool(((struct worker *)context)->pool);
@@ -63,6 +70,7 @@ struct pipeline_driver worker_driver(struct worker *worker)
     return (struct pipeline_driver){
         .context = worker,
         .allocate = allocate_packet,
+        .allocate_frame = allocate_frame,
         .copy = copy_packet,
         .release = release_packet,
         .transmit = transmit_packets,
