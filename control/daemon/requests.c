@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "control/daemon/p4_requests.h"
 #include "control/protocol/call.h"
 #include "control/protocol/daemon.h"
 #include "control/protocol/files.h"
@@ -10,20 +11,13 @@
 #include "control/protocol/source.h"
 #include "control/view/view.h"
 
-static bool need_config(const struct running *running, struct error *error)
-{
-    return running->config || FAIL(error, STATUS_SYSTEM,
-                                   "the switch has no configuration yet; `swctl apply CONF` gives "
-                                   "it one");
-}
-
 static bool handle_status(void *context, const struct message *request, struct reply *reply,
                           struct error *error)
 {
     struct running *running = context;
 
     (void)request;
-    if (!need_config(running, error) || !running_reconcile(running, error))
+    if (!running_need_config(running, error) || !running_reconcile(running, error))
         return false;
 
     json_t *status = json_pack("{s:i, s:i}", "version", VIEW_JSON_VERSION, "control_pid", getpid());
@@ -46,7 +40,7 @@ static bool relay(void *context, const struct message *request, struct reply *re
     struct call call = {
         .to = &running->paths->dataplane, .patience = DATAPLANE_PATIENCE, .warnings = &warnings};
 
-    if (!need_config(running, error) || !running_reconcile(running, error))
+    if (!running_need_config(running, error) || !running_reconcile(running, error))
         return false;
     running_follow_kernel(running);
     call.request = json_incref(request->json);
@@ -55,7 +49,7 @@ static bool relay(void *context, const struct message *request, struct reply *re
 
 static bool show_config(const struct running *running, struct payload *text, struct error *error)
 {
-    if (!need_config(running, error))
+    if (!running_need_config(running, error))
         return false;
 
     FILE *out = open_memstream(&text->bytes, &text->length);
@@ -83,7 +77,7 @@ static bool handle_source(void *running, const struct message *request, struct r
     return source_recall(((struct running *)running)->paths, &reply->payload, error);
 }
 
-static const char *directory_field(const struct message *request, struct error *error)
+const char *request_directory(const struct message *request, struct error *error)
 {
     const char *directory = request_field(request, "directory");
 
@@ -93,9 +87,8 @@ static const char *directory_field(const struct message *request, struct error *
     return NULL;
 }
 
-/* Takes `config`, which is NULL or not `is_valid` if the request has failed already. */
-static bool finish_edit(struct running *running, struct config *config, bool is_valid,
-                        struct reply *reply, struct error *error)
+bool request_finish_edit(struct running *running, struct config *config, bool is_valid,
+                         struct reply *reply, struct error *error)
 {
     struct warning_sink warnings = reply_warning_sink(reply);
 
@@ -109,15 +102,15 @@ static bool handle_set(void *context, const struct message *request, struct repl
                        struct error *error)
 {
     struct running *running = context;
-    const char *directory = directory_field(request, error);
+    const char *directory = request_directory(request, error);
 
-    if (!directory || !need_config(running, error))
+    if (!directory || !running_need_config(running, error))
         return false;
 
     struct config *copy = config_copy(running->config, error);
     bool is_valid = copy && config_set(copy, request_field(request, "setting"), directory, error);
 
-    return finish_edit(running, copy, is_valid, reply, error);
+    return request_finish_edit(running, copy, is_valid, reply, error);
 }
 
 static bool handle_unset(void *context, const struct message *request, struct reply *reply,
@@ -125,28 +118,34 @@ static bool handle_unset(void *context, const struct message *request, struct re
 {
     struct running *running = context;
 
-    if (!need_config(running, error))
+    if (!running_need_config(running, error))
         return false;
 
     struct config *copy = config_copy(running->config, error);
     bool is_valid = copy && config_unset(copy, request_field(request, "words"), error);
 
-    return finish_edit(running, copy, is_valid, reply, error);
+    return request_finish_edit(running, copy, is_valid, reply, error);
 }
 
 static bool handle_apply(void *context, const struct message *request, struct reply *reply,
                          struct error *error)
 {
-    const char *directory = directory_field(request, error);
+    const char *directory = request_directory(request, error);
 
     if (!directory)
         return false;
 
-    struct config *config = config_parse(request->payload.bytes, request->payload.length,
-                                         request_field(request, "name"), directory, error);
+    struct running *running = context;
+    const char *name = request_field(request, "name");
+    struct config *config =
+        config_parse(request->payload.bytes, request->payload.length, name, directory, error);
     struct warning_sink warnings = reply_warning_sink(reply);
+    /* That is how `swctl up` restarts a process, which must not change the program. */
+    bool is_stored = source_is_stored_config(running->paths, name, directory);
 
-    return config && running_change(context, config, &warnings, error);
+    return config && running_change(running, config,
+                                    is_stored ? running_bundle(running) : (struct p4_bundle){0},
+                                    &warnings, error);
 }
 
 static bool handle_down(void *context, const struct message *request, struct reply *reply,
@@ -178,6 +177,19 @@ struct request_table control_requests(struct running *running)
          .takes_payload = true},
         {.name = "clear", .handle = relay, .fields = {"what"}},
         {.name = "probe_pfc", .handle = relay, .fields = {"port", "peer"}},
+        {.name = "p4_load",
+         .handle = handle_p4_load,
+         .fields = {"program", "directory", "entries"}},
+        {.name = "p4_unload", .handle = handle_p4_unload},
+        {.name = "p4_edit",
+         .handle = handle_p4_edit,
+         .fields = {"name", "edit", "origin"},
+         .takes_payload = true},
+        {.name = "p4_show", .handle = relay},
+        {.name = "p4_dump", .handle = relay, .fields = {"name"}},
+        {.name = "p4_read", .handle = relay, .fields = {"name", "cells"}},
+        {.name = "p4_write", .handle = relay, .fields = {"name", "cells", "value"}},
+        {.name = "p4_reset", .handle = relay, .fields = {"name", "cells"}},
         {.name = "down", .handle = handle_down},
         {0},
     };

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "control/config/hash_index.h"
+#include "control/daemon/p4_files.h"
 #include "control/kernel/merge.h"
 #include "control/protocol/call.h"
 #include "control/protocol/daemon.h"
@@ -16,6 +17,7 @@
 #include "control/protocol/process_lock.h"
 #include "control/protocol/reply.h"
 #include "control/protocol/source.h"
+#include "control/protocol/stored_program.h"
 
 static struct router router_of(const struct switch_params *params)
 {
@@ -23,14 +25,28 @@ static struct router router_of(const struct switch_params *params)
                            params->global.mac};
 }
 
+static struct p4_bundle_writer take_bundle(struct switch_params *params)
+{
+    struct p4_bundle_writer bundle = {params->program, params->program_bytes,
+                                      params->program_bytes};
+
+    params->program = NULL;
+    params->program_bytes = 0;
+    return bundle;
+}
+
 /* If it does not compile, running_reconcile will say why. */
-static void recall_router(struct running *running)
+static void recall_compiled(struct running *running)
 {
     struct error ignored;
-    struct switch_params *params = config_compile(running->config, NULL, NULL, &ignored);
+    struct switch_params *params =
+        config_compile_keeping(running->config, running_bundle(running), NULL, NULL, &ignored);
 
-    if (params)
-        running->router = router_of(params);
+    if (!params)
+        return;
+    running->router = router_of(params);
+    p4_bundle_clear(&running->bundle);
+    running->bundle = take_bundle(params);
     switch_params_free(params);
 }
 
@@ -38,8 +54,11 @@ bool running_open(struct running *running, const struct switch_paths *paths,
                   struct event_base *events, struct error *error)
 {
     *running = (struct running){.paths = paths, .events = events};
-    if (!file_remove(paths->next_config, error))
+    if (!stored_program_settle(paths, error) || !file_remove(paths->next_config, error))
         return false;
+    if (!stored_program_read(paths, &running->bundle, error))
+        daemon_log("%s, so the P4 program is read from its own files", error->message);
+    running->has_stored_files = running->bundle.length != 0;
     if (access(paths->config, F_OK) != 0 && errno == ENOENT)
         return true;
 
@@ -51,7 +70,7 @@ bool running_open(struct running *running, const struct switch_paths *paths,
     close(fd);
     running->config = config_load(paths->config, error);
     if (running->config)
-        recall_router(running);
+        recall_compiled(running);
     return running->config != NULL;
 }
 
@@ -66,6 +85,14 @@ void running_close(struct running *running)
     stop_following(running);
     config_free(running->config);
     running->config = NULL;
+    p4_bundle_clear(&running->bundle);
+}
+
+bool running_need_config(const struct running *running, struct error *error)
+{
+    return running->config || FAIL(error, STATUS_SYSTEM,
+                                   "the switch has no configuration yet; `swctl apply CONF` gives "
+                                   "it one");
 }
 
 /* A compiled configuration, with what Linux has under it. */
@@ -74,7 +101,15 @@ struct change {
     struct router router;
     bool follows_kernel;
     uint64_t digest; /* if it does */
+    struct p4_bundle_writer bundle;
 };
+
+static void change_clear(struct change *change)
+{
+    free(change->payload.bytes);
+    p4_bundle_clear(&change->bundle);
+    *change = (struct change){0};
+}
 
 static void on_kernel_news(void *running)
 {
@@ -101,11 +136,11 @@ static bool add_kernel(struct running *running, struct switch_params *params,
     return true;
 }
 
-static bool compile(struct running *running, const struct config *config,
+static bool compile(struct running *running, const struct config *config, struct p4_bundle kept,
                     const struct warning_sink *warnings, struct change *change, struct error *error)
 {
     struct live_params live = {0};
-    struct switch_params *params = config_compile(config, &live, warnings, error);
+    struct switch_params *params = config_compile_keeping(config, kept, &live, warnings, error);
 
     change->follows_kernel = params && switch_params_follow_kernel(params);
     if (params)
@@ -117,6 +152,8 @@ static bool compile(struct running *running, const struct config *config,
 
     if (compiled && change->follows_kernel)
         change->digest = hash_bytes(0, change->payload.bytes, change->payload.length);
+    if (compiled)
+        change->bundle = take_bundle(params);
     switch_params_free(params);
     return compiled;
 }
@@ -172,6 +209,35 @@ static bool write_next_config(const char *path, const struct config *config, str
     return written;
 }
 
+/* Unless they are the stored ones, as they are after all but a few changes. */
+static bool write_next_files(const struct running *running, struct p4_bundle bundle,
+                             struct error *error)
+{
+    struct p4_bundle_writer files = {0};
+
+    if (!bundle.length ||
+        (running->has_stored_files && p4_files_equal(bundle, running_bundle(running))))
+        return true;
+
+    bool written = p4_files_take(&files, bundle, error) &&
+                   stored_program_write_next(running->paths, p4_bundle_written(&files), error);
+
+    p4_bundle_clear(&files);
+    return written;
+}
+
+/* The change is made by now, so a failure is only logged. */
+static void settle_files(struct running *running, bool has_program)
+{
+    struct error error;
+    bool is_settled = has_program ? stored_program_settle(running->paths, &error)
+                                  : file_remove(running->paths->program, &error);
+
+    running->has_stored_files = has_program && is_settled;
+    if (!is_settled)
+        daemon_log("%s", error.message);
+}
+
 /*
  * The rename commits the change. All that is likely to fail comes before the dataplane hears of it,
  * and if this process dies before the rename, the next one sends the old configuration again.
@@ -181,15 +247,22 @@ static bool commit(struct running *running, const struct config *config, struct 
 {
     const struct switch_paths *paths = running->paths;
 
+    if (!stored_program_settle(paths, error))
+        return false;
     if (write_next_config(paths->next_config, config, error) &&
+        write_next_files(running, p4_bundle_written(&change.bundle), error) &&
         send_change(running, change, warnings, error)) {
-        if (rename(paths->next_config, paths->config) == 0)
+        if (rename(paths->next_config, paths->config) == 0) {
+            settle_files(running, change.bundle.length != 0);
             return true;
+        }
         error_format(error, STATUS_SYSTEM, "cannot store the configuration in %s: %s",
                      paths->config, strerror(errno));
         running->is_configured = false;
     }
-    (void)unlink(paths->next_config); /* the first failure is the one to report */
+    /* The first failure is the one to report. */
+    (void)unlink(paths->next_program);
+    (void)unlink(paths->next_config);
     return false;
 }
 
@@ -208,9 +281,16 @@ static bool keep_mac(struct running *running, struct config *config, struct chan
 
     (void)snprintf(setting, sizeof(setting), "switch mac=%s",
                    mac_format(&running->router.mac, mac));
-    free(change->payload.bytes);
+
+    struct change first = *change;
+
     *change = (struct change){0};
-    return config_set(config, setting, "/", error) && compile(running, config, NULL, change, error);
+
+    bool compiled = config_set(config, setting, "/", error) &&
+                    compile(running, config, p4_bundle_written(&first.bundle), NULL, change, error);
+
+    change_clear(&first);
+    return compiled;
 }
 
 static void warn_of_move(const struct router *from, const struct router *to,
@@ -224,17 +304,17 @@ static void warn_of_move(const struct router *from, const struct router *to,
             mac_format(&to->mac, new), mac_format(&from->mac, old));
 }
 
-static bool replace(struct running *running, struct config *config, bool keeps_mac,
-                    const struct warning_sink *warnings, struct error *error)
+static bool replace(struct running *running, struct config *config, struct p4_bundle kept,
+                    bool keeps_mac, const struct warning_sink *warnings, struct error *error)
 {
     struct change change = {0};
-    bool changed = compile(running, config, warnings, &change, error) &&
+    bool changed = compile(running, config, kept, warnings, &change, error) &&
                    (!keeps_mac || !moves_router(running, config, &change) ||
                     keep_mac(running, config, &change, error)) &&
                    commit(running, config, change, warnings, error);
 
-    free(change.payload.bytes);
     if (!changed) {
+        change_clear(&change);
         config_free(config);
         return false;
     }
@@ -245,19 +325,36 @@ static bool replace(struct running *running, struct config *config, bool keeps_m
     config_free(running->config);
     running->config = config;
     running->router = change.router;
+    p4_bundle_clear(&running->bundle);
+    running->bundle = change.bundle;
+    free(change.payload.bytes);
     return true;
 }
 
-bool running_change(struct running *running, struct config *config,
+bool running_change(struct running *running, struct config *config, struct p4_bundle kept,
                     const struct warning_sink *warnings, struct error *error)
 {
-    return replace(running, config, false, warnings, error);
+    return replace(running, config, kept, false, warnings, error);
+}
+
+bool running_edit_keeping(struct running *running, struct config *config, struct p4_bundle kept,
+                          const struct warning_sink *warnings, struct error *error)
+{
+    return replace(running, config, kept, !config_gives_mac(running->config), warnings, error);
 }
 
 bool running_edit(struct running *running, struct config *config,
                   const struct warning_sink *warnings, struct error *error)
 {
-    return replace(running, config, !config_gives_mac(running->config), warnings, error);
+    struct p4_bundle_writer kept = {0};
+    bool changed = p4_files_keep(&kept, running_bundle(running), running->config, config, error);
+
+    if (changed)
+        changed = running_edit_keeping(running, config, p4_bundle_written(&kept), warnings, error);
+    else
+        config_free(config);
+    p4_bundle_clear(&kept);
+    return changed;
 }
 
 static void log_warning(void *context, const char *message)
@@ -285,8 +382,8 @@ bool running_start(struct running *running, const char *path, struct error *erro
             : NULL;
 
     config_file_clear(&file);
-    return config &&
-           running_change(running, config, &(struct warning_sink){log_warning, NULL}, error);
+    return config && running_change(running, config, (struct p4_bundle){0},
+                                    &(struct warning_sink){log_warning, NULL}, error);
 }
 
 static bool is_same_socket(const struct stat *a, const struct stat *b)
@@ -313,10 +410,10 @@ bool running_reconcile(struct running *running, struct error *error)
     if (!running_is_adrift(running))
         return true;
 
-    bool sent = compile(running, running->config, NULL, &change, error) &&
+    bool sent = compile(running, running->config, running_bundle(running), NULL, &change, error) &&
                 send_change(running, change, NULL, error);
 
-    free(change.payload.bytes);
+    change_clear(&change);
     if (!sent) {
         error->status = STATUS_SYSTEM;
         error_prepend(error, "cannot give the dataplane the running configuration: ");
@@ -346,10 +443,10 @@ void running_follow_kernel(struct running *running)
         return;
 
     bool sent =
-        compile(running, running->config, NULL, &change, &error) &&
+        compile(running, running->config, running_bundle(running), NULL, &change, &error) &&
         (change.digest == running->sent_digest || send_change(running, change, NULL, &error));
 
-    free(change.payload.bytes);
+    change_clear(&change);
     mirror->has_changed = false;
     if (!sent) {
         daemon_log("cannot give the dataplane the kernel's routes: %s", error.message);

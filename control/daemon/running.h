@@ -9,6 +9,7 @@
 #include "control/config/config.h"
 #include "control/kernel/follower.h"
 #include "control/protocol/paths.h"
+#include "p4/stage/bundle.h"
 
 /* Hosts remember a router's MAC, and lose their packets for a while if it changes. */
 struct router {
@@ -20,6 +21,11 @@ struct running {
     const struct switch_paths *paths;
     struct config *config; /* NULL until the first is applied */
     struct router router;  /* of `config` */
+
+    /* The P4 program and entries of `config`. No file in it is read again until it is named again.
+     */
+    struct p4_bundle_writer bundle;
+    bool has_stored_files; /* those of `bundle` */
 
     /*
      * The socket of the dataplane that is known to have `config`. A dataplane that starts again
@@ -40,11 +46,25 @@ bool running_open(struct running *running, const struct switch_paths *paths,
                   struct event_base *events, struct error *error);
 void running_close(struct running *running);
 
-/* Takes `config`. After a failure all is as it was, or running_reconcile will make it so. */
-bool running_change(struct running *running, struct config *config,
+bool running_need_config(const struct running *running, struct error *error);
+
+static inline struct p4_bundle running_bundle(const struct running *running)
+{
+    return p4_bundle_written(&running->bundle);
+}
+
+/*
+ * Takes `config`, whose P4 files are read unless `kept` has them. After a failure all is as it was,
+ * or running_reconcile will make it so.
+ */
+bool running_change(struct running *running, struct config *config, struct p4_bundle kept,
                     const struct warning_sink *warnings, struct error *error);
 
 /* Likewise, for an edited copy. A derived MAC that the edit would alter is written into it. */
+bool running_edit_keeping(struct running *running, struct config *config, struct p4_bundle kept,
+                          const struct warning_sink *warnings, struct error *error);
+
+/* Likewise, keeping every file that the edit does not name. */
 bool running_edit(struct running *running, struct config *config,
                   const struct warning_sink *warnings, struct error *error);
 

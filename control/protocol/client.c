@@ -100,19 +100,26 @@ bool client_show(const struct switch_paths *paths, const char *what, const struc
     return shown;
 }
 
+bool client_ask(const struct switch_paths *paths, json_t *request, struct payload payload,
+                const struct warning_sink *warnings, const struct page_sink *pages,
+                struct error *error)
+{
+    struct call call = {.request = request, .payload = payload, .warnings = warnings};
+    struct payload lines = {0};
+    bool answered = ask(paths, call, &lines, error) && take_pages(lines, pages, error);
+
+    free(lines.bytes);
+    return answered;
+}
+
 bool client_probe_pfc(const struct switch_paths *paths, const char *port, const char *peer,
                       const struct warning_sink *warnings, const struct page_sink *pages,
                       struct error *error)
 {
     json_t *request = json_pack("{s:s, s:o, s:o}", "request", "probe_pfc", "port",
                                 message_text(port), "peer", message_text(peer));
-    struct payload lines = {0};
-    bool probed =
-        ask(paths, (struct call){.request = request, .warnings = warnings}, &lines, error) &&
-        take_pages(lines, pages, error);
 
-    free(lines.bytes);
-    return probed;
+    return client_ask(paths, request, (struct payload){0}, warnings, pages, error);
 }
 
 bool client_read_config(const struct switch_paths *paths, struct payload *text, struct error *error)
@@ -175,6 +182,25 @@ bool client_set(const struct switch_paths *paths, const char *setting,
 
     json_t *request =
         json_pack("{s:s, s:s, s:s}", "request", "set", "setting", setting, "directory", directory);
+
+    free(directory);
+    return ask(paths, (struct call){.request = request, .warnings = warnings}, NULL, error);
+}
+
+bool client_load_program(const struct switch_paths *paths, const char *path, bool keeps_entries,
+                         const struct warning_sink *warnings, struct error *error)
+{
+    if (!check_utf8("the name of the program", path, error))
+        return false;
+
+    char *directory = absolute_directory(".", error);
+
+    if (!directory)
+        return false;
+
+    json_t *request =
+        json_pack("{s:s, s:s, s:s, s:s}", "request", "p4_load", "program", path, "directory",
+                  directory, "entries", keeps_entries ? "keep" : "clear");
 
     free(directory);
     return ask(paths, (struct call){.request = request, .warnings = warnings}, NULL, error);

@@ -35,6 +35,15 @@ bool client_unset(const struct switch_paths *paths, const char *words,
 bool client_apply(const struct switch_paths *paths, const char *config_path,
                   const struct warning_sink *warnings, struct error *error);
 
+/* The path starts from the working directory. */
+bool client_load_program(const struct switch_paths *paths, const char *path, bool keeps_entries,
+                         const struct warning_sink *warnings, struct error *error);
+
+/* Any request that is answered by lines of JSON. Takes it; NULL means that memory ran out. */
+bool client_ask(const struct switch_paths *paths, json_t *request, struct payload payload,
+                const struct warning_sink *warnings, const struct page_sink *pages,
+                struct error *error);
+
 /* Gives one page, whatever the probe finds. */
 bool client_probe_pfc(const struct switch_paths *paths, const char *port, const char *peer,
                       const struct warning_sink *warnings, const struct page_sink *pages,

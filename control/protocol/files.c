@@ -137,6 +137,7 @@ bool daemon_files_remove(const struct daemon_paths *daemon, struct error *error)
 
 bool stored_config_remove(const struct switch_paths *paths, struct error *error)
 {
-    return file_remove(paths->config, error) && file_remove(paths->next_config, error) &&
+    return file_remove(paths->config, error) && file_remove(paths->next_program, error) &&
+           file_remove(paths->next_config, error) && file_remove(paths->program, error) &&
            file_remove(paths->old_config, error) && file_remove(paths->source, error);
 }

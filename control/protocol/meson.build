@@ -24,6 +24,7 @@ control_protocol_sources = files(
   'request.c',
   'server.c',
   'source.c',
+  'stored_program.c',
   'supervisor.c',
 )
 

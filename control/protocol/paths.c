@@ -100,6 +100,8 @@ bool switch_paths_resolve(struct switch_paths *paths, const char *socket, struct
     beside(paths->config, path, ".running.ini");
     beside(paths->next_config, path, ".running.ini.next");
     beside(paths->old_config, path, ".running.ini.old");
+    beside(paths->program, path, ".program");
+    beside(paths->next_program, path, ".program.next");
     beside(paths->source, path, ".source");
     return !paths->is_default || check_default_directory(paths, error);
 }

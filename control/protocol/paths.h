@@ -26,6 +26,8 @@ struct switch_paths {
     char config[SWITCH_PATH_BYTES];         /* the running configuration */
     char next_config[SWITCH_PATH_BYTES];    /* a change that the dataplane has yet to accept */
     char old_config[SWITCH_PATH_BYTES];     /* what `swctl up` found stored */
+    char program[SWITCH_PATH_BYTES];        /* the P4 files of `config`, as they were read */
+    char next_program[SWITCH_PATH_BYTES];   /* those of `next_config`, if they differ */
     char source[SWITCH_PATH_BYTES];         /* names the file that the switch was started from */
     bool is_default;
 };

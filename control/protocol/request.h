@@ -3,7 +3,7 @@
 
 #include "control/protocol/reply.h"
 
-#define MAX_REQUEST_FIELDS 2
+#define MAX_REQUEST_FIELDS 3
 
 struct request_kind {
     const char *name;

@@ -20,19 +20,25 @@ static bool is_lasting(const struct config_file *file)
            strncmp(file->directory, "/proc/", strlen("/proc/")) != 0;
 }
 
-static bool is_stored_config(const struct switch_paths *paths, const struct config_file *file)
+/* By its directory and its name, since the file itself may have been moved aside. */
+bool source_is_stored_config(const struct switch_paths *paths, const char *name,
+                             const char *directory)
 {
-    struct stat ours;
-    struct stat theirs;
+    const char *stored_name = basename(paths->config);
+    char stored_directory[SWITCH_PATH_BYTES];
+    struct stat ours, theirs;
 
-    return stat(file->name, &ours) == 0 && stat(paths->config, &theirs) == 0 &&
-           ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+    (void)snprintf(stored_directory, sizeof(stored_directory), "%.*s",
+                   (int)(stored_name - paths->config), paths->config);
+    return strcmp(basename(name), stored_name) == 0 && stat(directory, &ours) == 0 &&
+           stat(stored_directory, &theirs) == 0 && ours.st_dev == theirs.st_dev &&
+           ours.st_ino == theirs.st_ino;
 }
 
 bool source_record(const struct switch_paths *paths, const struct config_file *file,
                    struct error *error)
 {
-    if (is_stored_config(paths, file))
+    if (source_is_stored_config(paths, file->name, file->directory))
         return true;
     if (!file_remove(paths->source, error))
         return false;

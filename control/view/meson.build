@@ -15,6 +15,7 @@ control_view_sources = files(
   'ecmp.c',
   'hosts.c',
   'lids.c',
+  'p4.c',
   'pfc.c',
   'ports.c',
   'print.c',

@@ -35,7 +35,8 @@ struct table *table_create(const struct table_spec *spec, bool all)
     table->all = all;
     for (unsigned index = 0; index < MAX_COLUMNS && spec->columns[index].heading; index++) {
         table->widths[index] = strlen(spec->columns[index].heading);
-        table->shown[index] = all || !(spec->columns[index].flags & COLUMN_OPTIONAL);
+        table->shown[index] =
+            all || !(spec->columns[index].flags & (COLUMN_OPTIONAL | COLUMN_IF_PRESENT));
         table->column_count++;
     }
     return table;
@@ -139,7 +140,9 @@ static bool add_row(struct table *table, const struct scope *row)
         blank_out_controls(text);
         if (text_width(text) > table->widths[index])
             table->widths[index] = text_width(text);
-        table->shown[index] |= is_something(values[index]);
+        table->shown[index] |= columns[index].flags & COLUMN_IF_PRESENT
+                                   ? values[index] != NULL
+                                   : is_something(values[index]);
         table->cells_bytes += strlen(text) + 1;
     }
     return true;

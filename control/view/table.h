@@ -24,6 +24,8 @@ enum column_flag {
     COLUMN_ACTIVITY = 1 << 0,
     /* Idle itself if it is zero, false or null in every row. */
     COLUMN_OPTIONAL = 1 << 1,
+    /* Shown if any row has it, whatever its value. */
+    COLUMN_IF_PRESENT = 1 << 2,
 };
 
 #define FIELD_KEY "@" /* the key under which an object holds the row, or the row's parent */

@@ -1,10 +1,28 @@
 /* Reads the command line. Not by getopt_long, which would make a promise of every abbreviation. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "control/config/suggest.h"
 #include "control/config/text.h"
 #include "control/view/view.h"
 #include "tools/swctl/command.h"
+
+char *join_words(char *const *words, unsigned count, struct error *error)
+{
+    size_t bytes = 1;
+
+    for (unsigned index = 0; index < count; index++)
+        bytes += strlen(words[index]) + 1;
+
+    char *text = calloc(bytes, 1);
+    char *end = text;
+
+    if (!text)
+        (void)FAIL_NO_MEMORY(error);
+    for (unsigned index = 0; text && index < count; index++)
+        end = stpcpy(stpcpy(end, index ? " " : ""), words[index]);
+    return text;
+}
 
 bool fail_unknown(const char *kind, const char *word, const char *const *choices, size_t count,
                   struct error *error)

@@ -16,24 +16,11 @@ bool run_down(const struct invocation *invocation, struct error *error)
     return lifecycle_down(&invocation->paths, &printed_warnings, error);
 }
 
-/* So that it is all one whether the shell was given a setting in quotes or not. */
 static bool send_words(const struct invocation *invocation, typeof(client_set) *send,
                        struct error *error)
 {
-    size_t bytes = 1;
-
-    for (unsigned index = 0; index < invocation->word_count; index++)
-        bytes += strlen(invocation->words[index]) + 1;
-
-    char *text = calloc(bytes, 1);
-    char *end = text;
-
-    if (!text)
-        return FAIL_NO_MEMORY(error);
-    for (unsigned index = 0; index < invocation->word_count; index++)
-        end = stpcpy(stpcpy(end, index ? " " : ""), invocation->words[index]);
-
-    bool sent = send(&invocation->paths, text, &printed_warnings, error);
+    char *text = join_words(invocation->words, invocation->word_count, error);
+    bool sent = text && send(&invocation->paths, text, &printed_warnings, error);
 
     free(text);
     return sent;

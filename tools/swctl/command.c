@@ -8,6 +8,10 @@ const struct option_spec option_specs[OPTION_COUNT] = {
     [OPTION_PCAPNG] =
         {"--pcapng", "FILE",
          "  --pcapng FILE  with drops: also write the latest dropped frames to FILE\n"},
+    [OPTION_FILE] =
+        {"--file", "FILE",
+         "  --file FILE    in place of ENTRY or KEY: one on each line; - is standard input\n"},
+    [OPTION_CLEAR] = {"--clear", NULL, "  --clear        with load: keep no entries\n"},
     [OPTION_SOCKET] = {"--socket", "PATH", SOCKET_OPTION_HELP},
     [OPTION_HELP] = {"--help", NULL, "  -h, --help     print this help\n"},
     [OPTION_VERSION] = {"--version", NULL, "  --version      print Sluice's version\n"},
@@ -193,6 +197,25 @@ static const struct command commands[] = {
         .min_words = 2,
         .max_words = 3,
         .run = run_probe,
+    },
+    {
+        "p4",
+        "[VERB ...]",
+        "Load a P4 program, and manage its tables and registers",
+        "A change is made wholly or not at all, and loses no packet. Entries and a meter's rates "
+        "are\n"
+        "part of the running configuration; what registers and counters hold is not. CELLS is an\n"
+        "index, a range such as 0-15, '*', or for a direct counter or meter `match KEY`.\n",
+        "  swctl p4 load labels.spec\n"
+        "  swctl p4 add labels match 100 action swap value 200 port 1\n"
+        "  swctl p4 add routes --file routes.txt\n"
+        "  swctl p4 delete routes 10.9.0.0/16\n"
+        "  swctl p4 read seen 0-3 --json | jq '.cells[].packets'\n"
+        "  swctl p4 write police 0 cir 100M cbs 3000\n",
+        print_p4_verbs,
+        .options = TAKES(JSON) | TAKES(FILE) | TAKES(CLEAR) | TAKES(SOCKET),
+        .max_words = ANY_NUMBER,
+        .run = run_p4,
     },
     {
         "help",

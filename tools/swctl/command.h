@@ -10,6 +10,8 @@ enum option_id {
     OPTION_JSON,
     OPTION_ALL,
     OPTION_PCAPNG,
+    OPTION_FILE,
+    OPTION_CLEAR,
     OPTION_SOCKET,
     OPTION_HELP,
     OPTION_VERSION,
@@ -61,6 +63,9 @@ const struct command *command_find(const char *name);
 /* Reorders `arguments`, which ends with NULL and lacks the program's name. */
 bool invocation_parse(struct invocation *invocation, char **arguments, struct error *error);
 
+/* So that it is all one whether the shell was given them in quotes or not. The caller frees it. */
+char *join_words(char *const *words, unsigned count, struct error *error);
+
 /* Refuses `word` as no `kind` among `choices`, naming the nearest, or else all of them. */
 bool fail_unknown(const char *kind, const char *word, const char *const *choices, size_t count,
                   struct error *error);
@@ -73,6 +78,7 @@ extern const struct warning_sink printed_warnings;
 bool print_command_help(const struct command *command, struct error *error);
 void print_views(FILE *out);
 void print_topics(FILE *out);
+void print_p4_verbs(FILE *out);
 
 bool run_check(const struct invocation *invocation, struct error *error);
 bool run_simulator(const struct invocation *invocation, struct error *error);
@@ -90,4 +96,5 @@ bool run_diff(const struct invocation *invocation, struct error *error);
 bool run_save(const struct invocation *invocation, struct error *error);
 bool run_clear(const struct invocation *invocation, struct error *error);
 bool run_probe(const struct invocation *invocation, struct error *error);
+bool run_p4(const struct invocation *invocation, struct error *error);
 bool run_help(const struct invocation *invocation, struct error *error);

@@ -13,6 +13,7 @@
 #include "control/protocol/process_lock.h"
 #include "control/protocol/reply.h"
 #include "control/protocol/source.h"
+#include "control/protocol/stored_program.h"
 #include "control/view/view.h"
 #include "tools/swctl/child.h"
 
@@ -53,20 +54,28 @@ static bool remove_daemon_files(const struct switch_paths *paths, struct error *
            daemon_files_remove(&paths->dataplane, error);
 }
 
-static bool check_config(const struct config_file *file, struct error *error)
+static bool check_config(const struct switch_paths *paths, const struct config_file *file,
+                         struct error *error)
 {
     struct live_params live = {0};
+    struct p4_bundle_writer kept = {0};
     struct config *config =
         config_parse(file->text.bytes, file->text.length, file->name, file->directory, error);
 
     if (!config)
         return false;
 
+    /* If they cannot be read, the files themselves are tried, as the control process will. */
+    if (source_is_stored_config(paths, file->name, file->directory))
+        (void)stored_program_read(paths, &kept, error);
+
     /* Warnings come when it is applied. */
-    struct switch_params *params = config_compile(config, &live, NULL, error);
+    struct switch_params *params =
+        config_compile_keeping(config, p4_bundle_written(&kept), &live, NULL, error);
     bool is_valid = params != NULL;
 
     switch_params_free(params);
+    p4_bundle_clear(&kept);
     config_free(config);
     return is_valid;
 }
@@ -222,7 +231,7 @@ bool lifecycle_up(const struct switch_paths *paths, const char *config_path,
     if (!config_file_read(&file, config_path, error))
         return false;
 
-    bool is_up = check_config(&file, error) && switch_paths_prepare(paths, error) &&
+    bool is_up = check_config(paths, &file, error) && switch_paths_prepare(paths, error) &&
                  take_turn(&turn, paths, error) && start_switch(paths, &file, warnings, error);
 
     if (is_up && !source_record(paths, &file, error))

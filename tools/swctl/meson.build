@@ -20,6 +20,7 @@ programs += {
     'lifecycle.c',
     'main.c',
     'offline.c',
+    'p4.c',
     'probe.c',
     'replace_file.c',
     'show.c',
