@@ -12,7 +12,7 @@
 #include "dataplane/device/nic.h"
 #include "dataplane/device/xdp.h"
 #include "dataplane/device_set.h"
-#include "dataplane/eal.h"
+#include "dataplane/eal_choice.h"
 #include "dataplane/host_delay.h"
 #include "dataplane/host_set.h"
 #include "dataplane/pause_probe.h"
@@ -143,87 +143,6 @@ void dataplane_destroy(struct dataplane *dataplane)
     free(dataplane);
 }
 
-static bool blame_buffer(const struct change *change, struct error *error)
-{
-    const struct global_params *global = &change->params->global;
-
-    error_prepend(error, " can take %" PRIu64 " MiB of packet memory: ",
-                  mib_rounded_up(packet_pool_bytes_for(change->mbufs)));
-    if (is_infiniband(global))
-        error_prepend(error, "`vls` x `vl_buffer` on each port, with multicast's copies,");
-    else
-        error_prepend(error, "a buffer of %" PRIu64 " B with %u descriptors", global->buffer_bytes,
-                      global->descriptors);
-    return false;
-}
-
-static const struct port_params *first_pci_port(const struct change *change)
-{
-    for (unsigned index = 0; index < change->params->port_count; index++)
-        if (change->live->devices[index].kind == DEVICE_PCI)
-            return &change->params->ports[index];
-    return NULL;
-}
-
-static bool choose_hugepages(const struct change *change, bool *hugepages, struct error *error)
-{
-    uint64_t bytes = packet_pool_bytes_for(change->mbufs) + EAL_OWN_BYTES;
-    uint8_t wanted = change->live->hugepages;
-
-    *hugepages = wanted != HUGEPAGES_OFF && host_has_hugepages(bytes, error);
-    if (*hugepages || wanted == HUGEPAGES_OFF ||
-        (wanted == HUGEPAGES_AUTO && !first_pci_port(change)))
-        return true;
-    blame_buffer(change, error);
-    error_prepend(error, "%s, and ",
-                  wanted == HUGEPAGES_ON ? "hugepages = on" : "pci: devices need hugepages");
-    return false;
-}
-
-/* Chooses the settings for the EAL; or, if it has started, checks that they would be the same. */
-static bool settle_eal(struct dataplane *dataplane, const struct change *change,
-                       struct error *error)
-{
-    static const char restart[] = "that takes `swctl down` and `swctl up`";
-    struct eal_settings *eal = &dataplane->eal;
-    uint8_t hugepages = change->live->hugepages;
-    uint16_t cpus[MAX_WORKERS] = {0};
-    unsigned cpu_count;
-
-    if (hugepages > HUGEPAGES_OFF)
-        return FAIL(error, STATUS_BAD_INPUT, "hugepages is %u: neither auto, on nor off",
-                    hugepages);
-    if (change->live->idle > IDLE_POLL)
-        return FAIL(error, STATUS_BAD_INPUT, "idle is %u: neither auto, sleep nor poll",
-                    change->live->idle);
-    if (!host_choose_cpus(change->live, &dataplane->usual_cpus, cpus, &cpu_count, error))
-        return false;
-    if (!dataplane->eal_started) {
-        memcpy(eal->worker_cpus, cpus, sizeof(cpus));
-        eal->worker_count = cpu_count;
-        if (!choose_hugepages(change, &eal->hugepages, error))
-            return false;
-    }
-    if (cpu_count != eal->worker_count)
-        return FAIL(error, STATUS_BAD_INPUT, "cpus: the workers cannot go from %u to %u: %s",
-                    eal->worker_count, cpu_count, restart);
-    for (unsigned each = 0; each < cpu_count; each++)
-        if (cpus[each] != eal->worker_cpus[each])
-            return FAIL(error, STATUS_BAD_INPUT, "cpus: a worker cannot move from CPU %u to %u: %s",
-                        eal->worker_cpus[each], cpus[each], restart);
-    if (hugepages == (eal->hugepages ? HUGEPAGES_OFF : HUGEPAGES_ON))
-        return FAIL(error, STATUS_BAD_INPUT, "hugepages cannot be turned %s while running: %s",
-                    eal->hugepages ? "off" : "on", restart);
-
-    const struct port_params *pci_port = first_pci_port(change);
-
-    if (pci_port && !eal->hugepages)
-        return FAIL(error, STATUS_BAD_INPUT,
-                    "port %s: pci: devices need a switch that was started with hugepages",
-                    pci_port->name);
-    return true;
-}
-
 static bool start_once(struct dataplane *dataplane, const struct change *change,
                        struct error *error)
 {
@@ -268,13 +187,17 @@ static bool make_change(struct dataplane *dataplane, struct change *change, stru
         !pool_size_for(change->params, change->live->cpu_count, &change->mbufs, error))
         return false;
     change->mbufs += device_set_held_mbufs(&change->devices, &dataplane->devices);
-    if (!settle_eal(dataplane, change, error) ||
+
+    struct eal_needs needs = {change->params, change->live, change->mbufs};
+
+    if (!eal_choose(&dataplane->eal, dataplane->eal_started, &dataplane->usual_cpus, &needs,
+                    error) ||
         !p4_change_prepare(&change->program, &dataplane->program, change->params,
                            dataplane->eal.worker_count, error) ||
         !start_once(dataplane, change, error))
         return false;
     if (!packet_pool_grow(dataplane->pool, change->mbufs, error))
-        return blame_buffer(change, error);
+        return eal_blame_buffer(&needs, error);
     return device_set_open(&change->devices, &dataplane->devices, change->params, change->live,
                            &dataplane->node_pools, change->mbufs, error) &&
            host_set_open(&change->hosts, &dataplane->hosts, change->params, change->live,

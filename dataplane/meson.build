@@ -24,6 +24,7 @@ dataplane_sources = files(
   'dpdk_log.c',
   'drop_log.c',
   'eal.c',
+  'eal_choice.c',
   'encapsulation.c',
   'holdback.c',
   'host.c',
