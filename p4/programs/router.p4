@@ -297,12 +297,14 @@ void check_ipv6_addresses(in ipv6_halves_h ip) {
 }
 
 /* For a frame in which the parser found no IP header. */
-void hand_on_or_drop(in bit<16> ethertype) {
-    if (ethertype == TYPE_IPV4 || ethertype == TYPE_IPV6) { sluice_drop(ip_header_corrupted); }
-    if (ethertype != TYPE_ARP && ethertype != TYPE_8021Q && ethertype != TYPE_8021AD) {
+void hand_on_or_drop(in ethernet_h ethernet, in bit<16> ethertype) {
+    if (ethertype == TYPE_ARP || ethertype == TYPE_8021Q || ethertype == TYPE_8021AD) {
+        send_to_port(SLUICE_PORT_FIXED);
+    } else {
+        check_source_mac(ethernet);
+        if (ethertype == TYPE_IPV4 || ethertype == TYPE_IPV6) { sluice_drop(ip_header_corrupted); }
         sluice_drop(non_ip);
     }
-    send_to_port(SLUICE_PORT_FIXED);
 }
 
 control Router(inout headers_t hdr, inout metadata_t meta, in pna_main_input_metadata_t istd,
@@ -413,34 +415,33 @@ control Router(inout headers_t hdr, inout metadata_t meta, in pna_main_input_met
     apply {
         if (interfaces.apply().miss) {
             hand_on();
-        } else {
+        } else if (hdr.ipv4.isValid()) {
             check_source_mac(hdr.ethernet);
-            if (hdr.ipv4.isValid()) {
-                CheckIpv4Header.apply(hdr, meta);
-                check_ipv4_addresses(hdr.ipv4.source, hdr.ipv4.destination);
-                /* Only the fixed stages know which link-local packets are for the switch. */
-                if (IPV4_IS_LINK_LOCAL(hdr.ipv4.source)) {
-                    hand_on();
-                } else if (IPV4_IS_LINK_LOCAL(hdr.ipv4.destination)) {
-                    hand_on();
-                } else {
-                    ipv4_routes.apply();
-                }
-            } else if (hdr.ipv6.isValid()) {
-                check_ipv6_header(hdr.ipv6, meta.l3_bytes);
-                check_ipv6_addresses(hdr.halves);
-                if (IPV6_IS_LINK_LOCAL(hdr.halves.source_high)) {
-                    hand_on();
-                } else if (IPV6_IS_LINK_LOCAL(hdr.halves.destination_high)) {
-                    hand_on();
-                } else {
-                    ipv6_routes.apply();
-                }
-            } else if (hdr.tag.isValid()) {
-                hand_on_or_drop(hdr.tag.ethertype);
+            CheckIpv4Header.apply(hdr, meta);
+            check_ipv4_addresses(hdr.ipv4.source, hdr.ipv4.destination);
+            /* Only the fixed stages know which link-local packets are for the switch. */
+            if (IPV4_IS_LINK_LOCAL(hdr.ipv4.source)) {
+                hand_on();
+            } else if (IPV4_IS_LINK_LOCAL(hdr.ipv4.destination)) {
+                hand_on();
             } else {
-                hand_on_or_drop(hdr.ethernet.ethertype);
+                ipv4_routes.apply();
             }
+        } else if (hdr.ipv6.isValid()) {
+            check_source_mac(hdr.ethernet);
+            check_ipv6_header(hdr.ipv6, meta.l3_bytes);
+            check_ipv6_addresses(hdr.halves);
+            if (IPV6_IS_LINK_LOCAL(hdr.halves.source_high)) {
+                hand_on();
+            } else if (IPV6_IS_LINK_LOCAL(hdr.halves.destination_high)) {
+                hand_on();
+            } else {
+                ipv6_routes.apply();
+            }
+        } else if (hdr.tag.isValid()) {
+            hand_on_or_drop(hdr.ethernet, hdr.tag.ethertype);
+        } else {
+            hand_on_or_drop(hdr.ethernet, hdr.ethernet.ethertype);
         }
         if (meta.ip_bytes != 0) { /* a route has counted the hop */
             next_hops.apply();

@@ -129,26 +129,29 @@ struct metadata_t {
 	bit<16> MainControlT_tmp_5
 	bit<16> MainControlT_tmp_6
 	bit<16> MainControlT_tmp_7
-	bit<32> MainControlT_tmp_8
+	bit<48> MainControlT_tmp_8
 	bit<32> MainControlT_tmp_9
-	bit<64> MainControlT_tmp_11
+	bit<32> MainControlT_tmp_10
 	bit<64> MainControlT_tmp_12
 	bit<64> MainControlT_tmp_13
 	bit<64> MainControlT_tmp_14
 	bit<64> MainControlT_tmp_15
 	bit<64> MainControlT_tmp_16
-	bit<16> MainControlT_tmp_17
-	bit<16> MainControlT_tmp_18
-	bit<16> MainControlT_tmp_19
-	bit<32> MainControlT_tmp_20
-	bit<32> MainControlT_tmp_21
-	bit<32> MainControlT_tmp_22
-	bit<64> MainControlT_tmp_23
-	bit<64> MainControlT_tmp_24
-	bit<64> MainControlT_tmp_25
+	bit<64> MainControlT_tmp_17
+	bit<48> MainControlT_tmp_18
+	bit<48> MainControlT_tmp_19
+	bit<16> MainControlT_tmp_20
+	bit<16> MainControlT_tmp_21
+	bit<16> MainControlT_tmp_22
+	bit<32> MainControlT_tmp_23
+	bit<32> MainControlT_tmp_24
+	bit<32> MainControlT_tmp_25
 	bit<64> MainControlT_tmp_26
-	bit<32> MainControlT_tmp_27
-	bit<8> MainControlT_tmp_28
+	bit<64> MainControlT_tmp_27
+	bit<64> MainControlT_tmp_28
+	bit<64> MainControlT_tmp_29
+	bit<32> MainControlT_tmp_30
+	bit<8> MainControlT_tmp_31
 	bit<16> MainControlT_CheckIpv4Header_tmp
 	bit<16> MainControlT_CheckIpv4Header_tmp_0
 	bit<8> tmpMask
@@ -209,21 +212,21 @@ action route args none {
 }
 
 action ipv4_via args instanceof ipv4_via_arg_t {
-	jmpgt LABEL_END_65 h.ipv4.ttl 0x1
+	jmpgt LABEL_END_74 h.ipv4.ttl 0x1
 	regwr sluice_drop_ttl_value_is_too_small 0x0 0x1
-	LABEL_END_65 :	add h.ipv4.ttl 0xFF
-	jmplt LABEL_END_66 h.ipv4.checksum 0xFEFF
+	LABEL_END_74 :	add h.ipv4.ttl 0xFF
+	jmplt LABEL_END_75 h.ipv4.checksum 0xFEFF
 	add h.ipv4.checksum 0x1
-	LABEL_END_66 :	add h.ipv4.checksum 0x100
+	LABEL_END_75 :	add h.ipv4.checksum 0x100
 	mov m.local_metadata_ip_bytes h.ipv4.total_bytes
 	mov m.local_metadata_next_hop t.next_hop
 	return
 }
 
 action ipv6_via args instanceof ipv6_via_arg_t {
-	jmpgt LABEL_END_67 h.ipv6.hop_limit 0x1
+	jmpgt LABEL_END_76 h.ipv6.hop_limit 0x1
 	regwr sluice_drop_ttl_value_is_too_small 0x0 0x1
-	LABEL_END_67 :	add h.ipv6.hop_limit 0xFF
+	LABEL_END_76 :	add h.ipv6.hop_limit 0xFF
 	mov m.local_metadata_ip_bytes h.ipv6.payload_bytes
 	add m.local_metadata_ip_bytes 0x28
 	mov m.local_metadata_next_hop t.next_hop
@@ -231,34 +234,34 @@ action ipv6_via args instanceof ipv6_via_arg_t {
 }
 
 action ipv4_ecmp args instanceof ipv4_ecmp_arg_t {
-	jmpgt LABEL_END_68 h.ipv4.ttl 0x1
+	jmpgt LABEL_END_77 h.ipv4.ttl 0x1
 	regwr sluice_drop_ttl_value_is_too_small 0x0 0x1
-	LABEL_END_68 :	add h.ipv4.ttl 0xFF
-	jmplt LABEL_END_69 h.ipv4.checksum 0xFEFF
+	LABEL_END_77 :	add h.ipv4.ttl 0xFF
+	jmplt LABEL_END_78 h.ipv4.checksum 0xFEFF
 	add h.ipv4.checksum 0x1
-	LABEL_END_69 :	add h.ipv4.checksum 0x100
+	LABEL_END_78 :	add h.ipv4.checksum 0x100
 	mov m.local_metadata_ip_bytes h.ipv4.total_bytes
-	mov m.MainControlT_tmp_20 h.ipv4.source
-	mov m.MainControlT_tmp_21 h.ipv4.destination
-	mov m.MainControlT_tmp_22 h.ports.both
-	hash crc32 m.local_metadata_next_hop  m.MainControlT_tmp_20 m.MainControlT_tmp_22
+	mov m.MainControlT_tmp_23 h.ipv4.source
+	mov m.MainControlT_tmp_24 h.ipv4.destination
+	mov m.MainControlT_tmp_25 h.ports.both
+	hash crc32 m.local_metadata_next_hop  m.MainControlT_tmp_23 m.MainControlT_tmp_25
 	and m.local_metadata_next_hop t.mask
 	add m.local_metadata_next_hop t.first
 	return
 }
 
 action ipv6_ecmp args instanceof ipv6_ecmp_arg_t {
-	jmpgt LABEL_END_70 h.ipv6.hop_limit 0x1
+	jmpgt LABEL_END_79 h.ipv6.hop_limit 0x1
 	regwr sluice_drop_ttl_value_is_too_small 0x0 0x1
-	LABEL_END_70 :	add h.ipv6.hop_limit 0xFF
+	LABEL_END_79 :	add h.ipv6.hop_limit 0xFF
 	mov m.local_metadata_ip_bytes h.ipv6.payload_bytes
 	add m.local_metadata_ip_bytes 0x28
-	mov m.MainControlT_tmp_23 h.halves.source_high
-	mov m.MainControlT_tmp_24 h.halves.source_low
-	mov m.MainControlT_tmp_25 h.halves.destination_high
-	mov m.MainControlT_tmp_26 h.halves.destination_low
-	mov m.MainControlT_tmp_27 h.ports.both
-	hash crc32 m.local_metadata_next_hop  m.MainControlT_tmp_23 m.MainControlT_tmp_27
+	mov m.MainControlT_tmp_26 h.halves.source_high
+	mov m.MainControlT_tmp_27 h.halves.source_low
+	mov m.MainControlT_tmp_28 h.halves.destination_high
+	mov m.MainControlT_tmp_29 h.halves.destination_low
+	mov m.MainControlT_tmp_30 h.ports.both
+	hash crc32 m.local_metadata_next_hop  m.MainControlT_tmp_26 m.MainControlT_tmp_30
 	and m.local_metadata_next_hop t.mask
 	add m.local_metadata_next_hop t.first
 	return
@@ -285,40 +288,40 @@ action no_ipv6_route args none {
 }
 
 action send args instanceof send_arg_t {
-	jmpgt LABEL_TRUE_71 m.local_metadata_ip_bytes t.mtu
-	jmp LABEL_END_71
-	LABEL_TRUE_71 :	regwr sluice_drop_mtu_value_is_too_small 0x0 0x1
-	LABEL_END_71 :	mov h.ethernet.source h.ethernet.destination
+	jmpgt LABEL_TRUE_80 m.local_metadata_ip_bytes t.mtu
+	jmp LABEL_END_80
+	LABEL_TRUE_80 :	regwr sluice_drop_mtu_value_is_too_small 0x0 0x1
+	LABEL_END_80 :	mov h.ethernet.source h.ethernet.destination
 	mov h.ethernet.destination t.mac
 	mov m.pna_main_output_metadata_output_port t.port
-	jmpnv LABEL_END_72 h.tag
+	jmpnv LABEL_END_81 h.tag
 	mov h.ethernet.ethertype h.tag.ethertype
 	invalidate h.tag
-	LABEL_END_72 :	return
+	LABEL_END_81 :	return
 }
 
 action send_tagged args instanceof send_tagged_arg_t {
-	jmpgt LABEL_TRUE_73 m.local_metadata_ip_bytes t.mtu
-	jmp LABEL_END_73
-	LABEL_TRUE_73 :	regwr sluice_drop_mtu_value_is_too_small 0x0 0x1
-	LABEL_END_73 :	mov h.ethernet.source h.ethernet.destination
+	jmpgt LABEL_TRUE_82 m.local_metadata_ip_bytes t.mtu
+	jmp LABEL_END_82
+	LABEL_TRUE_82 :	regwr sluice_drop_mtu_value_is_too_small 0x0 0x1
+	LABEL_END_82 :	mov h.ethernet.source h.ethernet.destination
 	mov h.ethernet.destination t.mac
 	mov m.pna_main_output_metadata_output_port t.port
-	jmpnv LABEL_FALSE_74 h.tag
-	jmp LABEL_END_74
-	LABEL_FALSE_74 :	validate h.tag
-	regrd m.MainControlT_tmp_28 sluice_packet_priority 0x0
-	mov m.MainControlT_tmp_17 m.MainControlT_tmp_28
-	mov h.tag.pcp_dei_vlan m.MainControlT_tmp_17
+	jmpnv LABEL_FALSE_83 h.tag
+	jmp LABEL_END_83
+	LABEL_FALSE_83 :	validate h.tag
+	regrd m.MainControlT_tmp_31 sluice_packet_priority 0x0
+	mov m.MainControlT_tmp_20 m.MainControlT_tmp_31
+	mov h.tag.pcp_dei_vlan m.MainControlT_tmp_20
 	shl h.tag.pcp_dei_vlan 0xD
 	mov h.tag.ethertype h.ethernet.ethertype
 	mov h.ethernet.ethertype 0x8100
-	LABEL_END_74 :	mov m.MainControlT_tmp_18 h.tag.pcp_dei_vlan
-	and m.MainControlT_tmp_18 0xF000
-	mov m.MainControlT_tmp_19 t.vlan
-	and m.MainControlT_tmp_19 0xFFF
-	mov h.tag.pcp_dei_vlan m.MainControlT_tmp_18
-	or h.tag.pcp_dei_vlan m.MainControlT_tmp_19
+	LABEL_END_83 :	mov m.MainControlT_tmp_21 h.tag.pcp_dei_vlan
+	and m.MainControlT_tmp_21 0xF000
+	mov m.MainControlT_tmp_22 t.vlan
+	and m.MainControlT_tmp_22 0xFFF
+	mov h.tag.pcp_dei_vlan m.MainControlT_tmp_21
+	or h.tag.pcp_dei_vlan m.MainControlT_tmp_22
 	return
 }
 
@@ -493,16 +496,16 @@ apply {
 	PARSER_BARE_IPV4 :	extract h.ipv4
 	PARSER_ACCEPT :	table interfaces
 	jmpnh LABEL_FALSE_6
+	jmpnv LABEL_FALSE_7 h.ipv4
 	mov m.MainControlT_tmp h.ethernet.source
 	and m.MainControlT_tmp 0x10000000000
-	jmpeq LABEL_END_7 m.MainControlT_tmp 0x0
+	jmpeq LABEL_END_8 m.MainControlT_tmp 0x0
 	regwr sluice_drop_source_mac_is_multicast 0x0 0x1
-	LABEL_END_7 :	jmpneq LABEL_END_8 h.ethernet.source 0x0
+	LABEL_END_8 :	jmpneq LABEL_END_9 h.ethernet.source 0x0
 	regwr sluice_drop_smac_zero 0x0 0x1
-	LABEL_END_8 :	jmpneq LABEL_END_9 h.ethernet.source h.ethernet.destination
+	LABEL_END_9 :	jmpneq LABEL_END_10 h.ethernet.source h.ethernet.destination
 	regwr sluice_drop_smac_equals_dmac 0x0 0x1
-	LABEL_END_9 :	jmpnv LABEL_FALSE_10 h.ipv4
-	jmplt LABEL_TRUE_11 m.local_metadata_l3_bytes h.ipv4.total_bytes
+	LABEL_END_10 :	jmplt LABEL_TRUE_11 m.local_metadata_l3_bytes h.ipv4.total_bytes
 	jmp LABEL_END_11
 	LABEL_TRUE_11 :	regwr sluice_drop_ip_header_corrupted 0x0 0x1
 	LABEL_END_11 :	mov h.cksum_state.state_0 0x0
@@ -591,96 +594,122 @@ apply {
 	jmp LABEL_END_6
 	LABEL_FALSE_39 :	table ipv4_routes
 	jmp LABEL_END_6
-	LABEL_FALSE_10 :	jmpnv LABEL_FALSE_40 h.ipv6
-	mov m.MainControlT_tmp_8 h.ipv6.version_class_label
-	shr m.MainControlT_tmp_8 0x1C
-	jmpeq LABEL_END_41 m.MainControlT_tmp_8 0x6
+	LABEL_FALSE_7 :	jmpnv LABEL_FALSE_40 h.ipv6
+	mov m.MainControlT_tmp_8 h.ethernet.source
+	and m.MainControlT_tmp_8 0x10000000000
+	jmpeq LABEL_END_41 m.MainControlT_tmp_8 0x0
+	regwr sluice_drop_source_mac_is_multicast 0x0 0x1
+	LABEL_END_41 :	jmpneq LABEL_END_42 h.ethernet.source 0x0
+	regwr sluice_drop_smac_zero 0x0 0x1
+	LABEL_END_42 :	jmpneq LABEL_END_43 h.ethernet.source h.ethernet.destination
+	regwr sluice_drop_smac_equals_dmac 0x0 0x1
+	LABEL_END_43 :	mov m.MainControlT_tmp_9 h.ipv6.version_class_label
+	shr m.MainControlT_tmp_9 0x1C
+	jmpeq LABEL_END_44 m.MainControlT_tmp_9 0x6
 	regwr sluice_drop_ip_header_corrupted 0x0 0x1
-	LABEL_END_41 :	mov m.MainControlT_tmp_9 m.local_metadata_l3_bytes
-	add m.MainControlT_tmp_9 0xFFFFFFD8
-	jmplt LABEL_TRUE_42 m.MainControlT_tmp_9 h.ipv6.payload_bytes
-	jmp LABEL_END_42
-	LABEL_TRUE_42 :	regwr sluice_drop_ip_header_corrupted 0x0 0x1
-	LABEL_END_42 :	jmpgt LABEL_END_43 h.ipv6.payload_bytes 0x13
-	jmpneq LABEL_END_44 h.ipv6.next_header 0x6
-	jmpgt LABEL_END_44 h.ipv6.payload_bytes 0x13
+	LABEL_END_44 :	mov m.MainControlT_tmp_10 m.local_metadata_l3_bytes
+	add m.MainControlT_tmp_10 0xFFFFFFD8
+	jmplt LABEL_TRUE_45 m.MainControlT_tmp_10 h.ipv6.payload_bytes
+	jmp LABEL_END_45
+	LABEL_TRUE_45 :	regwr sluice_drop_ip_header_corrupted 0x0 0x1
+	LABEL_END_45 :	jmpgt LABEL_END_46 h.ipv6.payload_bytes 0x13
+	jmpneq LABEL_END_47 h.ipv6.next_header 0x6
+	jmpgt LABEL_END_47 h.ipv6.payload_bytes 0x13
 	regwr sluice_drop_tcp_parsing 0x0 0x1
-	LABEL_END_44 :	jmpneq LABEL_END_43 h.ipv6.next_header 0x11
-	jmpgt LABEL_END_43 h.ipv6.payload_bytes 0x7
+	LABEL_END_47 :	jmpneq LABEL_END_46 h.ipv6.next_header 0x11
+	jmpgt LABEL_END_46 h.ipv6.payload_bytes 0x7
 	regwr sluice_drop_udp_parsing 0x0 0x1
-	LABEL_END_43 :	jmplt LABEL_END_46 h.halves.source_high 0xFF00000000000000
+	LABEL_END_46 :	jmplt LABEL_END_49 h.halves.source_high 0xFF00000000000000
 	regwr sluice_drop_sip_is_mc 0x0 0x1
-	LABEL_END_46 :	jmpneq LABEL_END_47 h.halves.source_high 0x0
-	mov m.MainControlT_tmp_11 h.halves.source_low
-	shr m.MainControlT_tmp_11 0x18
-	jmpeq LABEL_TRUE_48 h.halves.source_low 0x1
-	jmpeq LABEL_TRUE_48 m.MainControlT_tmp_11 0xFFFF7F
-	jmp LABEL_END_47
-	LABEL_TRUE_48 :	regwr sluice_drop_sip_is_loopback_address 0x0 0x1
-	LABEL_END_47 :	jmplt LABEL_END_49 h.halves.destination_high 0xFF00000000000000
-	mov m.MainControlT_tmp_12 h.halves.destination_high
-	shr m.MainControlT_tmp_12 0x30
-	mov m.MainControlT_tmp_13 m.MainControlT_tmp_12
-	and m.MainControlT_tmp_13 0xF
-	jmpneq LABEL_END_50 m.MainControlT_tmp_13 0x0
+	LABEL_END_49 :	jmpneq LABEL_END_50 h.halves.source_high 0x0
+	mov m.MainControlT_tmp_12 h.halves.source_low
+	shr m.MainControlT_tmp_12 0x18
+	jmpeq LABEL_TRUE_51 h.halves.source_low 0x1
+	jmpeq LABEL_TRUE_51 m.MainControlT_tmp_12 0xFFFF7F
+	jmp LABEL_END_50
+	LABEL_TRUE_51 :	regwr sluice_drop_sip_is_loopback_address 0x0 0x1
+	LABEL_END_50 :	jmplt LABEL_END_52 h.halves.destination_high 0xFF00000000000000
+	mov m.MainControlT_tmp_13 h.halves.destination_high
+	shr m.MainControlT_tmp_13 0x30
+	mov m.MainControlT_tmp_14 m.MainControlT_tmp_13
+	and m.MainControlT_tmp_14 0xF
+	jmpneq LABEL_END_53 m.MainControlT_tmp_14 0x0
 	regwr sluice_drop_ipv6_mc_dip_reserved_scope 0x0 0x1
-	LABEL_END_50 :	mov m.MainControlT_tmp_14 h.halves.destination_high
-	shr m.MainControlT_tmp_14 0x30
-	mov m.MainControlT_tmp_15 m.MainControlT_tmp_14
-	and m.MainControlT_tmp_15 0xF
-	jmpneq LABEL_END_51 m.MainControlT_tmp_15 0x1
+	LABEL_END_53 :	mov m.MainControlT_tmp_15 h.halves.destination_high
+	shr m.MainControlT_tmp_15 0x30
+	mov m.MainControlT_tmp_16 m.MainControlT_tmp_15
+	and m.MainControlT_tmp_16 0xF
+	jmpneq LABEL_END_54 m.MainControlT_tmp_16 0x1
 	regwr sluice_drop_ipv6_mc_dip_interface_local_scope 0x0 0x1
-	LABEL_END_51 :	regwr sluice_drop_mc_dmac_mismatch 0x0 0x1
-	LABEL_END_49 :	jmpneq LABEL_END_52 h.halves.source_high 0x0
-	jmpneq LABEL_END_52 h.halves.source_low 0x0
+	LABEL_END_54 :	regwr sluice_drop_mc_dmac_mismatch 0x0 0x1
+	LABEL_END_52 :	jmpneq LABEL_END_55 h.halves.source_high 0x0
+	jmpneq LABEL_END_55 h.halves.source_low 0x0
 	regwr sluice_drop_sip_unspecified 0x0 0x1
-	LABEL_END_52 :	jmpneq LABEL_END_53 h.halves.destination_high 0x0
-	mov m.MainControlT_tmp_16 h.halves.destination_low
-	shr m.MainControlT_tmp_16 0x18
-	jmpeq LABEL_TRUE_54 h.halves.destination_low 0x1
-	jmpeq LABEL_TRUE_54 m.MainControlT_tmp_16 0xFFFF7F
-	jmp LABEL_END_54
-	LABEL_TRUE_54 :	regwr sluice_drop_dip_is_loopback_address 0x0 0x1
-	LABEL_END_54 :	jmpneq LABEL_END_53 h.halves.destination_low 0x0
+	LABEL_END_55 :	jmpneq LABEL_END_56 h.halves.destination_high 0x0
+	mov m.MainControlT_tmp_17 h.halves.destination_low
+	shr m.MainControlT_tmp_17 0x18
+	jmpeq LABEL_TRUE_57 h.halves.destination_low 0x1
+	jmpeq LABEL_TRUE_57 m.MainControlT_tmp_17 0xFFFF7F
+	jmp LABEL_END_57
+	LABEL_TRUE_57 :	regwr sluice_drop_dip_is_loopback_address 0x0 0x1
+	LABEL_END_57 :	jmpneq LABEL_END_56 h.halves.destination_low 0x0
 	regwr sluice_drop_dip_local 0x0 0x1
-	LABEL_END_53 :	jmpneq LABEL_END_56 h.halves.source_low h.halves.destination_low
-	jmpneq LABEL_END_56 h.halves.source_high h.halves.destination_high
+	LABEL_END_56 :	jmpneq LABEL_END_59 h.halves.source_low h.halves.destination_low
+	jmpneq LABEL_END_59 h.halves.source_high h.halves.destination_high
 	regwr sluice_drop_sip_equals_dip 0x0 0x1
-	LABEL_END_56 :	jmplt LABEL_FALSE_57 h.halves.source_high 0xFE80000000000000
-	jmpgt LABEL_FALSE_57 h.halves.source_high 0xFEBFFFFFFFFFFFFF
+	LABEL_END_59 :	jmplt LABEL_FALSE_60 h.halves.source_high 0xFE80000000000000
+	jmpgt LABEL_FALSE_60 h.halves.source_high 0xFEBFFFFFFFFFFFFF
 	mov m.pna_main_output_metadata_output_port 0xFFFFFFF0
 	jmp LABEL_END_6
-	LABEL_FALSE_57 :	jmplt LABEL_FALSE_58 h.halves.destination_high 0xFE80000000000000
-	jmpgt LABEL_FALSE_58 h.halves.destination_high 0xFEBFFFFFFFFFFFFF
+	LABEL_FALSE_60 :	jmplt LABEL_FALSE_61 h.halves.destination_high 0xFE80000000000000
+	jmpgt LABEL_FALSE_61 h.halves.destination_high 0xFEBFFFFFFFFFFFFF
 	mov m.pna_main_output_metadata_output_port 0xFFFFFFF0
 	jmp LABEL_END_6
-	LABEL_FALSE_58 :	table ipv6_routes
+	LABEL_FALSE_61 :	table ipv6_routes
 	jmp LABEL_END_6
-	LABEL_FALSE_40 :	jmpnv LABEL_FALSE_59 h.tag
-	jmpeq LABEL_TRUE_60 h.tag.ethertype 0x800
-	jmpeq LABEL_TRUE_60 h.tag.ethertype 0x86DD
-	jmp LABEL_END_60
-	LABEL_TRUE_60 :	regwr sluice_drop_ip_header_corrupted 0x0 0x1
-	LABEL_END_60 :	jmpeq LABEL_END_61 h.tag.ethertype 0x806
-	jmpeq LABEL_END_61 h.tag.ethertype 0x8100
-	jmpeq LABEL_END_61 h.tag.ethertype 0x88A8
-	regwr sluice_drop_non_ip 0x0 0x1
-	LABEL_END_61 :	mov m.pna_main_output_metadata_output_port 0xFFFFFFF0
+	LABEL_FALSE_40 :	jmpnv LABEL_FALSE_62 h.tag
+	jmpeq LABEL_TRUE_63 h.tag.ethertype 0x806
+	jmpeq LABEL_TRUE_63 h.tag.ethertype 0x8100
+	jmpeq LABEL_TRUE_63 h.tag.ethertype 0x88A8
+	mov m.MainControlT_tmp_18 h.ethernet.source
+	and m.MainControlT_tmp_18 0x10000000000
+	jmpeq LABEL_END_64 m.MainControlT_tmp_18 0x0
+	regwr sluice_drop_source_mac_is_multicast 0x0 0x1
+	LABEL_END_64 :	jmpneq LABEL_END_65 h.ethernet.source 0x0
+	regwr sluice_drop_smac_zero 0x0 0x1
+	LABEL_END_65 :	jmpneq LABEL_END_66 h.ethernet.source h.ethernet.destination
+	regwr sluice_drop_smac_equals_dmac 0x0 0x1
+	LABEL_END_66 :	jmpeq LABEL_TRUE_67 h.tag.ethertype 0x800
+	jmpeq LABEL_TRUE_67 h.tag.ethertype 0x86DD
+	jmp LABEL_END_67
+	LABEL_TRUE_67 :	regwr sluice_drop_ip_header_corrupted 0x0 0x1
+	LABEL_END_67 :	regwr sluice_drop_non_ip 0x0 0x1
 	jmp LABEL_END_6
-	LABEL_FALSE_59 :	jmpeq LABEL_TRUE_62 h.ethernet.ethertype 0x800
-	jmpeq LABEL_TRUE_62 h.ethernet.ethertype 0x86DD
-	jmp LABEL_END_62
-	LABEL_TRUE_62 :	regwr sluice_drop_ip_header_corrupted 0x0 0x1
-	LABEL_END_62 :	jmpeq LABEL_END_63 h.ethernet.ethertype 0x806
-	jmpeq LABEL_END_63 h.ethernet.ethertype 0x8100
-	jmpeq LABEL_END_63 h.ethernet.ethertype 0x88A8
-	regwr sluice_drop_non_ip 0x0 0x1
-	LABEL_END_63 :	mov m.pna_main_output_metadata_output_port 0xFFFFFFF0
+	LABEL_TRUE_63 :	mov m.pna_main_output_metadata_output_port 0xFFFFFFF0
+	jmp LABEL_END_6
+	LABEL_FALSE_62 :	jmpeq LABEL_TRUE_68 h.ethernet.ethertype 0x806
+	jmpeq LABEL_TRUE_68 h.ethernet.ethertype 0x8100
+	jmpeq LABEL_TRUE_68 h.ethernet.ethertype 0x88A8
+	mov m.MainControlT_tmp_19 h.ethernet.source
+	and m.MainControlT_tmp_19 0x10000000000
+	jmpeq LABEL_END_69 m.MainControlT_tmp_19 0x0
+	regwr sluice_drop_source_mac_is_multicast 0x0 0x1
+	LABEL_END_69 :	jmpneq LABEL_END_70 h.ethernet.source 0x0
+	regwr sluice_drop_smac_zero 0x0 0x1
+	LABEL_END_70 :	jmpneq LABEL_END_71 h.ethernet.source h.ethernet.destination
+	regwr sluice_drop_smac_equals_dmac 0x0 0x1
+	LABEL_END_71 :	jmpeq LABEL_TRUE_72 h.ethernet.ethertype 0x800
+	jmpeq LABEL_TRUE_72 h.ethernet.ethertype 0x86DD
+	jmp LABEL_END_72
+	LABEL_TRUE_72 :	regwr sluice_drop_ip_header_corrupted 0x0 0x1
+	LABEL_END_72 :	regwr sluice_drop_non_ip 0x0 0x1
+	jmp LABEL_END_6
+	LABEL_TRUE_68 :	mov m.pna_main_output_metadata_output_port 0xFFFFFFF0
 	jmp LABEL_END_6
 	LABEL_FALSE_6 :	mov m.pna_main_output_metadata_output_port 0xFFFFFFF0
-	LABEL_END_6 :	jmpeq LABEL_END_64 m.local_metadata_ip_bytes 0x0
+	LABEL_END_6 :	jmpeq LABEL_END_73 m.local_metadata_ip_bytes 0x0
 	table next_hops
-	LABEL_END_64 :	emit h.ethernet
+	LABEL_END_73 :	emit h.ethernet
 	emit h.tag
 	emit h.ipv4
 	emit h.ipv4_options
