@@ -16,6 +16,7 @@ control_view_sources = files(
   'hosts.c',
   'lids.c',
   'p4.c',
+  'p4_state.c',
   'pfc.c',
   'ports.c',
   'print.c',

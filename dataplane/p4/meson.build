@@ -1,2 +1,2 @@
 dataplane_sources += files('change.c')
-dataplane_p4_requests = files('describe.c', 'requests.c')
+dataplane_p4_requests = files('requests.c')

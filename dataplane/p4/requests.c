@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "control/view/build.h"
+#include "control/view/p4_state.h"
 #include "dataplane/dataplane.h"
-#include "dataplane/p4/describe.h"
 
 #define PAGE_ROWS 2048
 

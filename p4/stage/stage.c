@@ -8,8 +8,9 @@ static void release(void *instance)
 }
 
 bool p4_stage_start(struct pipeline *pipeline, const struct switch_params *params,
-                    struct error *error)
+                    struct p4_instance **started, struct error *error)
 {
+    *started = NULL;
     if (!params->program_bytes)
         return true;
 
@@ -31,5 +32,6 @@ bool p4_stage_start(struct pipeline *pipeline, const struct switch_params *param
         return false;
     }
     pipeline_set_program(pipeline, stage);
+    *started = instance;
     return true;
 }

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 from frames import write_pcap
 from replaying import Results, frame_to, pfc_frame, prepare, replay, router, stream
-from support import BUILD, SWCTL, run, swctl
+from support import BUILD, ROOT, SWCTL, run, swctl
 
 TWO_PORTS = router("8G", "8G")
 ONE_FRAME = {"swp1": [frame_to(1, 2)]}
@@ -220,14 +220,17 @@ def test_progress_shows_on_a_terminal_and_is_erased(tmp_path):
     assert b"Replaying: " in shown and shown.endswith(b"\r\x1b[K")
 
 
-def test_an_ordinary_user_can_replay():
+@pytest.mark.parametrize(
+    "program", ["", "[p4]\nprogram = ../roce_filter.spec\n"], ids=["fixed", "P4"]
+)
+def test_an_ordinary_user_can_replay(program):
     """Root's home and pytest's folders are closed to others, so the programs are copied out."""
     other_user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for program in ("swctl", "sluice-sim"):
-            shutil.copy(BUILD / program, folder)
-        words = prepare(folder, TWO_PORTS, ONE_FRAME)
+        for path in (BUILD / "swctl", BUILD / "sluice-sim", ROOT / "p4/programs/roce_filter.spec"):
+            shutil.copy(path, folder)
+        words = prepare(folder, TWO_PORTS + program, ONE_FRAME)
         for path in [folder, *folder.rglob("*")]:
             path.chmod(0o777)
         run(folder / "swctl", *words, cwd=folder, **other_user)

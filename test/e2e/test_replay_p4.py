@@ -112,6 +112,45 @@ def test_a_frame_grows_and_carries_virtual_time(tmp_path, stored):
     assert replay(tmp_path, config, inputs).files() == result.files()
 
 
+COUNTING = spec(
+    "table kinds\nregadd seen h.ethernet.ethertype 1",
+    """regarray seen size 3 initval 0
+action ignore args none {
+    return
+}
+table kinds {
+    key {
+        h.ethernet.ethertype exact
+    }
+    actions {
+        ignore
+    }
+    default_action ignore args none
+    size 16
+}""",
+)
+
+
+def test_the_report_has_what_the_program_counted(tmp_path):
+    (tmp_path / "kinds.txt").write_text("match 2 action ignore\n")
+    config = with_program(tmp_path, COUNTING) + f"[p4 table kinds]\nentries = {tmp_path}/kinds.txt"
+    frames = [FRAME[:12] + kind.to_bytes(2) + FRAME[14:] for kind in (0, 2, 2, 2, 3)]
+    result = replay(tmp_path, config, {"swp1": frames})
+    program = result.report["p4"]
+    assert (program["tables"]["kinds"]["hits"], program["tables"]["kinds"]["misses"]) == (3, 2)
+    cells = (program["counters"] | program["registers"])["seen"]["cells"]
+    assert [[*cell.values()] for cell in cells] == [[0, 1], [2, 3]]
+    assert "P4 tables kinds: 3 hits, 2 misses\n" in result.stdout
+    assert "past its end 1 time," in result.stderr
+    assert str(tmp_path).encode() not in result.files()["report.json"]
+
+
+def test_a_huge_register_is_reported_in_part(tmp_path):
+    config = with_program(tmp_path, spec("", "regarray full size 70000 initval 5"))
+    full = replay(tmp_path, config, {"swp1": [FRAME]}).report["p4"]["registers"]["full"]
+    assert (len(full["cells"]), full["cells_left_out"]) == (65536, 70000 - 65536)
+
+
 def test_pfc_keeps_a_programs_incast_lossless(tmp_path):
     config = router("8G", "8G", "8G", switch="qos = roce-lossless\nbuffer = 1MiB")
     inputs = {f"swp{n}": stream(n, 2, 1000, 1024, dscp=26) for n in (1, 3)}

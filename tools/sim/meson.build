@@ -29,6 +29,7 @@ sim_sources = files(
   'replay/infiniband.c',
   'replay/pause_timer.c',
   'replay/player.c',
+  'replay/program_report.c',
   'replay/replay.c',
   'replay/run.c',
   'replay/sender.c',

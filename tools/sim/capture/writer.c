@@ -29,7 +29,7 @@ struct capture_writer {
     uint8_t buffer[BUFFER_BYTES];
 };
 
-static void put(struct capture_writer *writer, const void *bytes, size_t count)
+HOT_INLINE void put(struct capture_writer *writer, const void *bytes, size_t count)
 {
     memcpy(writer->buffer + writer->used_bytes, bytes, count);
     writer->used_bytes += count;

@@ -153,6 +153,17 @@ static void warn_of_inputs(const struct command *command)
                     command->port_names[port], senders[port].unsent_packets);
 }
 
+static void warn_of_program(const json_t *program)
+{
+    json_int_t count = json_integer_value(json_object_get(program, "bad_indexes"));
+
+    if (count)
+        fprintf(stderr,
+                "swctl: warning: the P4 program indexed a register, counter or meter past its end "
+                "%lld time%s, which reads 0 and writes nothing\n",
+                count, count == 1 ? "" : "s");
+}
+
 static bool replay(struct command *command, struct error *error)
 {
     const struct replay_params params = {
@@ -169,6 +180,7 @@ static bool replay(struct command *command, struct error *error)
     if (!replay_run(&params, &command->result, error))
         return false;
     warn_of_inputs(command);
+    warn_of_program(command->result.program);
     return true;
 }
 
@@ -196,7 +208,9 @@ static bool write_report(struct command *command, struct error *error)
     command->report = view_report(command->result.snapshot, error);
     if (!command->report)
         return false;
-    if (command->result.senders && !report_senders(command))
+    if ((command->result.senders && !report_senders(command)) ||
+        (command->result.program &&
+         json_object_set(command->report, "p4", command->result.program) != 0))
         return FAIL_NO_MEMORY(error);
 
     char *path = file_join(output_folder_staging(command->folder), REPORT_FILE_NAME, "");

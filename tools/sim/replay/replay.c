@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "p4/stage/stage.h"
+#include "tools/sim/replay/program_report.h"
 #include "tools/sim/replay/run.h"
 
 static struct packet *allocate(void *context, uint32_t bytes)
@@ -133,7 +134,7 @@ static bool set_up(struct run *run)
                         params->port_names, switch_params->port_count, run->error);
     if (run->recorder)
         run->pipeline = pipeline_create(params->plan, &driver, run->error);
-    return run->pipeline && p4_stage_start(run->pipeline, switch_params, run->error);
+    return run->pipeline && p4_stage_start(run->pipeline, switch_params, &run->program, run->error);
 }
 
 /* Results must not depend on the machine, so a want of memory is a failure and not a drop. */
@@ -142,6 +143,14 @@ static bool take_snapshot(struct run *run)
     run->result.snapshot = pipeline_snapshot(run->pipeline, run->params->snapshot_parts);
     return (run->result.snapshot && run->result.snapshot->drops[DROP_HOST_NO_MEMORY] == 0) ||
            FAIL_NO_MEMORY(run->error);
+}
+
+static bool report_program(struct run *run)
+{
+    if (!run->program)
+        return true;
+    run->result.program = program_report(run->program, run_pipeline_time_ps(run, run->now));
+    return run->result.program || FAIL_NO_MEMORY(run->error);
 }
 
 static void tear_down(struct run *run)
@@ -170,7 +179,7 @@ bool replay_run(const struct replay_params *params, struct replay_result *result
     run->error = error;
 
     bool done = set_up(run) && run->kind->drive(run) && recorder_finish(run->recorder, error) &&
-                take_snapshot(run);
+                take_snapshot(run) && report_program(run);
 
     *result = run->result;
     if (!done)
@@ -184,5 +193,6 @@ void replay_result_free(struct replay_result *result)
     if (result->snapshot)
         snapshot_free(result->snapshot);
     free(result->senders);
+    json_decref(result->program);
     *result = (struct replay_result){0};
 }

@@ -1,6 +1,8 @@
 /* Runs captures through one switch in virtual time, and writes what it sends and drops. */
 #pragma once
 
+#include <jansson.h>
+
 #include "pipeline/snapshot.h"
 #include "tools/sim/capture/source.h"
 
@@ -30,6 +32,7 @@ struct sender_result {
 struct replay_result {
     struct snapshot *snapshot;
     struct sender_result *senders; /* by port, in the InfiniBand mode; else NULL */
+    json_t *program;               /* the report of the P4 program, or NULL */
     uint64_t start_ns;             /* the earliest input's first timestamp */
     uint64_t latest_start_ns;      /* of the port whose input starts last */
     uint64_t end_ns;               /* when the last frame arrived or began to leave */

@@ -33,6 +33,7 @@ struct run {
     const struct host_kind *kind;
     void *hosts;
     struct pipeline *pipeline;
+    struct p4_instance *program; /* the pipeline's, or NULL */
     struct arena *arena;
     struct recorder *recorder;
     struct source **sources; /* in order of port */

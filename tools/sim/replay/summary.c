@@ -8,6 +8,7 @@
 
 #define GROUPS_TO_SHOW 4
 #define PATHS_TO_SHOW 8
+#define TABLES_TO_SHOW 6
 
 static void print_traffic(const struct snapshot *snapshot, const char *label,
                           struct counter packets, struct counter bytes, FILE *out)
@@ -193,6 +194,24 @@ static void print_ethernet(const struct snapshot *snapshot, FILE *out)
     print_ecmp(snapshot, out);
 }
 
+static void print_tables(json_t *program, FILE *out)
+{
+    const char *name;
+    json_t *table;
+    unsigned used = 0;
+
+    json_object_foreach (json_object_get(program, "tables"), name, table) {
+        json_int_t hits = json_integer_value(json_object_get(table, "hits"));
+        json_int_t misses = json_integer_value(json_object_get(table, "misses"));
+
+        if ((hits || misses) && ++used <= TABLES_TO_SHOW)
+            fprintf(out, LABEL "%s: %lld hit%s, %lld miss%s\n", used == 1 ? "P4 tables" : "", name,
+                    hits, hits == 1 ? "" : "s", misses, misses == 1 ? "" : "es");
+    }
+    if (used > TABLES_TO_SHOW)
+        fprintf(out, LABEL "and %u more in the report\n", "", used - TABLES_TO_SHOW);
+}
+
 void summary_print(const struct replay_result *result, const char *folder, FILE *out)
 {
     const struct snapshot *snapshot = result->snapshot;
@@ -217,6 +236,7 @@ void summary_print(const struct replay_result *result, const char *folder, FILE 
     summary_total(snapshot, "Consumed", totals->consumed, "meant for the switch", out);
     summary_total(snapshot, "Queued", totals->queued, "that could not leave", out);
     print_drops(snapshot, out);
+    print_tables(result->program, out);
     if (infiniband)
         summary_print_infiniband(result, out);
     else

@@ -5,7 +5,7 @@
 #include "tools/sim/replay/summary_lines.h"
 
 #define LANES_TO_SHOW 4
-#define LINK_COUNTER(snapshot, field) COUNTER((snapshot)->links, counters.field)
+#define LINK_COUNTER(snapshot, field) COUNTER_IN((snapshot)->links, counters.field)
 
 /* Lanes are numbered through all the ports. */
 static uint32_t lane_total(const struct snapshot *snapshot)
@@ -155,12 +155,12 @@ void summary_print_infiniband(const struct replay_result *result, FILE *out)
     const struct snapshot *snapshot = result->snapshot;
 
     print_hint(snapshot, out);
-    summary_count(snapshot, "Unsent", COUNTER(result->senders, unsent_packets),
+    summary_count(snapshot, "Unsent", COUNTER_IN(result->senders, unsent_packets),
                   "that never got credit, at senders", out);
     summary_count(snapshot, "FECN", PORT_COUNTER(snapshot, ecn_marked), "marked", out);
     summary_count(snapshot, "Credit", LINK_COUNTER(snapshot, xmit_flow_packets),
                   "of flow control sent", out);
-    print_longest(snapshot, "Held", "senders waited", COUNTER(result->senders, credit_wait_ns),
+    print_longest(snapshot, "Held", "senders waited", COUNTER_IN(result->senders, credit_wait_ns),
                   out);
     print_starved_lanes(snapshot, out);
     print_healing(snapshot, out);

@@ -13,8 +13,8 @@ struct counter {
     size_t stride_bytes;
 };
 
-#define COUNTER(array, field) ((struct counter){&(array)->field, sizeof(*(array))})
-#define PORT_COUNTER(snapshot, field) COUNTER((snapshot)->ports, counters.field)
+#define COUNTER_IN(array, field) ((struct counter){&(array)->field, sizeof(*(array))})
+#define PORT_COUNTER(snapshot, field) COUNTER_IN((snapshot)->ports, counters.field)
 
 uint64_t counter_at(struct counter counter, uint32_t port);
 uint64_t counter_sum(const struct snapshot *snapshot, struct counter counter);

@@ -1,4 +1,4 @@
-#include "dataplane/p4/describe.h"
+#include "control/view/p4_state.h"
 
 #include <inttypes.h>
 
