@@ -21,6 +21,7 @@ static bool refuse(struct compiler *compiler, struct place place, const struct m
 static bool check_entry(struct compiler *compiler, struct place place)
 {
     const struct key *key = entry_key(place.section, place.entry);
+    char description[DESCRIPTION_BYTES];
     union any_draft scratch;
 
     if (!mode_allows(&key->limit, compiler->mode)) {
@@ -31,11 +32,10 @@ static bool check_entry(struct compiler *compiler, struct place place)
         key_parse(key_in_mode(key, compiler->mode), place.entry->text, &scratch, compiler->error))
         return true;
     /* It was stored, so the other mode takes it. */
-    error_prepend(compiler->error, "%s = %s is for mode = %s. In %s, ", key->name,
-                  EXCERPT(place.entry->text), mode_name(other_mode(compiler->mode)),
-                  mode_title(compiler->mode));
-    locate_error(compiler, place);
-    return false;
+    return REFUSE_AT(compiler, place, "%s = %s is for mode = %s; with mode = %s, expected %s",
+                     key->name, EXCERPT(place.entry->text), mode_name(other_mode(compiler->mode)),
+                     mode_name(compiler->mode),
+                     key_describe(key_in_mode(key, compiler->mode), description));
 }
 
 static bool check_section(struct compiler *compiler, const struct section *section)

@@ -146,6 +146,13 @@ bool effective_draft(struct compiler *compiler, enum section_kind kind, const ch
     return true;
 }
 
+static void write_words(const char *text, FILE *out)
+{
+    for (; *text; text++)
+        if (!is_blank(text[0]) || !is_blank(text[1]))
+            fputc(is_blank(*text) ? ' ' : *text, out);
+}
+
 char *effective_value(const struct compiler *compiler, const struct key *key,
                       const union any_draft *draft, const struct section *written)
 {
@@ -157,7 +164,9 @@ char *effective_value(const struct compiler *compiler, const struct key *key,
     if (!out)
         return NULL;
     key = key_in_mode(key, compiler->mode);
-    if (mode_allows(&key->limit, compiler->mode) && !key_write(key, draft, out))
+    if (entry && key->type == &type_words)
+        write_words(entry->text, out);
+    else if (mode_allows(&key->limit, compiler->mode) && !key_write(key, draft, out))
         fputs(entry ? entry->text : key->fallback ? key->fallback : "", out);
 
     bool failed = ferror(out);

@@ -114,7 +114,7 @@ const struct key port_keys[] = {
     {"vls", &type_integer, LINK(lane_count), .min = 1, .max = MAX_DATA_LANES, .fallback = "8",
      INFINIBAND(NO_LANES),
      .help = "How many data lanes the port has, from VL0 up. VL15 is always there."},
-    {"vl_buffer", &type_size, FIELD(port_draft, lane_buffer_bytes), .min = BLOCK_BYTES,
+    {"vl_buffer", &type_size, FIELD(port_draft, lane_buffer_bytes),
      .max = MAX_LANE_BUFFER_BYTES, .fallback = "32KiB",
      INFINIBAND("all ports share one buffer, set in [switch] and [priority-group N]"),
      .help = "The receive buffer of each data lane, rounded down to blocks of 64 bytes. It must "

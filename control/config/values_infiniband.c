@@ -294,6 +294,8 @@ static bool read_pkey(char *item, struct pkey_list *list, struct error *error)
             error, "%s could be decimal or not: start it with 0x, or add :full or :limited", item);
     if (!(pkey & PKEY_PARTITION_MASK))
         return REFUSE(error, "%s is in partition 0, which matches nothing", item);
+    if (is_digit(membership[0]))
+        return REFUSE(error, "%s is no membership (lists take commas)", membership);
     if (membership[0] && !is_both && !is_full && strcasecmp(membership, "limited") != 0)
         return REFUSE(error, "a member is full, limited or both, not %s", membership);
     if (membership[0] && !is_full && (pkey & PKEY_FULL_MEMBER))

@@ -13,6 +13,10 @@
     "[port swp1]\naddress = 10.0.1.1/24, fd00:1::1/64\n" \
     "[port swp2]\naddress = 10.0.2.1/24\n"
 
+/* Two lines, and three. Keys that follow the latter are the ports'. */
+#define INFINIBAND "[switch]\nmode = infiniband\n"
+#define INFINIBAND_PORTS INFINIBAND "[port ib1-4]\n"
+
 /* These end the test if they fail. */
 struct config *loaded(const char *text);
 const struct switch_params *compiled(const char *text);

@@ -156,10 +156,50 @@ TEST(every_key_can_be_written)
         for (const struct key *key = form->keys; key < form->keys + form->key_count; key++) {
             memset(draft, 0, sizeof(*draft));
             ((char *)draft)[key->offset] = 1; /* so that it is not `none` */
-            if (key->type != &type_choice && !key_write(key, draft, out))
+            if (key->type != &type_choice && key->type != &type_words &&
+                !key_write(key, draft, out))
                 CHECK_TEXT(key->name, "a key whose type is in values_write.c");
         }
     }
     CHECK_EQUAL(fclose(out), 0);
     free(draft);
+}
+
+TEST(infiniband_is_compared_by_meaning)
+{
+    CHECK_TEXT(differences(INFINIBAND_PORTS "pkeys = 0x8001, 0x2\nbit_error_rate = 0.0000025\n"
+                                            "[lid 16]\nvia = ib1,ib2\n[sl2vl ib1 ib2]\nmap = 0:1\n",
+                           INFINIBAND_PORTS
+                           "speed = 400G\nmtu = 4KiB\nsl2vl = 9:1\nvl_buffer = 32800B\n"
+                           "hoq_lifetime = 1073741824ns\npkeys = 2:limited, 1:full\n"
+                           "bit_error_rate = 25e-7\n[lid 0x10]\nvia = ib1-2\n"
+                           "[vl ib1 0]\nbuffer = 32KiB\n[sl2vl ib1 ib2]\nmap = 0-1:1\n"),
+               "");
+    CHECK_TEXT(differences(INFINIBAND "[port a]\nspeed = HDR\n[lid 1]\nvia = a\n", INFINIBAND
+                           "[port a]\nbit_error_rate = 25e-7\nvlarb_low = 0-1:4\nvls = 2\n"
+                           "state = down\n[vl a 1]\nreceiver_rate = 1G\n"
+                           "[sl2vl a a]\nmap = 0:1\n"),
+               "[port a] speed: 200G > 400G\n[port a] state: active > down\n[port a] vls: 8 > 2\n"
+               "[port a] vlarb_low: none > 0:4, 1:4\n[port a] bit_error_rate: 0 > 2.5e-6\n"
+               "[vl a 1] receiver_rate: unlimited > 1G\n[sl2vl a a] new map: - > 0:1\n"
+               "[lid 1] gone via: a > -\n");
+}
+
+TEST(a_key_of_the_other_mode_has_no_value)
+{
+    CHECK_TEXT(
+        differences("[port a]\ntrust = pcp\n[queue a 1]\nweight = 3\n",
+                    INFINIBAND "[port a]\nvls = 2\n[vl 1]\nbuffer = 64KiB\n"),
+        "[switch] mode: ethernet > infiniband\n[port a] trust: pcp > -\n"
+        "[port a] vls: - > 2\n[queue a 1] gone weight: 3 > -\n[vl 1] new buffer: - > 64KiB\n");
+}
+
+TEST(a_program_is_compared_without_its_files)
+{
+    CHECK_TEXT(differences(PORTS "[p4]\nprogram = a.p4\n[p4 entry t 1]\naction = send  port 1\n"
+                                 "[p4 entry t 2]\naction = drop\n[p4 entry s group 1 member 2]\n",
+                           PORTS "[p4]\nprogram = ./b.p4\n[p4 entry t 1]\naction = send port 1\n"
+                                 "[p4 entry t 2]\ndeleted = on\n"),
+               "[p4] program: /etc/lab/a.p4 > /etc/lab/b.p4\n[p4 entry t 2] action: drop > -\n"
+               "[p4 entry t 2] deleted: - > on\n[p4 entry s group 1 member 2] gone\n");
 }

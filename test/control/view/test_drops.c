@@ -115,3 +115,30 @@ TEST(a_capture_takes_the_frames_bytes_and_refuses_a_record_that_is_not_sound)
     CHECK(fclose(out) == 0);
     json_decref(shown);
 }
+
+TEST(a_programs_own_reasons_go_by_their_names)
+{
+    struct own_drop_snapshot own[] = {{"label_unknown", 4}, {"never_used", 0}};
+    struct drop_sample sample = udp;
+    struct fixture *fixture = fixture_start();
+    static char capture[4096];
+    struct error error;
+
+    sample.reason = DROP_P4_DROP;
+    memcpy(sample.own_name, own[0].name, sizeof(sample.own_name));
+    fixture->snapshot.own_drops = own;
+    fixture->snapshot.own_drop_count = 2;
+    fixture->source.drops = &sample;
+    fixture->source.drop_count = 1;
+
+    json_t *shown = fixture_json("drops");
+    FILE *out = fmemopen(capture, sizeof(capture), "w");
+
+    CHECK_TEXT(compact(at(shown, "drops")), "{'label_unknown':4}");
+    CHECK_CONTAINS(compact(at(shown, "reasons")), "'label_unknown','packets':4,'group':'p4'");
+    CHECK_TEXT(compact(at(shown, "recent.0.reason")), "'label_unknown'");
+    REQUIRE(out);
+    CHECK(drops_write_capture(shown, out, &error));
+    CHECK(fclose(out) == 0 && memmem(capture, sizeof(capture), "label_unknown to gone", 21));
+    json_decref(shown);
+}
