@@ -77,7 +77,12 @@ static struct p4_bundle bundle_of(const struct switch_params *params)
 /* A line for each part after the spec, or the error's message. */
 static const char *parts_of(const char *text, struct p4_bundle kept)
 {
-    static const char *const kinds[] = {"spec", "constants", "file", "entry", "removal"};
+    static const char *const kinds[] = {
+        [P4_PART_CONSTANTS] = "constants",
+        [P4_PART_FILE] = "file",
+        [P4_PART_ENTRY] = "entry",
+        [P4_PART_REMOVAL] = "removal",
+    };
     static char list[1024];
     struct switch_params *params = compile(text, kept);
     struct p4_part part;

@@ -15,18 +15,20 @@ TEST(the_report_has_each_figure_under_its_name)
 
     fixture->snapshot.totals = (struct packet_totals){1, 2, 3, 4, 5, 6};
     fixture->snapshot.drops[DROP_TAIL_DROP] = UINT64_C(1) << 40;
-    port->counters = (struct port_counters){1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11};
-    port->queues[3] = (struct queue_snapshot){quota, {11, 12, 13, 14, 15}, true};
+    port->counters =
+        (struct port_counters){1, 2, 3, 4, 5, 6, .pfc_sent = 7, 8, 9, 10, .ecn_marked = 11};
+    port->queues[3] =
+        (struct queue_snapshot){quota, {11, 12, 13, 14, .ecn_marked = 15}, .paused = true};
     port->groups[2] = (struct group_snapshot){quota, {{20}, {21}, {22}}, {23}, {24}, {25, 26}};
     port->priorities[5] = (struct priority_snapshot){{1, 2, 3, 4, 5, 6}, true, false, true};
     port->pools[1] = quota;
 
     json_t *report = view_report(&fixture->snapshot, &error);
 
-    CHECK_CONTAINS(
-        compact(report),
-        "{'version':1,'mode':'ethernet','slowdown':1,'packets':{'received':1,'generated':2,'sent':3,'dropped':4,"
-        "'consumed':5,'queued':6},'drops':{'tail_drop':1099511627776},");
+    CHECK_CONTAINS(compact(report),
+                   "{'version':1,'mode':'ethernet','slowdown':1,'packets':{'received':1,'generated'"
+                   ":2,'sent':3,'dropped':4,"
+                   "'consumed':5,'queued':6},'drops':{'tail_drop':1099511627776},");
     CHECK_CONTAINS(
         compact(at(report, "ports.swp2")),
         "{'link':'up','speed_bps':100000000000,'design_speed_bps':null,"
