@@ -19,7 +19,8 @@
 #include "dataplane/device/interface.h"
 #include "dataplane/encapsulation.h"
 
-#define QUEUE_FRAMES 8192 /* holds the largest window of a default TCP */
+#define QUEUE_FRAMES 8192              /* holds the largest window of a default TCP */
+#define LONGEST_QUEUE_FRAMES INT16_MAX /* that Linux allows, which is more than any credit */
 #define BUSY_RETRY_MS 20
 #define BUSY_PATIENCE_MS 1200
 
@@ -90,7 +91,7 @@ static bool set_up(struct tap *tap)
     tap->seen_dropped = state.tx_dropped;
     return (!has_credit || state.mtu_bytes >= mtu_bytes ||
             interface_set_link(tap->netlink, state.index, NULL, mtu_bytes)) &&
-           interface_bring_up(tap->netlink, name, has_credit ? MOST_ROOM_FRAMES : QUEUE_FRAMES);
+           interface_bring_up(tap->netlink, name, has_credit ? LONGEST_QUEUE_FRAMES : QUEUE_FRAMES);
 }
 
 static bool tap_open(struct device *device, struct error *error)

@@ -5,6 +5,9 @@
 /* So much of the time for which the program was kept from its CPU is made up afterwards. */
 #define MOST_CATCH_UP_PS (100 * PS_PER_MS)
 
+/* Enough that two hosts keep a lane going over a link that loses every other frame. */
+#define UNANSWERED_REPEATS 32
+
 #define NO_LANE LANE_COUNT
 
 void adapter_init(struct adapter *adapter, const struct send_options *options,
@@ -51,16 +54,16 @@ static void drain(struct adapter_lane *lane, uint64_t drain_bps, uint64_t now_ps
 }
 
 /*
- * A switch would drop updates for a lane that it lacks. So beyond lane 0, one is repeated only while
- * the far end repeats its own, or while a packet waits for it.
+ * A switch would drop updates for a lane that it lacks. So beyond lane 0, they are repeated only
+ * for a while after the far end's own, or while a packet waits for credit.
  */
 static void begin_period(struct adapter *adapter)
 {
     for (unsigned index = 0; index < adapter->options->lane_count; index++) {
         struct adapter_lane *lane = &adapter->lanes[index];
 
-        lane->owes_update |= index == 0 || lane->was_heard || lane->is_starved;
-        lane->was_heard = false;
+        lane->owes_update |= index == 0 || lane->repeats_left > 0 || lane->is_starved;
+        lane->repeats_left -= lane->repeats_left > 0;
     }
     adapter->next_period_ps = adapter->now_ps + UPDATE_PERIOD_PS;
 }
@@ -128,7 +131,7 @@ static void hear_update(struct adapter *adapter, const uint8_t *bytes)
     struct adapter_lane *lane = &adapter->lanes[update.lane];
     uint32_t before_blocks = credit_available_blocks(&lane->credit);
 
-    lane->was_heard = true;
+    lane->repeats_left = UNANSWERED_REPEATS;
     lane->healed_blocks += credit_hear(&lane->credit, &update);
     if (update.is_init) {
         lane->is_ready = false;

@@ -28,7 +28,7 @@ struct flow {
 
 struct adapter_lane {
     struct credit credit;
-    bool was_heard;   /* since the last period began */
+    unsigned repeats_left;
     bool owes_update; /* for this period */
     bool is_ready;    /* it has been given credit, be it none */
     bool has_been_ready;

@@ -3,6 +3,9 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
 
 #include <rte_lcore.h>
 
@@ -50,6 +53,26 @@ static bool carries_script(const struct device *device, const struct script *scr
     return false;
 }
 
+/*
+ * Linux lets any number of programs have packet sockets on an interface, and two hosts would spend
+ * the same credit. An abstract socket's name belongs to the network namespace, as an interface's
+ * does.
+ */
+static bool claim_interface(struct attachment *attachment, const char *name, struct error *error)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+
+    snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1, "sluice-send %.16s", name);
+    attachment->claim_fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (attachment->claim_fd >= 0 &&
+        bind(attachment->claim_fd, (struct sockaddr *)&address, sizeof(address)) == 0)
+        return true;
+    if (errno != EADDRINUSE)
+        return FAIL(error, STATUS_SYSTEM, "cannot make a socket: %s", strerror(errno));
+    return FAIL(error, STATUS_SYSTEM,
+                "another `swctl send` is the host on it; one can take both --in and --out");
+}
+
 /* An xdp: device takes no frames until it has been told which are Linux's. */
 static bool put_in_use(struct device *device, struct error *error)
 {
@@ -72,6 +95,9 @@ static bool open_device(struct attachment *attachment, struct error *error)
     uint64_t mbufs;
 
     if (!device_check(params, &mbufs, error))
+        return false;
+    if ((params->kind == DEVICE_PACKET || params->kind == DEVICE_XDP) &&
+        !claim_interface(attachment, params->target, error))
         return false;
     if (params->kind == DEVICE_PCI)
         mbufs += nic_mbufs_for_credit(params, promised_frames);
@@ -97,6 +123,7 @@ bool attachment_open(struct attachment *attachment, struct error *error)
 {
     char text[DEVICE_TEXT_BYTES];
 
+    attachment->claim_fd = -1;
     attachment->encapsulation = encapsulation_make();
     if (open_device(attachment, error))
         return true;
@@ -125,6 +152,8 @@ void attachment_close(struct attachment *attachment)
     discard_backlog(attachment, DROP_NONE);
     if (attachment->device)
         device_close(attachment->device);
+    if (attachment->claim_fd >= 0)
+        close(attachment->claim_fd);
     packet_pool_destroy(attachment->pool);
     if (attachment->eal_started)
         eal_stop();
@@ -204,8 +233,7 @@ bool attachment_transmit(struct attachment *attachment, bool *busy, struct error
         give_up(attachment, backlog[gone++], DROP_HOST_TX_ERROR);
     attachment->backlog_count -= gone;
     memmove(backlog, backlog + gone, attachment->backlog_count * sizeof(struct packet *));
-    *busy |= refused || gone == BURST_PACKETS ||
-             (gone == count && count && !attachment->adapter->is_idle);
+    *busy |= refused || gone == BURST_PACKETS;
     return true;
 }
 

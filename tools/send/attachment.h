@@ -13,6 +13,7 @@ struct attachment {
     struct capture_writer *writer; /* borrowed, or NULL */
     uint64_t start_ns;             /* the adapter's time 0, since 1970 */
 
+    int claim_fd; /* keeps other hosts off the interface */
     bool eal_started;
     struct packet_pool *pool;
     struct device *device;

@@ -166,7 +166,7 @@ static bool take_option(struct send_options *options, int option, const char *va
     case OPTION_OUT:
         return take_path(&options->out_path, "--out", value, error);
     case OPTION_SPEED:
-        return rate_parse(value, &options->speed_bps, error) ||
+        return infiniband_speed_parse(value, &options->speed_bps, error) ||
                blame("--speed", value, error);
     case OPTION_DRAIN:
         return take_drain(options, value, error) || blame("--drain", value, error);
