@@ -12,7 +12,11 @@ static void add(uint32_t frame_bytes, uint64_t time_ps, uint16_t in_port, uint16
     memset(buffer, (uint8_t)frame_bytes, sizeof(buffer));
     packet_attach(&packet, buffer, (uint16_t)frame_bytes, frame_bytes);
     drop_log_add(&drops, &packet,
-                 &(struct drop_record){time_ps, DROP_TAIL_DROP, in_port, out_port, 3});
+                 &(struct drop_record){.time_ps = time_ps,
+                                       .reason = DROP_TAIL_DROP,
+                                       .in_port = in_port,
+                                       .out_port = out_port,
+                                       .priority = 3});
 }
 
 static void name_ports(const char *first, const char *second)

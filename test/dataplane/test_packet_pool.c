@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "dataplane/eal.h"
+#include "dataplane/encapsulation.h"
 #include "dataplane/packet_pool.h"
 #include "pipeline/packet/pause.h"
 #include "test/support/unit.h"
@@ -76,7 +77,7 @@ TEST(memory_is_touched_only_when_it_is_needed)
     packet_pool_destroy(pool);
 }
 
-TEST(only_a_pause_can_be_made_when_the_pool_is_empty)
+TEST(only_flow_control_can_be_made_when_the_pool_is_empty)
 {
     struct packet_pool *pool = make_pool(1000);
     struct packet *list = NULL;
@@ -89,6 +90,12 @@ TEST(only_a_pause_can_be_made_when_the_pool_is_empty)
     CHECK_EQUAL(packet_length(pause), PAUSE_FRAME_BYTES);
     CHECK(!packet_pool_allocate(pool, 86));
     packet_free(pause);
+
+    struct packet *update = packet_pool_allocate(pool, CREDIT_PACKET_BYTES);
+
+    REQUIRE(update);
+    CHECK(rte_pktmbuf_headroom(&update->mbuf) >= ENCAPSULATION_BYTES);
+    packet_free(update);
     free_list(list);
     packet_pool_destroy(pool);
 }
@@ -115,6 +122,51 @@ TEST(a_long_frame_is_chained_whole_or_not_at_all)
     packet_free(packet);
     CHECK(!packet_from_frame(mempool, frame, sizeof(frame)));
     CHECK_EQUAL(exhaust(pool, &list), 4);
+    free_list(list);
+    packet_pool_destroy(pool);
+}
+
+static void check_unwrapped(struct packet *packet, const uint8_t *inside, uint32_t bytes)
+{
+    static uint8_t copy[3 * PACKET_SEGMENT_BYTES];
+    uint32_t frame_bytes = bytes + ENCAPSULATION_BYTES;
+    const char *fault;
+
+    CHECK_EQUAL(rte_mbuf_check(&packet->mbuf, true, &fault), 0);
+    CHECK_EQUAL(packet->mbuf.nb_segs, (frame_bytes - 1) / PACKET_SEGMENT_BYTES + 1);
+    CHECK_EQUAL(packet_length(packet), bytes);
+    CHECK_EQUAL(packet_read(packet, copy, sizeof(copy)), bytes);
+    CHECK(memcmp(copy, inside, bytes) == 0);
+}
+
+TEST(unwrapping_cuts_a_frame_to_any_length_and_frees_the_rest)
+{
+    static uint8_t frame[2 * PACKET_SEGMENT_BYTES + 100];
+    struct encapsulation near = encapsulation_make(), far = encapsulation_make();
+    struct packet_pool *pool = make_pool(1000);
+    struct packet *list = NULL;
+    uint64_t mbufs = exhaust(pool, &list);
+
+    free_list(list);
+    for (size_t at = 0; at < sizeof(frame); at++)
+        frame[at] = at % 251;
+    memcpy(frame, far.header, sizeof(far.header));
+    for (uint32_t bytes = 0; bytes <= sizeof(frame); bytes++) {
+        store_be16(frame + ENCAPSULATION_LENGTH_AT, (uint16_t)bytes);
+
+        struct packet *packet = packet_from_frame(packet_pool_mempool(pool), frame, sizeof(frame));
+        bool fits = bytes > 0 && bytes + ENCAPSULATION_BYTES <= sizeof(frame);
+
+        REQUIRE(packet && !encapsulation_unwrap(&far, packet));
+        REQUIRE(encapsulation_unwrap(&near, packet) == fits);
+        if (fits)
+            check_unwrapped(packet, frame + ENCAPSULATION_BYTES, bytes);
+        else
+            CHECK_EQUAL(packet_length(packet), sizeof(frame));
+        packet_free(packet);
+    }
+    list = NULL;
+    CHECK_EQUAL(exhaust(pool, &list), mbufs);
     free_list(list);
     packet_pool_destroy(pool);
 }

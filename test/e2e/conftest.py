@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "pcaps"))  # for its frame builders
-pytest.register_assert_rewrite("guest", "guest_image", "ib_testbed", "replaying", "support", "testbed")
+pytest.register_assert_rewrite(
+    "guest", "guest_image", "ib_testbed", "replaying", "support", "testbed"
+)
 
 
 @pytest.fixture

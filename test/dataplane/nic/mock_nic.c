@@ -129,7 +129,10 @@ struct device *mock_open(uint8_t rx_queues, struct error *error)
     struct device *device = calloc(1, driver.struct_bytes);
 
     REQUIRE(device);
-    *device = (struct device){.driver = &driver, .mempool = mempool, .params.rx_queues = rx_queues};
+    *device = (struct device){.driver = &driver,
+                              .mempool = mempool,
+                              .promised_frames = mock.promised_frames,
+                              .params.rx_queues = rx_queues};
     if (nic_open(device, NAME, error)) {
         nic_watch(device);
         return device;

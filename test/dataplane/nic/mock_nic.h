@@ -16,6 +16,7 @@ struct mock_nic {
     int reset_result;
     bool ignores_set;
     bool hides_forwarding;
+    uint32_t promised_frames; /* for which it is opened */
 
     /* Its registers, and what has been done to it. */
     struct rte_eth_fc_conf flow_control;

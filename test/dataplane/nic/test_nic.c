@@ -137,6 +137,18 @@ TEST(queues_are_checked_against_the_nic)
     CHECK_EQUAL(nic_rx_descriptors(&(struct device_params){.rx_queues = 16}), 16 * 512);
 }
 
+TEST(each_ring_is_sized_for_the_credit_that_is_promised)
+{
+    mock_start("net_x");
+    mock.promised_frames = 8 * 1024;
+
+    struct device *device = open_nic(4);
+
+    CHECK_EQUAL(device->room_frames, 16384);
+    CHECK_EQUAL(nic_mbufs_for_credit(&device->params, mock.promised_frames), 4 * 16384);
+    device_close(device);
+}
+
 TEST(every_queue_is_emptied_in_its_order_and_a_full_one_starves_none)
 {
     static const unsigned frames[] = {200, 0, 3, 40}, total = 243;
