@@ -1,6 +1,11 @@
 #include "control/daemon/p4_files.h"
 
+#include <stdlib.h>
+
+#include "control/config/program_file.h"
 #include "control/config/store.h"
+#include "control/protocol/reply.h"
+#include "p4/stage/content.h"
 
 static bool is_file(const struct p4_part *part)
 {
@@ -72,4 +77,29 @@ bool p4_files_keep(struct p4_bundle_writer *files, struct p4_bundle bundle,
             return false;
     }
     return true;
+}
+
+static bool is_on_disk(const struct p4_part *part)
+{
+    struct error ignored;
+    size_t bytes;
+    char *text = program_file_read(part->path, &bytes, &ignored);
+    bool is_same = text && bytes == part->text_bytes && memcmp(text, part->text, bytes) == 0;
+
+    free(text);
+    return is_same;
+}
+
+void p4_files_warn_of_changes(struct p4_bundle bundle, const struct warning_sink *warnings)
+{
+    struct p4_part part;
+
+    /* Only the compiler could tell whether a source still gives the same spec. */
+    for (size_t offset = 0; p4_bundle_next(bundle, &offset, &part);)
+        if ((part.kind == P4_PART_FILE ||
+             (part.kind == P4_PART_SPEC && !p4_path_is_source(part.path))) &&
+            !is_on_disk(&part))
+            warn_to(warnings,
+                    "%s has changed or gone; the switch runs it as it was when it was read",
+                    part.path);
 }

@@ -16,3 +16,6 @@ bool p4_files_equal(struct p4_bundle a, struct p4_bundle b);
  */
 bool p4_files_keep(struct p4_bundle_writer *files, struct p4_bundle bundle,
                    const struct config *original, const struct config *edited, struct error *error);
+
+/* Names each spec and file of entries that is no longer on disk as the bundle has it. */
+void p4_files_warn_of_changes(struct p4_bundle bundle, const struct warning_sink *warnings);

@@ -35,8 +35,11 @@ static bool commit_program(struct running *running, struct config *config,
         config_free(edited);
         return false;
     }
+
+    bool keeps_entries = p4_sections_give_entries(edited);
+
     if (!running_edit_keeping(running, edited, p4_bundle_written(files), &warnings, error)) {
-        if (names && error->status == STATUS_BAD_INPUT)
+        if (keeps_entries && error->status == STATUS_BAD_INPUT)
             error_append(error, "; --clear loads the program without the present entries");
         return false;
     }

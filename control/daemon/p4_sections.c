@@ -230,3 +230,24 @@ bool p4_sections_revise(struct config *config, const struct p4_revision *revisio
     free(differences);
     return is_revised;
 }
+
+bool p4_sections_give_entries(const struct config *config)
+{
+    return config->lists[SECTION_P4_TABLE].count || config->lists[SECTION_P4_ENTRY].count;
+}
+
+void p4_sections_warn_of_moved_ports(const struct config *before, const struct config *after,
+                                     const struct warning_sink *warnings)
+{
+    const struct section_list *ports = &after->lists[SECTION_PORT];
+
+    if (!before->lists[SECTION_P4].count || !after->lists[SECTION_P4].count)
+        return;
+    for (uint32_t index = 0; index < ports->count; index++) {
+        uint32_t old = store_index_of(before, SECTION_PORT, ports->items[index]->name);
+
+        if (old != NO_ITEM && old != index)
+            warn_to(warnings, "the P4 program now knows port %s as %u, and no longer as %u",
+                    ports->items[index]->name, index, old);
+    }
+}

@@ -26,3 +26,10 @@ bool p4_sections_prune(struct config *config, const struct p4_catalog *catalog,
 /* `path` starts from `directory`. A NULL path removes the program. */
 bool p4_sections_set_program(struct config *config, const char *path, const char *directory,
                              struct error *error);
+
+bool p4_sections_give_entries(const struct config *config);
+
+/* A program knows ports by their places in the configuration, and its entries do not follow them.
+ */
+void p4_sections_warn_of_moved_ports(const struct config *before, const struct config *after,
+                                     const struct warning_sink *warnings);

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "control/daemon/p4_files.h"
 #include "control/daemon/p4_requests.h"
 #include "control/protocol/call.h"
 #include "control/protocol/daemon.h"
@@ -62,12 +63,27 @@ static bool show_config(const struct running *running, struct payload *text, str
     return fclose(out) == 0 ? written : FAIL_NO_MEMORY(error);
 }
 
+static void warn_of_changed_files(const struct running *running, struct reply *reply)
+{
+    struct warning_sink warnings = reply_warning_sink(reply);
+
+    p4_files_warn_of_changes(running_bundle(running), &warnings);
+}
+
+static bool handle_p4_show(void *context, const struct message *request, struct reply *reply,
+                           struct error *error)
+{
+    warn_of_changed_files(context, reply);
+    return relay(context, request, reply, error);
+}
+
 static bool handle_show(void *context, const struct message *request, struct reply *reply,
                         struct error *error)
 {
-    if (strcmp(request_field(request, "what"), "config") == 0)
-        return show_config(context, &reply->payload, error);
-    return relay(context, request, reply, error);
+    if (strcmp(request_field(request, "what"), "config") != 0)
+        return relay(context, request, reply, error);
+    warn_of_changed_files(context, reply);
+    return show_config(context, &reply->payload, error);
 }
 
 static bool handle_source(void *running, const struct message *request, struct reply *reply,
@@ -185,7 +201,7 @@ struct request_table control_requests(struct running *running)
          .handle = handle_p4_edit,
          .fields = {"name", "edit", "origin"},
          .takes_payload = true},
-        {.name = "p4_show", .handle = relay},
+        {.name = "p4_show", .handle = handle_p4_show},
         {.name = "p4_dump", .handle = relay, .fields = {"name"}},
         {.name = "p4_read", .handle = relay, .fields = {"name", "cells"}},
         {.name = "p4_write", .handle = relay, .fields = {"name", "cells", "value"}},

@@ -9,6 +9,7 @@
 
 #include "control/config/hash_index.h"
 #include "control/daemon/p4_files.h"
+#include "control/daemon/p4_sections.h"
 #include "control/kernel/merge.h"
 #include "control/protocol/call.h"
 #include "control/protocol/daemon.h"
@@ -320,6 +321,8 @@ static bool replace(struct running *running, struct config *config, struct p4_bu
     }
     if (moves_router(running, config, &change))
         warn_of_move(&running->router, &change.router, warnings);
+    if (running->config)
+        p4_sections_warn_of_moved_ports(running->config, config, warnings);
     if (!change.follows_kernel)
         stop_following(running);
     config_free(running->config);

@@ -62,11 +62,11 @@ static bool check_utf8(const char *what, const char *text, struct error *error)
 }
 
 static bool ask_to_show(const struct switch_paths *paths, const char *what, struct payload *shown,
-                        struct error *error)
+                        const struct warning_sink *warnings, struct error *error)
 {
     json_t *request = json_pack("{s:s, s:o}", "request", "show", "what", message_text(what));
 
-    return ask(paths, (struct call){.request = request}, shown, error);
+    return ask(paths, (struct call){.request = request, .warnings = warnings}, shown, error);
 }
 
 static bool take_pages(struct payload lines, const struct page_sink *pages, struct error *error)
@@ -94,7 +94,7 @@ bool client_show(const struct switch_paths *paths, const char *what, const struc
                  struct error *error)
 {
     struct payload lines = {0};
-    bool shown = ask_to_show(paths, what, &lines, error) && take_pages(lines, pages, error);
+    bool shown = ask_to_show(paths, what, &lines, NULL, error) && take_pages(lines, pages, error);
 
     free(lines.bytes);
     return shown;
@@ -122,9 +122,10 @@ bool client_probe_pfc(const struct switch_paths *paths, const char *port, const 
     return client_ask(paths, request, (struct payload){0}, warnings, pages, error);
 }
 
-bool client_read_config(const struct switch_paths *paths, struct payload *text, struct error *error)
+bool client_read_config(const struct switch_paths *paths, struct payload *text,
+                        const struct warning_sink *warnings, struct error *error)
 {
-    return ask_to_show(paths, "config", text, error);
+    return ask_to_show(paths, "config", text, warnings, error);
 }
 
 char *client_source(const struct switch_paths *paths, struct error *error)
@@ -143,10 +144,11 @@ char *client_source(const struct switch_paths *paths, struct error *error)
     return path;
 }
 
-bool client_show_config(const struct switch_paths *paths, FILE *out, struct error *error)
+bool client_show_config(const struct switch_paths *paths, FILE *out,
+                        const struct warning_sink *warnings, struct error *error)
 {
     struct payload text = {0};
-    bool shown = client_read_config(paths, &text, error);
+    bool shown = client_read_config(paths, &text, warnings, error);
 
     if (shown && (fwrite(text.bytes, 1, text.length, out) != text.length || fflush(out) != 0))
         shown = FAIL(error, STATUS_SYSTEM, "cannot write the configuration: %s", strerror(errno));

@@ -20,10 +20,11 @@ struct page_sink {
 
 bool client_show(const struct switch_paths *paths, const char *what, const struct page_sink *pages,
                  struct error *error);
-bool client_show_config(const struct switch_paths *paths, FILE *out, struct error *error);
+bool client_show_config(const struct switch_paths *paths, FILE *out,
+                        const struct warning_sink *warnings, struct error *error);
 /* The same text, which the caller frees. */
 bool client_read_config(const struct switch_paths *paths, struct payload *text,
-                        struct error *error);
+                        const struct warning_sink *warnings, struct error *error);
 /* The path of the file that the switch was started from, which the caller frees; or NULL. */
 char *client_source(const struct switch_paths *paths, struct error *error);
 

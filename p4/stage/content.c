@@ -15,14 +15,20 @@ static bool check_reasons(const struct p4_spec *spec, struct error *error)
     return true;
 }
 
+bool p4_path_is_source(const char *path)
+{
+    const char *suffix = strrchr(path, '.');
+
+    return suffix && strcmp(suffix, ".p4") == 0;
+}
+
 /* A line of what the compiler made of a source is no line of that source. */
 static struct p4_spec *read_spec(const struct p4_part *part, struct error *error)
 {
-    const char *suffix = strrchr(part->path, '.');
     char *name = NULL;
 
-    if (asprintf(&name, "%s%s", part->path,
-                 suffix && strcmp(suffix, ".p4") == 0 ? " (compiled)" : "") < 0) {
+    if (asprintf(&name, "%s%s", part->path, p4_path_is_source(part->path) ? " (compiled)" : "") <
+        0) {
         (void)FAIL_NO_MEMORY(error);
         return NULL;
     }

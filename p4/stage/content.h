@@ -7,6 +7,9 @@
 
 #define P4_NO_PROGRAM "the switch has no P4 program; `swctl p4 load FILE` gives it one"
 
+/* Whether a program of this name is P4 source, and not a spec. */
+bool p4_path_is_source(const char *path);
+
 /* Whether the program could run with its entries. A refusal names the file and the line. */
 bool p4_content_check(struct p4_bundle bundle, struct error *error);
 

@@ -27,7 +27,7 @@ struct pair {
 
 static bool pair_open(struct pair *pair, const struct invocation *invocation, struct error *error)
 {
-    if (!client_read_config(&invocation->paths, &pair->text, error))
+    if (!client_read_config(&invocation->paths, &pair->text, &printed_warnings, error))
         return false;
     if (!invocation->word_count)
         pair->path = client_source(&invocation->paths, error);

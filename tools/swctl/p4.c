@@ -52,8 +52,8 @@ static bool show(const struct order *order, const struct view *view, json_t *req
         return false;
     }
 
-    bool shown = client_ask(&order->invocation->paths, request, (struct payload){0}, NULL,
-                            &(struct page_sink){add_page, printer}, error) &&
+    bool shown = client_ask(&order->invocation->paths, request, (struct payload){0},
+                            &printed_warnings, &(struct page_sink){add_page, printer}, error) &&
                  view_printer_finish(printer, error);
 
     view_printer_free(printer);

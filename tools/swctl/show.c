@@ -94,7 +94,7 @@ static bool show_config_as_json(const struct invocation *invocation, struct erro
     if (!stream)
         return FAIL_NO_MEMORY(error);
 
-    bool shown = client_show_config(&invocation->paths, stream, error);
+    bool shown = client_show_config(&invocation->paths, stream, &printed_warnings, error);
     json_t *json = fclose(stream) == 0
                        ? BUILD_OBJECT(NUMBER("version", VIEW_JSON_VERSION), TEXT(CONFIG, text))
                        : NULL;
@@ -118,5 +118,5 @@ bool run_show(const struct invocation *invocation, struct error *error)
         return show_view(invocation, view, error);
     if (invocation->options[OPTION_JSON])
         return show_config_as_json(invocation, error);
-    return client_show_config(&invocation->paths, stdout, error);
+    return client_show_config(&invocation->paths, stdout, &printed_warnings, error);
 }
