@@ -85,6 +85,8 @@ static void configure(const struct pipeline *pipeline, struct port *port)
         struct lane *lane = &link->lanes[number];
 
         configure_lane(lane, &params->lanes[number], &port->wire, global->fecn_threshold);
+        if (lane->update_gap_ps > link->period_ps)
+            lane->update_gap_ps = link->period_ps;
         lane->update_ps = time_earlier(lane->update_ps, pipeline->now_ps + lane->update_gap_ps);
     }
     link->lanes[MANAGEMENT_LANE].congested_blocks = UINT32_MAX;

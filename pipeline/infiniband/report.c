@@ -51,7 +51,7 @@ uint64_t link_copy(const struct port *port, uint64_t now_ps, struct link_snapsho
             .starved_ns =
                 (uint64_t)((lane->starved_ps + starvation_unwound_ps(link, number, now_ps)) /
                            PS_PER_NS),
-            .starved = link->starved >> number & 1,
+            .starved = link->starved >> number & 1 && !time_before(now_ps, lane->starved_since_ps),
             .stalled = link->stalled >> number & 1,
             .counters = lane->counters,
             .watch = lane->watch.counters,
