@@ -313,6 +313,10 @@ class TestRoceFilter:
         assert len(fixed.sent("swp2")) == 6 and not result.sent("swp2")
         assert result.sent("swp1") == fixed.sent("swp1")
         assert result.drops == fixed.drops | {"roce_denied": 6}
+        write_bytes = sum(len(record.frame) for record in fixed.sent("swp2"))
+        counters = result.report["p4"]["counters"]
+        assert counters["denied"]["cells"] == [{"index": 2, "packets": 6, "bytes": write_bytes}]
+        assert counters["permitted"]["cells"] == []
 
     def test_the_rules_of_the_example(self, tmp_path):
         denied = [(0x0A, 256), (0x2A, 256), (0x13, 256), (0x00, 4096), (0x0C, 8191), (0x24, 5000)]
@@ -325,6 +329,8 @@ class TestRoceFilter:
         assert frames_of(result, "swp2") == [roce(*each, *routed_on) for each in passed]
         assert len(result.sent("swp1")) == 1
         assert result.drops == {"roce_denied": len(denied)}
+        permitted = result.report["p4"]["counters"]["permitted"]["cells"]
+        assert {cell["index"]: cell["packets"] for cell in permitted} == {1: 2, 2: 5, 3: 1, 6: 1}
 
     def test_every_opcode_has_its_operation(self, tmp_path):
         """Queue pair N takes only operation N."""

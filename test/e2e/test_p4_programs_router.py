@@ -4,14 +4,16 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import replace
 from functools import reduce
+from ipaddress import ip_network
+from itertools import product
 from operator import truediv
 from random import Random
 
 import pytest
-from frames import Record, mac_bytes, udp
+from frames import Record, internet_checksum, ip_frame, ip_packet, mac_bytes, udp
 from generate import ROUTER_MAC, host_mac, routed
 from p4_examples import drops_of, example, frames_of, replay_as_shown, with_entries, without_program
-from random_frames import IPV6_EXTENSIONS, FrameMaker
+from random_frames import IPV6_EXTENSIONS, SPECIAL, FrameMaker
 from replaying import replay
 from scapy.layers.inet import ICMP, IP, TCP, UDP, IPOption_Router_Alert, fragment
 from scapy.layers.inet6 import IPv6, IPv6ExtHdrDestOpt
@@ -76,12 +78,11 @@ def declared_reasons():
     return set(re.findall(r"^SLUICE_DROP_REASON\((\w+)\)", source, re.MULTILINE))
 
 
-@pytest.mark.parametrize("seed", [1, *(pytest.param(n, marks=pytest.mark.slow) for n in (2, 3, 4))])
-def test_random_frames_fare_as_in_the_fixed_router(tmp_path, seed):
-    arrivals = random_arrivals(seed)
-    in_p4 = fates(tmp_path, IN_P4, arrivals)
+def compare(folder, arrivals):
+    """Requires the same fate of both routers, and returns the program's."""
+    in_p4 = fates(folder, IN_P4, arrivals)
     # The two hash differently, so a frame for ECMP may fare as by either member.
-    by_2, by_3 = (fates(tmp_path, fixed_router(host), arrivals) for host in (2, 3))
+    by_2, by_3 = (fates(folder, fixed_router(host), arrivals) for host in (2, 3))
     unchecked = {
         slot
         for slot, (_, frame) in enumerate(arrivals)
@@ -90,7 +91,18 @@ def test_random_frames_fare_as_in_the_fixed_router(tmp_path, seed):
     }
     for slot in sorted((in_p4.keys() | by_2.keys()) - unchecked):
         assert in_p4[slot] in (by_2[slot], by_3[slot]), (slot, arrivals[slot : slot + 1])
-    assert len(unchecked) < FRAMES / 50
+    assert len(unchecked) < len(arrivals) / 50
+    return in_p4
+
+
+def count_sent(slots):
+    return sum(isinstance(event, tuple) for events in slots.values() for event in events)
+
+
+@pytest.mark.parametrize("seed", [1, *(pytest.param(n, marks=pytest.mark.slow) for n in (2, 3, 4))])
+def test_random_frames_fare_as_in_the_fixed_router(tmp_path, seed):
+    arrivals = random_arrivals(seed)
+    in_p4 = compare(tmp_path, arrivals)
 
     # That would also hold if the program handed everything on. It is still so, for many frames of
     # each fate, once the fixed stages have another MAC and refuse what the program hands them.
@@ -115,16 +127,39 @@ def test_frames_cut_at_every_length_fare_as_in_the_fixed_router(tmp_path):
         IPv6(src="fd00:1::2", dst="fd00:2::2") / UDP(),
         IPv6(src="fd00:1::2", dst="fd00:2::2"),
     ]
+    own = Dot1Q(vlan=0)
     starts = [
         reduce(truediv, tags, Ether(src=source, dst=ROUTER_MAC))
         for source in (host_mac(1), "00:00:00:00:00:00")
-        for tags in ([], [Dot1Q(vlan=0)], [Dot1AD(vlan=0)], [Dot1Q(vlan=0), Dot1Q()])
+        for tags in ([], [own], [Dot1AD(vlan=0)], [own, Dot1Q()], [own, Dot1AD()])
     ]
     frames = [bytes(start / packet) for start in starts for packet in packets]
     arrivals = [(1, frame[: end + 1]) for frame in frames for end in range(len(frame))]
-    fixed = fates(tmp_path, fixed_router(2), arrivals)
-    assert fates(tmp_path, IN_P4, arrivals) == fixed
-    assert sum(isinstance(event, tuple) for events in fixed.values() for event in events) == 10
+    assert count_sent(compare(tmp_path, arrivals)) == 2 * len(packets)
+
+
+def test_frames_on_each_side_of_a_limit_fare_as_in_the_fixed_router(tmp_path):
+    frames = []
+    for version, target in [(4, "172.16.0.1"), (6, "fd00:1000::1")]:
+        flow = routed(1, target)
+        for network in map(ip_network, SPECIAL[version].split()):
+            first, last = int(network[0]), int(network[-1])
+            for number in (first - 1, first, last, last + 1):
+                address = str(type(network[0])(number % 2**network.max_prefixlen))
+                flows = replace(flow, source=address), replace(flow, target=address)
+                frames += [udp(each, 9, b"") for each in flows]
+        for protocol, size in product((6, 17), (7, 8, 19, 20)):
+            frames += [ip_frame(flow, ip_packet(flow, protocol, bytes(size)))]
+    for protocol, size in product((6, 17), (7, 8, 19, 20)):
+        ip = IP(src="10.0.1.2", dst="172.16.0.1", proto=protocol, options=[IPOption_Router_Alert()])
+        frames += [bytes(TO_ROUTER / ip / bytes(size))]
+    # The identification makes each checksum right. The TTL's change carries from 0xfeff on.
+    for target, checksum in product(("172.16.0.1", "10.9.0.1"), (0, 0xFEFE, 0xFEFF, 0xFFFF)):
+        ip = IP(src="10.0.1.2", dst=target, id=0, chksum=checksum)
+        ip.id = int.from_bytes(internet_checksum(bytes(ip)))
+        frames += [bytes(TO_ROUTER / ip)]
+    slots = compare(tmp_path, [(1, frame) for frame in frames])
+    assert all(isinstance(event, tuple) for n in range(1, 9) for event in slots[len(frames) - n])
 
 
 def test_the_example(tmp_path):
