@@ -16,6 +16,7 @@ from support import ROOT, SWCTL, need_root, run, swctl, swctl_json, tshark
 COMMANDS = [
     "check",
     "replay",
+    "send",
     "doctor",
     "up",
     "down",
@@ -28,6 +29,7 @@ COMMANDS = [
     "save",
     "clear",
     "probe",
+    "p4",
 ]
 VIEWS = ["ports", "queues", "buffer", "pfc", "routes", "ecmp", "fdb", "neighbors", "drops"]
 
@@ -125,7 +127,7 @@ def test_the_page_of_drop_reasons_is_fresh():
     [
         ("chekc a.ini", "unknown command 'chekc' (did you mean check?)"),
         ("ports", "did you mean show ports?"),
-        ("xyzzy", "use check, replay, doctor,"),
+        ("xyzzy", "use check, replay, send,"),
         ("show neighbours", "did you mean neighbors?"),
         ("show xyzzy", "drops or config"),
         ("show ports --jsno", "did you mean --json?"),

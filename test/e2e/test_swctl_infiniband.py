@@ -78,11 +78,11 @@ def this_switch(folder, monkeypatch):
 
 @pytest.mark.parametrize("view", VIEWS)
 def test_each_view_fits_a_terminal_and_its_fields_are_documented(view):
-    assert 0 < max(map(len, swctl("show", view).stdout.splitlines())) <= 100
+    last_table = swctl("show", view).stdout.split("\n\n")[-1]  # not the reasons' descriptions
+    assert 0 < max(map(len, last_table.splitlines())) <= 100
     shown = swctl("show", view, "--json").stdout
     assert json.loads(shown)["mode"] == "infiniband"
-    pages = [(ROOT / "docs" / page).read_text() for page in ("swctl.md", "infiniband.md")]
-    documented = set(re.findall(r"\w+", " ".join(pages)))
+    documented = set(re.findall(r"\w+", (ROOT / "docs/swctl.md").read_text()))
     names = {"ib1", "ib2", "ib3", "dlid_unmapped"}
     assert set(re.findall(r'"(\w+)":', shown)) - names - documented == set()
 
