@@ -7,6 +7,7 @@ local SUBTYPE = 0x49
 local VERSION = 1
 local HEADER_BYTES = 4
 local FLOW_CONTROL_BYTES = 6
+local LRH_AND_BTH_BYTES = 20
 
 local sluice = Proto("sluice", "Sluice InfiniBand encapsulation")
 local fields = {
@@ -20,6 +21,8 @@ local experts = {
         expert.group.UNDECODED, expert.severity.WARN),
     length = ProtoExpert.new("sluice.bad_length", "The length is 0, or more than the frame holds",
         expert.group.MALFORMED, expert.severity.ERROR),
+    cut = ProtoExpert.new("sluice.cut", "What was not captured is shown as zeros",
+        expert.group.UNDECODED, expert.severity.NOTE),
 }
 sluice.fields = fields
 sluice.experts = experts
@@ -27,11 +30,24 @@ sluice.experts = experts
 local infiniband = Dissector.get("infiniband")
 local infiniband_link = Dissector.get("infiniband_link")
 
--- Wireshark reads two bytes past a flow-control packet, as ERF records are padded.
+local function filled_with_zeros(range, length, name)
+    local bytes = range:bytes()
+    bytes:set_size(length)
+    return bytes:tvb(name)
+end
+
+-- Wireshark has marked a malformed packet by the time that Lua hears of it.
+local function dissect_packet(packet, pinfo, tree)
+    pcall(infiniband.call, infiniband, packet, pinfo, tree)
+end
+
+-- Wireshark reads two bytes past a flow-control packet, and takes some of it for LIDs.
 local function dissect_flow_control(packet, pinfo, tree)
-    local padded = packet:bytes()
-    padded:set_size(FLOW_CONTROL_BYTES + 2)
-    infiniband_link:call(padded:tvb("Flow control"), pinfo, tree)
+    local padded = filled_with_zeros(packet, FLOW_CONTROL_BYTES + 2, "Flow control")
+    infiniband_link:call(padded, pinfo, tree)
+    pinfo.src, pinfo.dst = pinfo.dl_src, pinfo.dl_dst
+    pinfo.cols.info:append(string.format(" VL=%d FCTBS=%d FCCL=%d",
+        packet:bitfield(16, 4), packet:bitfield(4, 12), packet:bitfield(20, 12)))
 end
 
 function sluice.dissector(buffer, pinfo, tree)
@@ -57,17 +73,17 @@ function sluice.dissector(buffer, pinfo, tree)
     if captured > length then
         item:add(fields.padding, buffer(HEADER_BYTES + length))
     end
-    if captured < length then
-        -- A range that is open at its end keeps the frame's real length. Wireshark stops, and says
-        -- so, where the capture does.
-        if captured > 0 and length ~= FLOW_CONTROL_BYTES then
-            pcall(infiniband.call, infiniband, buffer(HEADER_BYTES):tvb(), pinfo, tree)
+    if captured >= length then
+        local packet = buffer(HEADER_BYTES, length)
+        if length == FLOW_CONTROL_BYTES then
+            dissect_flow_control(packet, pinfo, tree)
+        else
+            dissect_packet(packet:tvb(), pinfo, tree)
         end
-    elseif length == FLOW_CONTROL_BYTES then
-        dissect_flow_control(buffer(HEADER_BYTES, length), pinfo, tree)
-    else
-        -- Wireshark has marked a malformed packet by the time that Lua hears of it.
-        pcall(infiniband.call, infiniband, buffer(HEADER_BYTES, length):tvb(), pinfo, tree)
+    elseif captured >= LRH_AND_BTH_BYTES then
+        -- Lua cannot pass on a length beyond what was captured, and the LRH would seem to lie.
+        item:add_proto_expert_info(experts.cut)
+        dissect_packet(filled_with_zeros(buffer(HEADER_BYTES), length, "Packet"), pinfo, tree)
     end
     return buffer:len()
 end

@@ -75,7 +75,9 @@ def test_two_switches_carry_an_incast_with_every_byte_intact(bed, workers):
         assert near["fctbs"] == far["abr"] == blocks % 4096
         assert near["starved_ns"] > 0
         assert BUFFER_BLOCKS // 2 < far["peak_used_blocks"] <= BUFFER_BLOCKS
-    assert "ib4" in first.swctl("show", "credits").stdout
+    rows = [row.split() for row in first.swctl("show", "credits").stdout.splitlines()]
+    assert ["ib4", "1", "ready", str(BUFFER_BLOCKS)] in [row[:4] for row in rows]
+    assert str(words) in second.swctl("show", "counters").stdout
 
 
 def test_a_link_that_loses_packets_and_updates_gets_all_its_credit_back(bed):
@@ -100,7 +102,9 @@ def test_a_link_that_loses_packets_and_updates_gets_all_its_credit_back(bed):
     assert first.drops() == second.drops() == {}
 
 
-@pytest.mark.parametrize("fault", ["flap", "first restarts", "second restarts"])
+@pytest.mark.parametrize(
+    "fault", ["flap", pytest.param("first restarts", marks=pytest.mark.slow), "second restarts"]
+)
 def test_a_chain_under_load_recovers(bed, fault):
     first, second = chain(bed)
     sink = Host(bed, "packet:h9")
@@ -173,6 +177,7 @@ def test_changes_under_load_lose_nothing(bed):
         assert got == (expected[flow] * len(got))[: len(got)]
 
 
+@pytest.mark.slow
 def test_a_full_buffer_of_small_multicast_packets_fits_the_machine(bed):
     """The device holds all the credit while the switch is stopped, and the pool every copy."""
     cable(bed, *(f"a{number} h{number}" for number in range(1, 6)))

@@ -4,6 +4,8 @@ import os
 import subprocess
 
 import pytest
+from frames import Record
+from frames import write_pcap as write_records
 from ib_testbed import (
     GROUP_ADDRESS,
     HEADER_BYTES,
@@ -57,6 +59,7 @@ def test_a_switchs_tap_takes_the_largest_packets(bed):
     check_both_ways(bed, start(bed, "tap:t1"), "packet:t1")
 
 
+@pytest.mark.slow
 def test_a_host_on_a_tap(bed):
     bed.switches.ip("tuntap add t1 mode tap", "link set t1 mtu 4226 up")
     check_both_ways(bed, start(bed, "packet:t1"), "tap:t1")
@@ -94,6 +97,7 @@ def test_vhost_through_a_program_that_has_the_virtio_device(bed):
     check_both_ways(bed, switch, "packet:h1")
 
 
+@pytest.mark.slow
 def test_a_linux_bridge_that_sends_frames_back_too(bed):
     cable(bed, "a1 x1", "x2 h1")
     bed.switches.ip(
@@ -110,6 +114,7 @@ def test_a_linux_bridge_that_sends_frames_back_too(bed):
     assert switch.port("ib1")["counters"]["PortRcvFlowPkts"] == heard
 
 
+@pytest.mark.slow
 def test_updates_wait_behind_a_full_device_and_none_is_lost(bed):
     """The far switch is stopped for longer than it takes periodic updates to fill the ring."""
     cable(bed, "a1 h1", "b2 h2")
@@ -181,10 +186,17 @@ def test_frames_are_as_documented_and_all_others_are_refused(bed):
     assert switch.books()["queued"] == 0
 
 
-def test_an_idle_switch_sleeps_and_still_repeats_its_updates(bed):
+def test_a_sleeping_worker_wakes_to_repeat_its_updates(bed):
+    """Nothing else wakes it more than once a second, which would give too few in time."""
     switch = start(bed, "null:", "[dataplane]\nidle = sleep\n[port ib2]\nvls = 2\n")
     wire = bed.switches.wire("h2")
-    calls = [unwrap(wire.receive_any()) for _ in range(200)]
+    calls = []
+
+    def has_heard_enough():
+        calls.extend(unwrap(wire.receive_any()) for _ in range(10))
+        return len(calls) >= 200
+
+    eventually(has_heard_enough, "updates keep coming")
     assert set(calls) == {flow_control(lane, 0, 512, init=True) for lane in (0, 1)}
     assert switch.port("ib2")["state"] == "init"
 
@@ -217,10 +229,12 @@ def test_the_dissector_hands_packets_and_flow_control_to_wireshark(tmp_path):
         wrap(data)[:15] + b"\x02" + wrap(data)[16:],
         frame(1, 2, 100),
         wrap(data[:9]),
+        Record(0, wrap(data)[:50], len(wrap(data))),
     ]
     fields = ["sluice.length", "infiniband.lrh.dlid", "infiniband.bth.psn", "_ws.expert.message"]
     fields += [f"infiniband_link.{name}" for name in ("op", "vl", "fctbs", "fccl")]
-    capture = write_pcap(tmp_path / "link.pcap", frames)
+    capture = tmp_path / "link.pcap"
+    write_records(capture, (Record(0, f) if isinstance(f, bytes) else f for f in frames))
     words = [need("tshark"), "-X", f"lua_script:{ROOT}/tools/sluice.lua", "-r", "-", "-T", "fields"]
     with capture.open("rb") as file:
         rows = run(*words, *(f"-e{field}" for field in fields), stdin=file).stdout.splitlines()
@@ -234,4 +248,5 @@ def test_the_dissector_hands_packets_and_flow_control_to_wireshark(tmp_path):
         ["", "", "", "Unknown version", "", "", "", ""],
         [""] * 8,
         ["9", "9", "", "Malformed Packet (Exception occurred)", "", "", "", ""],
+        ["90", "9", str(0x123456), "What was not captured is shown as zeros", "", "", "", ""],
     ]

@@ -53,8 +53,8 @@ static json_t *build_lane(const struct adapter_lane *lane, unsigned index)
                                NUMBER("rx_packets", lane->received.packets),
                                NUMBER("rx_bytes", lane->received.bytes));
 
-    if (index == MANAGEMENT_LANE)
-        return row;
+    if (index == MANAGEMENT_LANE) /* which has no credit to wait for */
+        return build_set(row, "starved_ns", json_integer(0));
     return build_merge(row,
                        BUILD_OBJECT(FLAG("initialised", lane->is_ready),
                                     NUMBER("credit_blocks", credit_available_blocks(&lane->credit)),
