@@ -174,28 +174,52 @@ bool p4_entries_edit(struct p4_entries *entries, enum p4_edit edit, const struct
     return done;
 }
 
+/* p4c writes every number in hex, and pads none with zeros. */
+static bool has_p4c_numbers(const char *line, size_t length)
+{
+    for (size_t i = 1; i < length; i++) {
+        bool starts_number =
+            (line[i - 1] == ' ' || line[i - 1] == '/') && line[i] >= '0' && line[i] <= '9';
+
+        if (strchr("#;:=", line[i]) ||
+            (starts_number && (i + 2 >= length || memcmp(line + i, "0x", 2) != 0)) ||
+            (starts_number && i + 3 < length && line[i + 2] == '0' && line[i + 3] >= '0'))
+            return false;
+    }
+    return true;
+}
+
+/* 0 if the line has none. */
+static unsigned long hex_priority_of(const char *line, size_t length)
+{
+    static const char word[] = " priority 0x";
+    const char *found = memmem(line, length, word, strlen(word));
+    const char *action = memmem(line, length, " action ", strlen(" action "));
+
+    return found && action && found + strlen(word) < action
+               ? strtoul(found + strlen(word), NULL, 16)
+               : 0;
+}
+
 bool p4_text_is_from_p4c(const struct p4_text *text)
 {
     struct p4_text rest = *text;
+    unsigned long last_priority = 0;
     const char *line;
     size_t length;
 
     while (p4_text_next_line(&rest, &line, &length)) {
         if (!length || line[0] == '\r')
             continue;
-        if (length < strlen("match 0x") || memcmp(line, "match 0x", strlen("match 0x")) != 0)
+        if (length < strlen("match 0x") || memcmp(line, "match 0x", strlen("match 0x")) != 0 ||
+            !has_p4c_numbers(line, length))
             return false;
-        for (size_t i = 1; i < length; i++) {
-            bool starts_number =
-                (line[i - 1] == ' ' || line[i - 1] == '/') && line[i] >= '0' && line[i] <= '9';
 
-            if (line[i] == '#' || line[i] == ';' || line[i] == ':' || line[i] == '=' ||
-                (starts_number && (line[i] != '0' || i + 1 == length || line[i + 1] != 'x')))
-                return false;
-            /* p4c never pads a number with zeros. */
-            if (starts_number && i + 3 < length && line[i + 2] == '0' && line[i + 3] >= '0')
-                return false;
-        }
+        unsigned long priority = hex_priority_of(line, length);
+
+        if (last_priority && priority != last_priority - 1)
+            return false;
+        last_priority = priority;
     }
     return true;
 }

@@ -50,9 +50,10 @@ HOT_INLINE uint64_t load_within(const uint8_t *key, uint32_t offset, uint32_t en
 }
 
 /* Other fields may follow the prefix's, but no prefix is long enough to look at them. */
-static struct p4_match find_exact_then_prefix(const struct p4_lookup *lookup, const uint8_t *key)
+HOT_INLINE struct p4_match find_in_tries(const struct p4_lookup *lookup, const uint8_t *key,
+                                         uint32_t words)
 {
-    uint32_t words = lookup->set->layout.key_words, offset = lookup->prefix_offset;
+    uint32_t offset = lookup->prefix_offset;
     const struct p4_masked_slot *slot =
         p4_masked_probe(&lookup->trie_index, lookup->set, key, words);
 
@@ -60,9 +61,20 @@ static struct p4_match find_exact_then_prefix(const struct p4_lookup *lookup, co
         return p4_match_of(lookup, NULL);
 
     uint64_t high = load_within(key, offset, 8 * words);
-    uint64_t low = lookup->prefix_bytes > 8 ? load_within(key, offset + 8, 8 * words) : 0;
+    uint64_t low =
+        words > 1 && lookup->prefix_bytes > 8 ? load_within(key, offset + 8, 8 * words) : 0;
 
-    return match_of_value(lookup, lpm_find(&lookup->tries[slot->value], high, low, true));
+    return match_of_value(lookup, lpm_find(&lookup->tries[slot->value], high, low, words > 1));
+}
+
+static struct p4_match find_tries_of_one_word(const struct p4_lookup *lookup, const uint8_t *key)
+{
+    return find_in_tries(lookup, key, 1);
+}
+
+static struct p4_match find_tries_of_any_words(const struct p4_lookup *lookup, const uint8_t *key)
+{
+    return find_in_tries(lookup, key, lookup->set->layout.key_words);
 }
 
 static struct lpm_rule rule_of(const struct p4_lookup *lookup, uint32_t record)
@@ -141,7 +153,8 @@ static bool fill_tries(struct p4_lookup *lookup, uint32_t *places, uint32_t coun
         built = lpm_build(&lookup->tries[lookup->trie_count], IP_V6, rules + start,
                           places[lookup->trie_count] - start);
     free(rules);
-    lookup->find = find_exact_then_prefix;
+    lookup->find =
+        lookup->set->layout.key_words == 1 ? find_tries_of_one_word : find_tries_of_any_words;
     return built;
 }
 

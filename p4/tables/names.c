@@ -1,5 +1,6 @@
 #include "p4/tables/names.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -23,7 +24,15 @@ static const char *after_prefix(const char *name, const char *prefix)
     return strncmp(name, prefix, length) == 0 && name[length] ? name + length : name;
 }
 
-/* What the last `mov` into a key's metadata takes, in the run of them before its table. */
+static bool is_jumped_to(const struct p4_block *block, uint32_t at)
+{
+    for (uint32_t i = 0; i < block->count; i++)
+        if (block->instructions[i].opcode >= P4_JMP && block->instructions[i].target == at)
+            return true;
+    return false;
+}
+
+/* What the last `mov` into a key's metadata takes, in the run of them that leads to its table. */
 static const struct p4_operand *copied_from(const struct p4_spec *spec, const char *table,
                                             const struct p4_operand *key)
 {
@@ -34,7 +43,10 @@ static const struct p4_operand *copied_from(const struct p4_spec *spec, const ch
         at++;
     if (at == spec->apply.count)
         return NULL;
-    while (at-- && code[at].opcode == P4_MOV) {
+    for (uint32_t steps = 0; steps < 2 * spec->tables[index].key.field_count; steps++) {
+        if (!at || is_jumped_to(&spec->apply, at) || code[--at].opcode != P4_MOV)
+            return NULL;
+
         const struct p4_operand *to = &code[at].operands[0], *from = &code[at].operands[1];
 
         if (to->kind == P4_METADATA && to->field == key->field)
@@ -43,14 +55,23 @@ static const struct p4_operand *copied_from(const struct p4_spec *spec, const ch
     return NULL;
 }
 
-/* "m.Ingress_routes_ipv4_dstAddr" and "m.Ingress_key_0" are p4c's own. */
-static bool is_made_by_p4c(const char *name, const char *table)
+/* The "ipv4_dstAddr" of "Ingress_routes_ipv4_dstAddr", or NULL if the name is not like that. */
+static const char *after_table(const char *name, const char *table)
+{
+    size_t length = strlen(table);
+
+    for (const char *mark = name; (mark = strchr(mark, '_')); mark++)
+        if (strncmp(mark + 1, table, length) == 0 && mark[1 + length] == '_' && mark[2 + length])
+            return mark + 2 + length;
+    return NULL;
+}
+
+/* As "Ingress_key_0". */
+static bool is_numbered_key(const char *name)
 {
     struct p4_name plain = p4_name_without_number(name);
-    const char *found = strstr(name, table);
 
-    return (found && found > name && found[-1] == '_' && found[strlen(table)] == '_') ||
-           (plain.length > 4 && strncmp(name + plain.length - 4, "_key", 4) == 0);
+    return plain.length > 4 && strncmp(name + plain.length - 4, "_key", 4) == 0;
 }
 
 static const char *metadata_name(const char *name)
@@ -70,14 +91,18 @@ const char *p4_name_of_key(const struct p4_spec *spec, const char *table,
         return after_prefix(field->name, "h.");
 
     const char *name = after_prefix(field->name, "m.");
-    const struct p4_operand *from = spec->architecture != P4_PLAIN && is_made_by_p4c(name, table)
-                                        ? copied_from(spec, table, &field->source)
-                                        : NULL;
+
+    if (spec->architecture == P4_PLAIN || metadata_name(name) != name)
+        return metadata_name(name);
+
+    const char *rest = after_table(name, table);
+    const struct p4_operand *from =
+        rest || is_numbered_key(name) ? copied_from(spec, table, &field->source) : NULL;
 
     if (from && from->kind == P4_METADATA)
         return metadata_name(spec->structs[spec->metadata].fields[from->field].name);
     if (!from || from->kind != P4_HEADER_FIELD)
-        return metadata_name(name);
+        return rest && !isdigit((unsigned char)*rest) ? metadata_name(rest) : name;
 
     const struct p4_header *header = &spec->headers[from->header];
 
@@ -96,20 +121,24 @@ static bool mentions(const char *name, const char *const *words)
 
 enum p4_notation p4_notation_guess(const struct p4_param *param)
 {
-    static const char *const address_words[] = {"addr", "mac", "dst", "src", "ip", NULL};
-    static const char *const not_address_words[] = {"port", "qp", "id", "index", "class", NULL};
+    static const char *const address_words[] = {"dst", "src",     "dest", "source",
+                                                "ip",  "gateway", NULL};
+    static const char *const number_words[] = {"port", "qp", "id", "index", "class", "group", NULL};
+    static const char *const amount_words[] = {"time", "stamp", "count", "bytes", "limit", NULL};
     const char *dot = strrchr(param->name, '.');
     const char *name = dot ? dot + 1 : param->name;
     bool is_address = param->match == P4_LPM || strcasestr(name, "addr") ||
-                      (mentions(name, address_words) && !mentions(name, not_address_words));
+                      (mentions(name, address_words) && !mentions(name, number_words) &&
+                       !mentions(name, amount_words));
 
     if (param->bytes == 4 && is_address)
         return P4_NOTATION_IPV4;
-    if (param->bytes == 6 && is_address)
+    if (param->bytes == 6 && (is_address || !mentions(name, amount_words)))
         return P4_NOTATION_MAC;
     if (param->bytes == 16 && is_address)
         return P4_NOTATION_IPV6;
-    if (param->bytes > 4 || (param->bytes == 2 && strcasestr(name, "type")))
+    if ((param->bytes > 4 && (param->bytes > 8 || !mentions(name, amount_words))) ||
+        (param->bytes == 2 && strcasestr(name, "type")))
         return P4_NOTATION_HEX;
     return P4_NOTATION_DECIMAL;
 }

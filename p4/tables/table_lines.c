@@ -25,6 +25,30 @@ static bool is_all(const uint8_t *bytes, uint32_t count, uint8_t wanted)
     return true;
 }
 
+/* p4c clears the bits of a value that its mask leaves open, so any that are set give it away. */
+static bool mend_p4c_mask(const struct p4_param *field, const uint8_t *value, uint8_t *mask)
+{
+    uint32_t first = 0;
+    bool is_range = false;
+
+    if (field->match != P4_LPM) {
+        for (uint32_t i = 0; i < field->bytes; i++)
+            is_range |= (value[i] & ~mask[i]) != 0;
+        return !is_range;
+    }
+    while (first < field->bytes && !mask[first])
+        first++;
+    /* A whole address gets the mask 0. */
+    if (first == field->bytes) {
+        memset(mask, is_all(value, field->bytes, 0) ? 0 : 0xff, field->bytes);
+        return true;
+    }
+    /* A field is widened to whole bytes or more, and its mask is not. */
+    memset(mask, 0xff, first);
+    mask[first] |= 0xff << (31 - __builtin_clz(mask[first]));
+    return true;
+}
+
 static bool read_key_field(const struct p4_object *table, const struct p4_param *field, char *word,
                            bool is_from_p4c, uint8_t *key, uint8_t *mask, struct error *error)
 {
@@ -36,10 +60,11 @@ static bool read_key_field(const struct p4_object *table, const struct p4_param 
     strncat(written, word, sizeof(written) - 1);
     if (!p4_match_parse(field, word, key, mask, error))
         return false;
-    /* p4c gives a whole address in an lpm field the mask 0, but clears the value of a real /0. */
-    if (is_from_p4c && field->match == P4_LPM && is_all(mask, field->bytes, 0) &&
-        !is_all(key, field->bytes, 0))
-        memset(mask, 0xff, field->bytes);
+    if (is_from_p4c && !mend_p4c_mask(field, key, mask))
+        return P4_REFUSE(error,
+                         "%s: '%s' is a range, but the compiled table matches only by mask; make "
+                         "the key ternary",
+                         field->name, P4_EXCERPT(written));
     if (field->match == P4_LPM && p4_prefix_length(mask, field->bytes) < 0)
         return P4_REFUSE(error, "%s is lpm, but the mask of '%s' is not ones and then zeros",
                          field->name, P4_EXCERPT(written));

@@ -88,6 +88,20 @@ static void digest_sources(const struct plan *plan, const struct p4_object *obje
     }
 }
 
+/* A text from no file is known by its words. */
+static bool name_source(const struct p4_object *object, const struct p4_text *text,
+                        struct error *error)
+{
+    char start[P4_EXCERPT_BYTES + 1] = "";
+
+    if (text->origin && text->origin[0])
+        return false;
+    memcpy(start, text->bytes, text->length < P4_EXCERPT_BYTES ? text->length : P4_EXCERPT_BYTES);
+    error_prepend(error, "%s %s, '%s': ", p4_object_kind_name(object->kind), object->name,
+                  P4_EXCERPT(start));
+    return false;
+}
+
 static bool apply_sources(struct p4_entries *set, const struct plan *plan, bool constants,
                           struct error *error)
 {
@@ -96,7 +110,7 @@ static bool apply_sources(struct p4_entries *set, const struct plan *plan, bool 
 
         if ((source->edit == P4_EDIT_CONSTANT) == constants &&
             !p4_entries_edit(set, source->edit, &source->text, error))
-            return false;
+            return name_source(set->object, &source->text, error);
     }
     return true;
 }

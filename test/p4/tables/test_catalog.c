@@ -1,3 +1,4 @@
+#include "p4/tables/names.h"
 #include "test/p4/tables/fixture.h"
 
 TEST(names_are_those_of_the_source)
@@ -28,6 +29,37 @@ TEST(names_that_would_clash_stay_whole)
         CHECK_TEXT(catalog->objects[0].choices[i].name, catalog->objects[0].choices[i].spec_name);
     CHECK_TEXT(catalog->objects[1].name, "t_0");
     catalog_end(catalog);
+}
+
+TEST(a_key_that_has_two_sources_is_named_after_neither)
+{
+    struct p4_catalog *catalog = catalog_from(
+        "struct h_t {\n bit<32> a\n bit<32> b\n}\nheader ip instanceof h_t\n"
+        "struct m_t {\n bit<32> pna_main_input_metadata_input_port\n bit<32> Main_t_retval\n}\n"
+        "metadata instanceof m_t\naction go args none {\n return\n}\n"
+        "table t {\n key {\n m.Main_t_retval exact\n }\n actions {\n go\n }\n"
+        " default_action go args none\n size 1\n}\n"
+        "apply {\n rx m.pna_main_input_metadata_input_port\n mov m.Main_t_retval h.ip.a\n"
+        " jmpeq END h.ip.a 0\n mov m.Main_t_retval h.ip.b\n END : table t\n drop\n}\n");
+
+    CHECK_TEXT(catalog->objects[0].keys[0].name, "retval");
+    catalog_end(catalog);
+}
+
+TEST(a_name_and_a_width_suggest_a_notation)
+{
+    static const struct p4_param params[] = {
+        {.name = "ethernet.destination", .bytes = 6, .notation = P4_NOTATION_MAC},
+        {.name = "timestamp", .bytes = 6, .notation = P4_NOTATION_DECIMAL},
+        {.name = "ipv4.source", .bytes = 4, .notation = P4_NOTATION_IPV4},
+        {.name = "ipv6.source", .bytes = 16, .notation = P4_NOTATION_IPV6},
+        {.name = "bth.destination_qp", .bytes = 4, .notation = P4_NOTATION_DECIMAL},
+        {.name = "next_hop_id", .bytes = 4, .notation = P4_NOTATION_DECIMAL},
+        {.name = "ethernet.etherType", .bytes = 2, .notation = P4_NOTATION_HEX},
+    };
+
+    for (size_t i = 0; i < sizeof(params) / sizeof(params[0]); i++)
+        CHECK_EQUAL(p4_notation_guess(&params[i]), params[i].notation);
 }
 
 TEST(use_tells_counters_from_registers)

@@ -84,6 +84,26 @@ TEST(a_constant_host_route_is_no_default_route)
     bench_end(&bench);
 }
 
+TEST(a_constant_prefix_of_a_widened_field_is_widened_too)
+{
+    /* The first 8 bits of a bit<20>. */
+    struct bench bench = bench_start(SOURCES(
+        {"routes", 0, P4_EDIT_CONSTANT, TEXT_OF("match 0x12000/0xff000 action drop_2 \n")}));
+
+    CHECK_EQUAL(bench_lookup(&bench, "routes", KEY(0, 0x01, 0x2f, 0xff), 0).entry_id, 1);
+    CHECK_EQUAL(bench_lookup(&bench, "routes", KEY(0, 0x01, 0x30, 0x00), 0).entry_id, 0);
+    bench_end(&bench);
+}
+
+TEST(a_constant_range_is_not_taken_for_a_mask)
+{
+    struct p4_entries *set = set_of("acl", "");
+
+    CHECK_CONTAINS(edit(set, P4_EDIT_CONSTANT, "match 0x0/0x0 0x0/0x0 0x1/0x8 action drop_2"),
+                   "ipv4.protocol: '0x1/0x8' is a range");
+    p4_entries_free(set);
+}
+
 TEST(constant_entries_stay_and_are_not_written)
 {
     struct p4_entries *set = set_of("acl", "");
@@ -104,6 +124,8 @@ TEST(only_the_compilers_files_pass_for_its_own)
     CHECK(!p4_text_is_from_p4c(&TEXT_OF("match 100 action swap value 200 port 1\n")));
     CHECK(!p4_text_is_from_p4c(&TEXT_OF("match 0x64 action swap value 0xc8 port 1\n")));
     CHECK(!p4_text_is_from_p4c(&TEXT_OF("match 0x0a000000/0xff000000 action drop\n")));
+    CHECK(!p4_text_is_from_p4c(
+        &TEXT_OF("match 0x1 priority 0x1 action a\nmatch 0x2 priority 0x2 action a\n")));
     CHECK(!p4_text_is_from_p4c(&TEXT_OF("# mine\nmatch 0x1 action drop\n")));
 }
 
@@ -165,6 +187,8 @@ TEST(sources_are_refused_with_their_place)
     CHECK(!p4_tables_check(sample(), SOURCES({"label", P4_OBJECT_TABLE, 0, {"", 0, "a.ini", 12}}),
                            &error));
     CHECK_CONTAINS(error.message, "a.ini:12: the program has no table 'label'; it has labels, ");
+    CHECK(!p4_tables_check(sample(), SOURCES(SOURCE("labels", "match x1 action drop")), &error));
+    CHECK_CONTAINS(error.message, "table labels, 'match x1 action drop': ");
     CHECK(!p4_tables_check(sample(), SOURCES(SOURCE("policer", "index 1 profile gold")), &error));
     CHECK_CONTAINS(error.message, "meter policer uses the profile gold, but has no line");
     CHECK(p4_tables_check(sample(),
