@@ -21,7 +21,7 @@ const PortId_t SLUICE_PORT_FIXED = (PortId_t) 0xfffffff0;
 
 /*
  * Declares a reason, outside any parser or control. The name is what `swctl show drops` prints.
- * It may be one of the switch's own.
+ * It has at most 48 characters, does not begin with host_, and may be one of the switch's own.
  */
 #define SLUICE_DROP_REASON(name) Register<bit<8>, bit<32>>(1) sluice_drop_##name
 
@@ -59,7 +59,7 @@ const PortId_t SLUICE_PORT_FIXED = (PortId_t) 0xfffffff0;
 #define sluice_queue_bytes(port, priority) \
     sluice_queue_bytes.read((bit<32>) (port) << 3 | (bit<32>) (bit<8>) (priority))
 
-/* bit<16>: how much of the recent past the port spent sending, from 0 to SLUICE_UTILIZATION_FULL. */
+/* bit<16>: how much of the recent past the port spent sending, up to SLUICE_UTILIZATION_FULL. */
 #define sluice_port_utilization(port) sluice_port_utilization.read((bit<32>) (port))
 #define SLUICE_UTILIZATION_FULL 1000
 

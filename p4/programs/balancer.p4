@@ -44,7 +44,8 @@ struct metadata_t {
 }
 
 parser Parser(packet_in packet, out headers_t hdr, inout metadata_t meta,
-              in psa_ingress_parser_input_metadata_t istd, in none_t resubmit, in none_t recirculate) {
+              in psa_ingress_parser_input_metadata_t istd,
+              in none_t resubmit, in none_t recirculate) {
     state start {
         packet.extract(hdr.ethernet);
         meta.l4_ports = 0;

@@ -25,7 +25,7 @@ header bth_h {
     bit<32> flags_sequence;
 }
 
-/* An operation has several opcodes, which no one mask covers. Rules can name it by these numbers. */
+/* An operation has several opcodes, which no one mask covers. Rules name it by these numbers. */
 const bit<8> OTHER = 0;
 const bit<8> SEND = 1;
 const bit<8> WRITE = 2;

@@ -1,12 +1,12 @@
 /*
- * The switch's own parser and router, in P4: IPv4 and IPv6, on routed ports and in VLANs, with ECMP.
+ * The switch's own parser and router in P4: IPv4 and IPv6, routed ports and VLANs, and ECMP.
  *
  * It makes the checks of pipeline/ethernet in the same order, and drops under the same names. What
  * needs an answer or a bridge is handed on untouched: ARP, neighbor discovery, packets for the
  * switch itself, and frames for other MACs. docs/p4-programs.md lists the differences.
  *
- * This is also the benchmark's program. A rare case is written as `if (rare) {...}` with ==, !=, <=
- * or >=, which costs the usual packet one instruction.
+ * This is also the benchmark's program, so rare cases hide behind one comparison where they can.
+ * Conditions with && keep to ==, !=, <= and >=, since p4c-dpdk gets the other two wrong there.
  */
 #include <core.p4>
 #include <dpdk/pna.p4>
@@ -192,6 +192,8 @@ parser Parser(packet_in packet, out headers_t hdr, inout metadata_t meta,
         transition accept;
     }
 }
+
+/* A check returns only if the packet passes it. */
 
 void check_source_mac(in ethernet_h ethernet) {
     if (ethernet.source & MAC_GROUP_BIT != 0) { sluice_drop(source_mac_is_multicast); }

@@ -1,5 +1,6 @@
 """The shipped P4 programs but the router, against frames that scapy builds and arithmetic."""
 
+import re
 import struct
 from collections import Counter
 from dataclasses import replace
@@ -9,13 +10,13 @@ import pytest
 from frames import Record, rdma_write, udp
 from generate import ROUTER_MAC, host_mac, routed
 from p4_examples import CONF, example, frames_of, replay_as_shown, with_entries, without_program
-from replaying import CABLE_NS, LATENCY_NS, psn_of, read_pcap, replay, stream
+from replaying import CABLE_NS, LATENCY_NS, Results, psn_of, read_pcap, replay, stream
 from scapy.contrib.mpls import MPLS
 from scapy.contrib.roce import BTH
 from scapy.layers.inet import IP, TCP, UDP, IPOption_Router_Alert
 from scapy.layers.inet6 import IPv6
 from scapy.layers.l2 import Dot1AD, Dot1Q, Ether
-from support import CHECKSUM_GOOD, ROOT, tshark
+from support import CHECKSUM_GOOD, ROOT, swctl, tshark
 
 TOUR = ROOT / "pcaps/router-tour.pcap"
 TO_ROUTER = Ether(src=host_mac(1), dst=ROUTER_MAC)
@@ -34,6 +35,14 @@ def ipv4(target, ttl=9, **fields):
 def test_every_program_has_an_example():
     programs = {path.stem.replace("_", "-") for path in (ROOT / "p4/programs").glob("*.p4")}
     assert programs == {path.stem for path in CONF.glob("*.ini")}
+
+
+@pytest.mark.parametrize("path", sorted(CONF.glob("*.ini")), ids=lambda path: path.stem)
+def test_the_command_that_an_example_shows(tmp_path, path):
+    [command] = re.findall(r"^;   swctl (.*) out$", path.read_text(), re.MULTILINE)
+    assert f" conf/p4/{path.name} " in command
+    assert swctl(*command.split(), tmp_path, cwd=ROOT).stderr == ""
+    assert Results(tmp_path).report["packets"]["sent"]
 
 
 class TestPatchPanel:

@@ -14,7 +14,7 @@ from frames import Record, internet_checksum, ip_frame, ip_packet, mac_bytes, ud
 from generate import ROUTER_MAC, host_mac, routed
 from p4_examples import drops_of, example, frames_of, replay_as_shown, with_entries, without_program
 from random_frames import IPV6_EXTENSIONS, SPECIAL, FrameMaker
-from replaying import replay
+from replaying import replay, stream
 from scapy.layers.inet import ICMP, IP, TCP, UDP, IPOption_Router_Alert, fragment
 from scapy.layers.inet6 import IPv6, IPv6ExtHdrDestOpt
 from scapy.layers.l2 import Dot1AD, Dot1Q, Ether
@@ -160,6 +160,22 @@ def test_frames_on_each_side_of_a_limit_fare_as_in_the_fixed_router(tmp_path):
         frames += [bytes(TO_ROUTER / ip)]
     slots = compare(tmp_path, [(1, frame) for frame in frames])
     assert all(isinstance(event, tuple) for n in range(1, 9) for event in slots[len(frames) - n])
+
+
+def test_congestion_looks_the_same_behind_both_routers(tmp_path):
+    """Every time, mark, pause and drop, while one of the senders' frames lose a tag."""
+    more = "[switch]\nqos = roce-lossless\nbuffer = 2MiB\n"
+    tagged = udp(replace(routed(4, "10.0.3.2"), dscp=26, vlan=40), 9, bytes(1000))
+    inputs = {
+        "swp1": stream(1, 3, 1500, 1000, dscp=26),
+        "swp2": stream(2, 3, 1500, 1000),
+        "swp4": [Record(0, tagged)] * 1500,
+    }
+    fixed, in_p4 = (replay(tmp_path, text + more, inputs) for text in (fixed_router(2), IN_P4))
+    assert fixed.drops["tail_drop"] and fixed.ports["swp3"]["ecn_marked"] and fixed.pauses("swp4")
+    assert in_p4.drops == fixed.drops
+    for port in PORTS:
+        assert in_p4.sent(port) == fixed.sent(port), port
 
 
 def test_the_example(tmp_path):
