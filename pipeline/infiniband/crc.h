@@ -19,15 +19,5 @@ uint16_t crc16_of(const uint8_t *bytes, uint32_t length);
 unsigned packet_crc_faults(const struct packet *packet);
 void packet_renew_vcrc(struct packet *packet);
 
-static inline bool packet_vcrc_is_right(const struct packet *packet)
-{
-    return !(packet_crc_faults(packet) & WRONG_VCRC);
-}
-
-static inline bool packet_icrc_is_right(const struct packet *packet)
-{
-    return !(packet_crc_faults(packet) & WRONG_ICRC);
-}
-
 /* Writes the ICRC, unless the packet is raw, and the VCRC into the end of a whole packet. */
 void infiniband_seal(uint8_t *packet, uint32_t length);

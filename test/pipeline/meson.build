@@ -5,6 +5,8 @@ rig = declare_dependency(
                             dependencies: [cunit, pipeline]),
   dependencies: [libm, pipeline])
 
+subdir('infiniband')
+
 unit_tests += [
   {
     'name': 'pipeline',
@@ -54,12 +56,13 @@ unit_tests += [
   {
     'name': 'pipeline_no_memory',
     'sources': files('test_no_memory.c'),
-    'dependencies': [rig, declare_dependency(link_args: '-Wl,--wrap=calloc,--wrap=reallocarray')],
+    'dependencies': [infiniband_rig,
+                     declare_dependency(link_args: '-Wl,--wrap=calloc,--wrap=reallocarray')],
   },
   {
     'name': 'pipeline_threads',
-    'sources': files('crew/test_threads.c'),
-    'dependencies': [rig, threads],
+    'sources': files('crew/test_threads.c', 'infiniband/test_threads.c'),
+    'dependencies': [infiniband_rig, threads],
   },
   {
     'name': 'lpm_against_dpdk',
@@ -68,5 +71,4 @@ unit_tests += [
   },
 ]
 
-subdir('infiniband')
 subdir('program')

@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#include "test/pipeline/rig/outcome.h"
+#include "test/pipeline/infiniband/links.h"
 
 #define NEVER UINT_MAX
 
@@ -70,9 +70,30 @@ static void use_every_table(struct rig *rig)
         rig_receive(rig, 2, FRAME(.from = host, .dmac = BROADCAST_MAC));
 }
 
+static struct switch_params *some_of_infiniband(void)
+{
+    struct switch_params *params = params_infiniband(5);
+
+    params_add_lid(params, 0x100, PORT_BIT(1) | PORT_BIT(2));
+    params_add_lid(params, GROUP_LID, PORT_BIT(1) | PORT_BIT(2) | PORT_BIT(3));
+    params_add_lane_map(params, (struct lane_map_params){.in_port = 0, .out_port = 1});
+    return params;
+}
+
+/* What the tests that both modes share start from. */
+static struct switch_params *(*make_params)(void);
+
+static void fail_in_both_modes(bool (*attempt)(unsigned successes))
+{
+    make_params = some_of_everything;
+    fail_each_allocation(attempt);
+    make_params = some_of_infiniband;
+    fail_each_allocation(attempt);
+}
+
 static bool build_and_create(unsigned successes)
 {
-    struct switch_params *params = some_of_everything();
+    struct switch_params *params = make_params();
     struct driver driver = {0};
     struct pipeline_driver callbacks = driver_callbacks(&driver, true);
     struct error error = {0};
@@ -92,7 +113,7 @@ static bool build_and_create(unsigned successes)
 
 TEST(starting_without_memory_is_the_systems_refusal)
 {
-    fail_each_allocation(build_and_create);
+    fail_in_both_modes(build_and_create);
 }
 
 static bool create_crew(unsigned successes)
@@ -100,7 +121,7 @@ static bool create_crew(unsigned successes)
     struct driver driver = {0};
     struct pipeline_driver callbacks = driver_callbacks(&driver, false);
     struct error error = {0};
-    struct plan *plan = plan_build(some_of_everything(), &error);
+    struct plan *plan = plan_build(make_params(), &error);
 
     REQUIRE(plan);
     allocations_before_failure = successes;
@@ -121,7 +142,7 @@ static bool create_crew(unsigned successes)
 
 TEST(a_crew_and_its_snapshot_are_whole_or_absent)
 {
-    fail_each_allocation(create_crew);
+    fail_in_both_modes(create_crew);
 }
 
 static bool commit_without_port_4(unsigned successes)
@@ -162,6 +183,58 @@ TEST(a_commit_without_memory_leaves_the_switch_as_it_was)
     fail_each_allocation(commit_without_port_4);
 }
 
+static bool commit_new_links(unsigned successes)
+{
+    struct rig *rig = start_sound(some_of_infiniband());
+    struct error error = {0};
+    struct plan *plan = plan_build(params_infiniband_for((uint16_t[]){5, 6, 7, 1, 0}, 5), &error);
+
+    REQUIRE(plan);
+    rig_receive(rig, 0, PACKET(.dlid = GROUP_LID));
+    allocations_before_failure = successes;
+
+    bool committed = pipeline_commit(rig->pipeline, plan, &error);
+    bool failed = stop_failing();
+
+    REQUIRE(committed != failed);
+    if (failed) {
+        CHECK_EQUAL(error.status, STATUS_SYSTEM);
+        CHECK_NOTHING_HAPPENED(rig);
+        CHECK_TEXT(fate_of(rig, 0, PACKET(.to = 4)), "1 2 3 4");
+        CHECK_EQUAL(last_update(rig, 0, 0).fccl, BUFFER_BLOCKS + 2);
+    }
+    rig_finish(rig);
+    plan_free(plan);
+    return failed;
+}
+
+TEST(a_commit_without_memory_leaves_links_and_their_credit_as_they_were)
+{
+    fail_each_allocation(commit_new_links);
+}
+
+static bool multicast(unsigned successes)
+{
+    struct rig *rig = start_sound(some_of_infiniband());
+
+    allocations_before_failure = successes;
+    receive_many(rig, 0, PACKET(.dlid = GROUP_LID), 5);
+
+    bool failed = stop_failing();
+
+    rig_wait(rig, SETTLE_PS);
+    CHECK_EQUAL(rig_look(rig)->drops[DROP_HOST_NO_MEMORY] > 0, failed);
+    CHECK_EQUAL(last_update(rig, 0, 0).fccl, BUFFER_BLOCKS + 5);
+    CHECK_TEXT(fate_of(rig, 0, PACKET(.dlid = GROUP_LID)), "1 2 3");
+    finish_empty(rig);
+    return failed;
+}
+
+TEST(a_multicast_that_finds_no_memory_is_counted_and_costs_no_credit)
+{
+    fail_each_allocation(multicast);
+}
+
 static bool forward(unsigned successes)
 {
     struct rig *rig = rig_start(some_of_everything());
@@ -192,7 +265,7 @@ TEST(what_is_lost_for_want_of_memory_is_counted_and_the_next_frame_passes)
 
 static bool take_snapshot(unsigned successes)
 {
-    struct rig *rig = rig_start(some_of_everything());
+    struct rig *rig = rig_start(make_params());
 
     allocations_before_failure = successes;
 
@@ -208,5 +281,5 @@ static bool take_snapshot(unsigned successes)
 
 TEST(a_snapshot_is_whole_or_absent)
 {
-    fail_each_allocation(take_snapshot);
+    fail_in_both_modes(take_snapshot);
 }

@@ -208,12 +208,15 @@ static void dropped(void *context, const struct packet *packet, const struct dro
     const struct tracked_packet *tracked = (const struct tracked_packet *)packet;
     bool shown_as_received =
         record->in_port == NO_PORT || digest_packet(packet) == tracked->received_digest;
+    bool may_have_been_hit = record->reason == DROP_VCRC_ERROR ||
+                             record->reason == DROP_LPCRC_ERROR || record->reason == DROP_FCS_ERROR;
 
-    REQUIRE(shown_as_received);
+    REQUIRE(shown_as_received || may_have_been_hit);
     REQUIRE(record->reason > DROP_NONE && record->reason < DROP_REASON_COUNT);
-    REQUIRE(record->priority < PRIORITY_COUNT);
+    REQUIRE(record->priority < (driver->infiniband ? SERVICE_LEVEL_COUNT : PRIORITY_COUNT));
     driver->dropped = with_room(driver->dropped, driver->dropped_count, sizeof(*driver->dropped));
-    driver->dropped[driver->dropped_count++] = (struct dropped_frame){*record, tracked->serial};
+    driver->dropped[driver->dropped_count++] =
+        (struct dropped_frame){*record, tracked->serial, !shown_as_received};
 }
 
 static bool punt(void *context, uint16_t port, const struct packet *packet)

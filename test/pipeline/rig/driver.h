@@ -21,6 +21,7 @@ struct sent_frame {
 struct dropped_frame {
     struct drop_record record;
     uint32_t serial;
+    bool changed; /* by a link's bit errors */
 };
 
 /* The pipeline's callbacks write it. Tests set the first four fields and read the rest. */
@@ -30,6 +31,7 @@ struct driver {
     uint32_t segment_bytes; /* chains received frames, unless 0 */
     uint32_t snap_bytes;    /* stores no more of a received frame, unless 0 */
 
+    bool infiniband;
     uint8_t rubbish;
     uint32_t last_serial;
     uint64_t live_packets;

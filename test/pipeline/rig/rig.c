@@ -26,8 +26,17 @@ static struct plan *build_plan(struct switch_params *params)
     return plan;
 }
 
-struct rig *rig_start_crew(struct switch_params *params, bool cut_through, struct workers workers)
+static uint64_t hold_time_ps(const struct rig *rig, uint16_t port, uint32_t bytes)
 {
+    uint64_t speed_bps = rig->params->ports[port].speed_bps;
+
+    return is_infiniband(&rig->params->global) ? bytes_time_ps(bytes, speed_bps)
+                                               : frame_time_ps(bytes, speed_bps);
+}
+
+struct rig *rig_start_with(struct switch_params *params, struct rig_options options)
+{
+    struct workers workers = options.workers;
     struct plan *plan = build_plan(params);
     struct rig *rig = calloc(1, sizeof(*rig));
     struct error error;
@@ -35,15 +44,19 @@ struct rig *rig_start_crew(struct switch_params *params, bool cut_through, struc
     REQUIRE(rig);
     rig->plan = plan;
     rig->params = plan_params(plan);
-    rig->cut_through = cut_through;
+    rig->cut_through = options.cut_through;
     rig->driver.rubbish = 0xa5;
+    rig->driver.infiniband = is_infiniband(&rig->params->global);
     rig->workers = workers;
 
     struct pipeline_driver drivers[MAX_TEST_WORKERS];
     uint8_t owners[MAX_PORTS];
 
-    for (unsigned i = 0; i < MAX_TEST_WORKERS; i++)
-        drivers[i] = driver_callbacks(&rig->driver, cut_through);
+    for (unsigned i = 0; i < MAX_TEST_WORKERS; i++) {
+        drivers[i] = driver_callbacks(&rig->driver, options.cut_through);
+        drivers[i].sound_links = options.sound_links;
+        drivers[i].credit_by_call = options.credit_by_call;
+    }
     if (workers.count) {
         workers_assign(&workers, rig->params, owners);
         rig->workers.crew = crew_create(plan, owners, drivers, workers.count, &error);
@@ -52,6 +65,12 @@ struct rig *rig_start_crew(struct switch_params *params, bool cut_through, struc
     }
     REQUIRE(rig->pipeline || rig->workers.crew);
     return rig;
+}
+
+struct rig *rig_start_crew(struct switch_params *params, bool cut_through, struct workers workers)
+{
+    return rig_start_with(params,
+                          (struct rig_options){.cut_through = cut_through, .workers = workers});
 }
 
 struct rig *rig_start_as(struct switch_params *params, bool cut_through)
@@ -140,7 +159,7 @@ static void check_departures(struct rig *rig, size_t first, uint64_t earliest_ps
         REQUIRE(!time_before(rig->now_ps, sent->time_ps));
         REQUIRE(sent->time_ps - rig->last_departure_ps[port] >= rig->wire_held_ps[port]);
         rig->last_departure_ps[port] = sent->time_ps;
-        rig->wire_held_ps[port] = frame_time_ps(sent->length, rig->params->ports[port].speed_bps);
+        rig->wire_held_ps[port] = hold_time_ps(rig, port, sent->length);
     }
 }
 
@@ -249,7 +268,7 @@ void rig_inject(struct rig *rig, uint16_t port, struct frame frame)
 
 void rig_receive_train(struct rig *rig, uint16_t port, struct frame frame, unsigned count)
 {
-    uint64_t each_ps = frame_time_ps(frame.length, rig->params->ports[port].speed_bps);
+    uint64_t each_ps = hold_time_ps(rig, port, frame.length);
 
     for (unsigned i = 0; i < count; i++) {
         struct packet *packet = driver_make_packet(&rig->driver, &frame, port, rig->now_ps);
@@ -351,5 +370,11 @@ void rig_require_empty(struct rig *rig)
             REQUIRE(!amount_any(port->pools[i].used));
         for (unsigned i = 0; i < PRIORITY_COUNT; i++)
             REQUIRE(!port->priorities[i].pausing);
+        for (unsigned i = 0; snapshot->links && i < LANE_COUNT; i++) {
+            const struct lane_snapshot *lane = &snapshot->links[index].lanes[i];
+
+            REQUIRE(CHECK_EQUAL(lane->used_blocks, 0));
+            REQUIRE(!lane->queued_packets && !lane->queued_blocks && !lane->starved);
+        }
     }
 }

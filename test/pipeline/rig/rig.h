@@ -28,10 +28,19 @@ struct rig {
     uint64_t wire_held_ps[MAX_PORTS];
 };
 
+/* The flags are those of struct pipeline_driver. */
+struct rig_options {
+    bool cut_through;
+    bool sound_links;
+    bool credit_by_call;
+    struct workers workers;
+};
+
 /* These take `params`. With a count of 0 workers, there is a plain pipeline. */
 struct rig *rig_start(struct switch_params *params);
 struct rig *rig_start_as(struct switch_params *params, bool cut_through);
 struct rig *rig_start_crew(struct switch_params *params, bool cut_through, struct workers workers);
+struct rig *rig_start_with(struct switch_params *params, struct rig_options options);
 void rig_commit(struct rig *rig, struct switch_params *params);
 void rig_finish(struct rig *rig);
 
