@@ -155,17 +155,6 @@ static bool add_table(struct gatherer *gatherer, const struct p4_catalog *catalo
     return ok;
 }
 
-static bool starts_a_line(const char *key)
-{
-    static const char *const words[] = {"match", "default", "group", "index", "profile"};
-    size_t length = strcspn(key, " ");
-
-    for (size_t index = 0; index < COUNT_OF(words); index++)
-        if (strlen(words[index]) == length && strncmp(key, words[index], length) == 0)
-            return true;
-    return false;
-}
-
 static bool add_entry(struct gatherer *gatherer, const struct p4_catalog *catalog,
                       const struct section *section)
 {
@@ -179,8 +168,8 @@ static bool add_entry(struct gatherer *gatherer, const struct p4_catalog *catalo
     if (!check_table_name(gatherer, catalog, section, table))
         return false;
 
-    int length = asprintf(&line, "%s%s%s%s%s", starts_a_line(key) ? "" : "match ", key,
-                          action ? " action" : "", rest ? " " : "", rest ? rest->text : "");
+    int length = asprintf(&line, "%s%s%s%s%s", p4_key_prefix(key), key, action ? " action" : "",
+                          rest ? " " : "", rest ? rest->text : "");
 
     if (length < 0)
         return FAIL_NO_MEMORY(gatherer->error);

@@ -130,6 +130,25 @@ static bool halves_equal(const struct halves *a, const struct halves *b)
     return strcmp(a->key, b->key) == 0 && strcmp(a->value, b->value) == 0;
 }
 
+static bool entries_differ(const struct p4_revision *revision, const char *key, bool *differ,
+                           struct error *error)
+{
+    struct halves before = {0}, after = {0};
+    char *line;
+
+    if (asprintf(&line, "%s%s", p4_key_prefix(key), key) < 0)
+        return FAIL_NO_MEMORY(error);
+
+    bool is_known = look_up(revision->before, line, &before, error) &&
+                    look_up(revision->after, line, &after, error);
+
+    *differ = is_known && !halves_equal(&before, &after);
+    halves_clear(&before);
+    halves_clear(&after);
+    free(line);
+    return is_known;
+}
+
 struct sieve {
     const struct p4_revision *revision;
     bool *has_failed;
@@ -139,20 +158,24 @@ struct sieve {
 static bool is_outdated(const struct section *section, const void *context)
 {
     const struct sieve *sieve = context;
-    const struct p4_revision *revision = sieve->revision;
-    const char *key = section->name + object_name_length(section);
-    struct halves before = {0}, after = {0};
+    bool differ = false;
 
-    if (*sieve->has_failed || !is_about(section, revision->object))
-        return false;
-    *sieve->has_failed = !look_up(revision->before, key, &before, sieve->error) ||
-                         !look_up(revision->after, key, &after, sieve->error);
+    if (!*sieve->has_failed && is_about(section, sieve->revision->object))
+        *sieve->has_failed =
+            !entries_differ(sieve->revision, section->name + object_name_length(section) + 1,
+                            &differ, sieve->error);
+    return differ;
+}
 
-    bool differs = !*sieve->has_failed && !halves_equal(&before, &after);
+/* A key has many spellings, so every section of the object must be read. */
+static bool remove_outdated(struct config *config, const struct p4_revision *revision,
+                            struct error *error)
+{
+    bool has_failed = false;
 
-    halves_clear(&before);
-    halves_clear(&after);
-    return differs;
+    return store_remove_if(config, SECTION_P4_ENTRY, is_outdated,
+                           &(struct sieve){revision, &has_failed, error}, error) &&
+           !has_failed;
 }
 
 static const char *without(const char *prefix, const char *text)
@@ -167,7 +190,8 @@ static bool put_entry(struct config *config, const struct p4_object *object, con
     const char *action = value ? without(ACTION, value) : NULL;
     char *header;
 
-    if (asprintf(&header, "p4 entry %s %s", object->name, without(MATCH, key)) < 0)
+    if (asprintf(&header, "p4 entry %s %s", object->name,
+                 object->table ? without(MATCH, key) : key) < 0)
         return FAIL_NO_MEMORY(error);
 
     bool is_put = value
@@ -212,18 +236,28 @@ static char *list_differences(const struct p4_revision *revision)
     return NULL;
 }
 
+/* Then no section can be about a key that differs: each is new, and no file's was deleted. */
+static bool only_adds(const struct config *config, const char *differences)
+{
+    const struct section_list *list = &config->lists[SECTION_P4_ENTRY];
+
+    if (*differences == '-' || strstr(differences, "\n-"))
+        return false;
+    for (uint32_t index = 0; index < list->count; index++)
+        if (section_get(list->items[index], "deleted"))
+            return false;
+    return true;
+}
+
 bool p4_sections_revise(struct config *config, const struct p4_revision *revision,
                         struct error *error)
 {
-    bool has_failed = false;
-
-    if (!store_remove_if(config, SECTION_P4_ENTRY, is_outdated,
-                         &(struct sieve){revision, &has_failed, error}, error) ||
-        has_failed)
-        return false;
-
     char *differences = list_differences(revision), *rest = differences;
-    bool is_revised = differences || FAIL_NO_MEMORY(error);
+
+    if (!differences)
+        return FAIL_NO_MEMORY(error);
+
+    bool is_revised = only_adds(config, differences) || remove_outdated(config, revision, error);
 
     for (char *line; is_revised && (line = strsep(&rest, "\n")) && *line;)
         is_revised = record(config, revision, line + strlen("+ "), error);

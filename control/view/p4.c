@@ -42,7 +42,7 @@ static void write_value(const json_t *value, char text[CELL_BYTES])
 
 static void write_byte_rate(const json_t *value, char text[CELL_BYTES])
 {
-    snprintf(text, CELL_BYTES, "%" JSON_INTEGER_FORMAT "/s", json_integer_value(value));
+    snprintf(text, CELL_BYTES, "%" JSON_INTEGER_FORMAT " B/s", json_integer_value(value));
 }
 
 static const struct cell_type as_fields = {write_fields, .align_right = false};

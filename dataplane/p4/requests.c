@@ -222,9 +222,13 @@ bool handle_p4_write(void *dataplane, const struct message *request, struct repl
 {
     struct writing writing = {0};
 
-    return find_object(dataplane, request, P4_ARRAY_KINDS & ~P4_OBJECT_METER, &writing.target,
-                       error) &&
-           find_cells(&writing.target, request, &writing.range, error) &&
+    if (!find_object(dataplane, request, P4_ARRAY_KINDS, &writing.target, error))
+        return false;
+    if (writing.target.object->kind == P4_OBJECT_METER)
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s is a meter, so it takes rates and not a value, as in: cir 100M cbs 3000",
+                    writing.target.object->name);
+    return find_cells(&writing.target, request, &writing.range, error) &&
            parse_value(request_field(request, "value"), &writing.value, error) &&
            write_cells(dataplane, &writing, reply, error);
 }

@@ -110,6 +110,16 @@ static bool is_name(const char *candidate, const char *name, size_t length)
     return strncmp(candidate, name, length) == 0 && !candidate[length];
 }
 
+const char *p4_key_prefix(const char *key)
+{
+    static const char *const words[] = {"match", "default", "group", "index", "profile"};
+
+    for (size_t index = 0; index < sizeof(words) / sizeof(*words); index++)
+        if (is_name(words[index], key, strcspn(key, " ")))
+            return "";
+    return "match ";
+}
+
 bool p4_object_is_named(const struct p4_object *object, const char *name, size_t length)
 {
     return is_name(object->name, name, length) || is_name(object->spec_name, name, length);

@@ -10,6 +10,9 @@
 /* Whether a program of this name is P4 source, and not a spec. */
 bool p4_path_is_source(const char *path);
 
+/* What makes a line of the key in a section's name: "match ", or "" if it starts like one. */
+const char *p4_key_prefix(const char *key);
+
 /* Whether the program could run with its entries. A refusal names the file and the line. */
 bool p4_content_check(struct p4_bundle bundle, struct error *error);
 

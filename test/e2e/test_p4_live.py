@@ -327,6 +327,27 @@ def test_registers_counters_and_meters_outlast_every_change_but_a_new_program(be
     assert cell(switch, "police", 0)["cbs"] == 250
 
 
+def test_a_direct_meter_and_a_counter_are_named_by_their_entry(bed, wires):
+    direct = BY_MAC.replace("total size 4", "total size 4 initval 0\nregarray hits size 8193")
+    direct = direct.replace("police size 4", "police size 4\nmetarray rate size 8193").replace(
+        "instanceof send_arg_t {\n\tmov m.out_port t.port\n\treturn",
+        "instanceof send_arg_t {\n\tmov m.out_port t.port\n\tentryid m.in_port\n"
+        "\tregadd hits m.in_port 0x1\n\tmeter rate m.in_port m.length 0x0 m.color\n\treturn",
+    )
+    (bed.folder / "by_mac.spec").write_text(direct)
+    switch = bed.start(WITH_MACS)
+    key = f"match {address(2)}"
+    switch.swctl("p4", "write", "rate", f"{key} cir 1 cbs 50")
+    switch.swctl("p4", "write", "rate", key, "cir 1 cbs 150")
+    assert crosses(wires[0], wires[1], 2) and crosses(wires[0], wires[1], 2)
+    counts = {c["entry"]: c["packets"] for c in switch.json("p4", "read", "hits")["cells"]}
+    assert counts == {f"match {address(1)}": 0, key: 2, "default": 0}
+    assert (cell(switch, "rate", key)["green_packets"], cell(switch, "rate", key)["cbs"]) == (
+        1,
+        150,
+    )
+
+
 def test_what_was_learned_outlasts_a_change_and_can_be_forgotten(bed, wires):
     (bed.folder / "learner.spec").write_text(LEARNER)
     switch = bed.start(PORTS + "[p4]\nprogram = learner.spec\n")

@@ -5,8 +5,10 @@
 #include "control/config/ini.h"
 #include "control/config/text.h"
 #include "control/protocol/client.h"
+#include "control/view/build.h"
 #include "control/view/p4.h"
 #include "control/view/print.h"
+#include "p4/stage/content.h"
 #include "tools/swctl/command.h"
 
 struct verb;
@@ -158,68 +160,77 @@ static bool run_dump(const struct order *order, struct error *error)
                       &(struct page_sink){print_entries, NULL}, error);
 }
 
-/* The cells are all the words after the name, but for the last `spared`. NULL without memory. */
-static json_t *cells_request(const struct order *order, const char *kind, unsigned spared)
+/* Calls `run` with the words after the name as one text, which it may cut up. */
+static bool with_rest(const struct order *order,
+                      bool (*run)(const struct order *order, char *rest, struct error *error),
+                      struct error *error)
 {
-    struct error ignored;
-    char *cells = join_words(order->words + 1, order->word_count - 1 - spared, &ignored);
-    json_t *request = cells ? json_pack("{s:s, s:o, s:o}", "request", kind, "name",
-                                        message_text(order->words[0]), "cells", message_text(cells))
-                            : NULL;
+    char *rest = join_words(order->words + 1, order->word_count - 1, error);
+    bool is_done = rest && run(order, text_trim(rest), error);
 
-    free(cells);
-    return request;
+    free(rest);
+    return is_done;
+}
+
+static json_t *cells_request(const struct order *order, const char *kind, const char *cells)
+{
+    return json_pack("{s:s, s:o, s:o}", "request", kind, "name", message_text(order->words[0]),
+                     "cells", message_text(cells));
+}
+
+static bool read_cells(const struct order *order, char *cells, struct error *error)
+{
+    return show(order, &p4_cells_view, cells_request(order, "p4_read", cells), error);
 }
 
 static bool run_read(const struct order *order, struct error *error)
 {
-    return show(order, &p4_cells_view, cells_request(order, "p4_read", 0), error);
-}
-
-static bool gives_rates(const struct order *order)
-{
-    for (unsigned index = 2; index < order->word_count; index++)
-        if (strncmp(order->words[index], "cir", strlen("cir")) == 0 ||
-            strncmp(order->words[index], "profile", strlen("profile")) == 0)
-            return true;
-    return false;
+    return with_rest(order, read_cells, error);
 }
 
 /* A meter's rates are an entry of it, which keeps them in the running configuration. */
-static bool write_rates(const struct order *order, struct error *error)
+static bool write_rates(const struct order *order, const char *words, struct error *error)
 {
-    char *words = join_words(order->words + 1, order->word_count - 1, error), *line = NULL;
-    bool is_keyed = words && strncmp(words, "match", strlen("match")) == 0;
+    char *line;
 
-    if (words && asprintf(&line, "%s%s", is_keyed ? "" : "index ", words) < 0) {
-        (void)FAIL_NO_MEMORY(error);
-        line = NULL;
-    }
+    if (asprintf(&line, "%s%s", *p4_key_prefix(words) ? "index " : "", words) < 0)
+        return FAIL_NO_MEMORY(error);
 
-    bool sent = line && send_edit(order, "set", "", (struct payload){line, strlen(line)}, error);
+    bool sent = send_edit(order, "set", "", (struct payload){line, strlen(line)}, error);
 
-    free(words);
     free(line);
     return sent;
 }
 
+static bool write_cells(const struct order *order, char *words, struct error *error)
+{
+    char *value = strrchr(words, ' ');
+
+    if (!value)
+        return REFUSE(error, "p4 write needs %s; see 'swctl help p4'", order->verb->arguments);
+    if (strstr(words, " cir") || strstr(words, " profile"))
+        return write_rates(order, words, error);
+    *value++ = '\0';
+
+    json_t *request = cells_request(order, "p4_write", words);
+
+    return change(order, build_set(request, "value", message_text(value)), (struct payload){0},
+                  error);
+}
+
 static bool run_write(const struct order *order, struct error *error)
 {
-    if (gives_rates(order))
-        return write_rates(order, error);
+    return with_rest(order, write_cells, error);
+}
 
-    json_t *request = cells_request(order, "p4_write", 1);
-
-    if (json_object_set_new(request, "value", message_text(order->words[order->word_count - 1]))) {
-        json_decref(request);
-        return FAIL_NO_MEMORY(error);
-    }
-    return change(order, request, (struct payload){0}, error);
+static bool reset_cells(const struct order *order, char *cells, struct error *error)
+{
+    return change(order, cells_request(order, "p4_reset", cells), (struct payload){0}, error);
 }
 
 static bool run_reset(const struct order *order, struct error *error)
 {
-    return change(order, cells_request(order, "p4_reset", 0), (struct payload){0}, error);
+    return with_rest(order, reset_cells, error);
 }
 
 #define EDITS run_edit, 1, ANY_NUMBER, .options = TAKES(FILE)
@@ -244,7 +255,7 @@ static const struct verb verbs[] = {
      .max_words = 1},
     {"read", "NAME [CELLS]", "Print a register, counter or meter", run_read, 1,
      .max_words = ANY_NUMBER},
-    {"write", "NAME CELLS VALUE", "Write a register or counter, or a meter's rates", run_write, 3,
+    {"write", "NAME CELLS VALUE", "Write a register or counter, or a meter's rates", run_write, 2,
      .max_words = ANY_NUMBER},
     {"reset", "NAME [CELLS]", "Start a register, counter, meter or learner afresh", run_reset, 1,
      .max_words = ANY_NUMBER},
