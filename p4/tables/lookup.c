@@ -212,8 +212,7 @@ void p4_lookup_free(struct p4_lookup *lookup)
     free(lookup->trie_index.slots);
     free(lookup->exact_mask);
     free(lookup->records_by_rank);
-    free(lookup->tuples);
-    free(lookup->tuple_slots);
+    p4_tuples_free(lookup);
     free(lookup->vectors);
     free(lookup->vector_bytes);
     *lookup = (struct p4_lookup){0};

@@ -4,7 +4,7 @@
  *
  *   exact      the set's own hash table
  *   lpm        a trie, or with exact fields too, a trie for each of their values
- *   ternary    a hash table for each mask, or a bit vector for each value of each byte of the key,
+ *   ternary    hash tables by mask, or a bit vector for each value of each byte of the key,
  *              whichever is less work; also for an lpm that suits no trie
  */
 #pragma once
@@ -47,7 +47,9 @@ struct p4_lookup {
     struct p4_tuple *tuples; /* by best rank */
     uint32_t tuple_count;
     struct p4_masked_slot *tuple_slots;
-    uint64_t *vectors; /* [chunk of ranks][byte that matters][its value][word of the chunk] */
+    uint64_t *shared_masks;
+    uint32_t *next_ranks; /* of each rank, the next in its slot, or P4_NONE */
+    uint64_t *vectors;    /* [chunk of ranks][byte that matters][its value][word of the chunk] */
     uint16_t *vector_bytes;
     uint32_t vector_byte_count, chunk_count;
 };
@@ -55,6 +57,7 @@ struct p4_lookup {
 enum p4_method {
     P4_BEST_METHOD,
     P4_BY_TUPLES,
+    P4_BY_SHARED_TUPLES,
     P4_BY_VECTORS,
 };
 
@@ -65,6 +68,19 @@ void p4_lookup_free(struct p4_lookup *lookup);
 /* The rest is shared by the methods. */
 
 bool p4_ternary_build(struct p4_lookup *lookup, enum p4_method method);
+/* Once the entries are ranked. `cost` gets the instructions of a miss, roughly. */
+bool p4_tuples_build(struct p4_lookup *lookup, enum p4_method method, uint64_t *cost);
+void p4_tuples_free(struct p4_lookup *lookup);
+
+HOT_INLINE const struct p4_entry *p4_entry_at(const struct p4_lookup *lookup, uint32_t rank)
+{
+    return p4_record(lookup->set, lookup->records_by_rank[rank]);
+}
+
+static inline const uint64_t *p4_mask_at(const struct p4_lookup *lookup, uint32_t rank)
+{
+    return p4_entry_at(lookup, rank)->words + lookup->set->layout.key_words;
+}
 
 /* `entry` is NULL for a miss. */
 HOT_INLINE struct p4_match p4_match_of(const struct p4_lookup *lookup, const struct p4_entry *entry)

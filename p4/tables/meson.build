@@ -10,6 +10,7 @@ p4_model_sources += files(
   'table_lines.c',
   'tables.c',
   'ternary.c',
+  'tuples.c',
   'usage.c',
   'value.c',
   'words.c',

@@ -40,6 +40,7 @@ static void agrees_with_a_linear_search(struct random *random)
     check_method(random, &table, P4_BEST_METHOD);
     if (match != P4_EXACT) {
         check_method(random, &table, P4_BY_TUPLES);
+        check_method(random, &table, P4_BY_SHARED_TUPLES);
         check_method(random, &table, P4_BY_VECTORS);
     }
     check_text_reads_back(&table);

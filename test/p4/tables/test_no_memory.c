@@ -27,6 +27,10 @@ void *failing_realloc(void *old, size_t bytes)
     return fails_now() ? NULL : real_realloc(old, bytes);
 }
 
+static const char many_masks[] = "1/1 2 3 action drop\n2/2 2 3 action drop\n3/3 2 3 action drop\n"
+                                 "4/4 2 3 action drop\n5/5 2 3 action drop\n6/6 2 3 action drop\n"
+                                 "7/7 2 3 action drop\n8/8 2 3 action drop\n9/9 2 3 action drop";
+
 static bool start_everything(const struct p4_spec *spec, struct error *error)
 {
     struct p4_catalog *catalog = p4_catalog_create(spec, error);
@@ -37,7 +41,7 @@ static bool start_everything(const struct p4_spec *spec, struct error *error)
             catalog,
             SOURCES(SOURCE("labels", "1 action drop"), SOURCE("routes", "1.2.3.4 action drop"),
                     SOURCE("vrf_routes", "1 1.2.3.4 action drop\n2 * action drop"),
-                    SOURCE("acl", "1 2 3 action drop"), SOURCE("paths", "group 1 member 1"),
+                    SOURCE("acl", many_masks), SOURCE("paths", "group 1 member 1"),
                     SOURCE("flags", "0 value 1\n1 value 1\n2 value 1\n3 value 1\n4 value 1")),
             NULL, error);
 
