@@ -17,7 +17,9 @@ static void start(uint64_t drain_bps, uint64_t error_rate)
                                      .error_rate = error_rate,
                                      .update_period_ps = PERIOD_NS * PS_PER_NS};
     port.link.lanes[0] = port.link.lanes[1] =
-        (struct lane_params){BUFFER_BLOCKS * BLOCK_BYTES, BUFFER_BLOCKS * BLOCK_BYTES, drain_bps};
+        (struct lane_params){.buffer_bytes = BUFFER_BLOCKS * BLOCK_BYTES,
+                             .far_buffer_bytes = BUFFER_BLOCKS * BLOCK_BYTES,
+                             .far_drain_bps = drain_bps};
     adapter_start(&adapter, &port, true);
 }
 
