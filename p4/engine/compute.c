@@ -101,17 +101,21 @@ int site_hash(void *object, void *mailbox __attribute__((unused)))
     return 1;
 }
 
-/* ckadd of a header whose length varies. Like DPDK's, it never gives 0. */
-int site_checksum_header(void *object, void *mailbox __attribute__((unused)))
+/* As DPDK's ckadd and cksub: a field counts from its first byte, and the result is never 0. */
+int site_checksum(void *object, void *mailbox __attribute__((unused)))
 {
     const struct site *site = object;
-    const struct header_slot *header = site->header;
-    uint32_t sum = ~place_read(&site->operands[0]) & UINT16_MAX;
+    const uint8_t *data = site->header ? site->header->data : place_data(&site->operands[1]);
+    uint32_t bytes = site->header ? site->header->bytes : site->operands[1].bytes;
+    uint32_t sum = 0;
 
-    for (uint32_t i = 0; i < header->bytes; i++)
-        sum += header->data[i] << (i % 2 ? 0 : 8);
-    while (sum > UINT16_MAX)
-        sum = (sum & UINT16_MAX) + (sum >> 16);
-    place_write(&site->operands[0], sum == UINT16_MAX ? sum : ~sum);
+    for (uint32_t at = 0; at + 1 < bytes; at += 2)
+        sum += load_be16(data + at);
+    if (bytes % 2)
+        sum += data[bytes - 1] << 8;
+    if (site->opcode == P4_CKSUB)
+        sum = UINT16_MAX - sum % UINT16_MAX;
+    sum += UINT16_MAX - place_read(&site->operands[0]);
+    place_write(&site->operands[0], UINT16_MAX - sum % UINT16_MAX);
     return 1;
 }

@@ -83,6 +83,7 @@ void p4_engine_free(struct p4_engine *engine)
         free(engine->sites[i].gathered);
     }
     free(engine->sites);
+    free(engine->fused);
     free(engine->headers);
     free(engine->bases[BASE_HEADERS]);
     free(engine->bases[BASE_NUMBERS]);

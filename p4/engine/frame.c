@@ -7,20 +7,6 @@ static uint32_t least(uint32_t a, uint32_t b)
     return a < b ? a : b;
 }
 
-/* Touches nothing outside either range. For a header, this costs less than a call. */
-HOT_INLINE void copy_bytes(uint8_t *to, const uint8_t *from, size_t bytes)
-{
-    if (bytes - 8 <= 8) {
-        memcpy(to, from, 8);
-        memcpy(to + bytes - 8, from + bytes - 8, 8);
-    } else if (bytes - 16 <= 16) {
-        memcpy(to, from, 16);
-        memcpy(to + bytes - 16, from + bytes - 16, 16);
-    } else {
-        memcpy(to, from, bytes);
-    }
-}
-
 static uint64_t rewritten_length(const struct packet *packet, const struct program_rewrite *rewrite)
 {
     return (uint64_t)packet_length(packet) - rewrite->cut_bytes + rewrite->head_bytes;
@@ -36,6 +22,19 @@ static void end_pass(struct p4_engine *engine, enum p4_verdict verdict)
     engine->next_pass = NO_NEXT_PASS;
 }
 
+NOT_INLINE void shorten_varbits(struct p4_engine *engine)
+{
+    for (uint32_t i = 0; i < engine->spec->header_count; i++)
+        engine->headers[i].bytes = engine->headers[i].fixed_bytes;
+    engine->has_varbits = false;
+}
+
+NOT_INLINE void clear_later_banks(struct p4_engine *engine)
+{
+    for (const struct bank *bank = &engine->banks[1]; bank->cleared_bytes; bank++)
+        memset(bank->data, 0, bank->cleared_bytes);
+}
+
 HOT_INLINE void begin_pass(struct p4_engine *engine)
 {
     memset(engine->bases[BASE_HEADERS], 0, engine->header_bytes);
@@ -43,15 +42,15 @@ HOT_INLINE void begin_pass(struct p4_engine *engine)
     engine->emit_count = 0;
     engine->mirror_slots = 0;
     engine->next_pass = NO_NEXT_PASS;
-    for (uint32_t i = 0; RARELY(engine->has_varbits) && i < engine->spec->header_count; i++)
-        engine->headers[i].bytes = engine->headers[i].fixed_bytes;
+    if (RARELY(engine->has_varbits))
+        shorten_varbits(engine);
 }
 
 HOT_INLINE void clear_variables(struct p4_engine *engine)
 {
-    memset(engine->controls, 0, engine->bank_bytes[0]);
-    for (uint32_t i = 1; RARELY(i < engine->bank_count); i++)
-        memset(engine->bases[BASE_FIRST_BANK + i], 0, engine->bank_bytes[i]);
+    memset(engine->controls, 0, engine->banks[0].cleared_bytes);
+    if (RARELY(engine->banks[1].cleared_bytes))
+        clear_later_banks(engine);
 }
 
 void p4_begin_packet(struct p4_engine *engine)
@@ -70,7 +69,7 @@ void p4_begin_packet(struct p4_engine *engine)
         (struct p4_outcome){.class_of_service = P4_NONE, .copies = engine->next_copy};
 }
 
-static void begin_next_pass(struct p4_engine *engine)
+NOT_INLINE void begin_next_pass(struct p4_engine *engine)
 {
     uint64_t *controls = engine->controls;
     uint64_t before[CONTROLS];
@@ -134,15 +133,10 @@ NOT_INLINE bool read_scattered(struct p4_engine *engine, uint8_t *to, uint32_t b
 HOT_INLINE void read_header(struct p4_engine *engine, const struct header_slot *header,
                             bool advance)
 {
-    uint32_t at = engine->parsed_bytes;
     uint32_t bytes = header->bytes;
 
-    if (USUALLY(at + bytes <= engine->frame_stored_bytes)) {
-        engine->parsed_bytes = advance ? at + bytes : at;
-        *header->valid = 1;
-        copy_bytes(header->data, engine->frame + at, bytes);
+    if (read_stored_header(engine, header, advance ? bytes : 0))
         return;
-    }
     /* The optimiser counts on the flag, and after a short packet nothing has any effect. */
     *header->valid = 1;
     if (read_scattered(engine, header->data, bytes) && advance)
@@ -174,6 +168,7 @@ int site_extract_varbit(void *object, void *mailbox __attribute__((unused)))
         end_pass(site->engine, P4_VARBIT_TOO_LONG);
         bytes = 0;
     }
+    site->engine->has_varbits = true;
     site->header->bytes = site->header->fixed_bytes + (uint32_t)bytes;
     read_header(site->engine, site->header, true);
     return 1;

@@ -15,24 +15,32 @@ static void assign_slot(struct listing *listing, uint32_t variable)
     uint32_t bytes = round_up(p4_plan_variable(listing->plan, variable).bytes);
 
     /* A wide one may run past the last offset that SWX can name. */
-    if (!engine->bank_count || engine->bank_bytes[engine->bank_count - 1] >= BANK_BYTES)
+    if (!engine->bank_count || engine->banks[engine->bank_count - 1].bytes >= BANK_BYTES)
         engine->bank_count++;
     listing->slots[variable] =
-        (struct slot){engine->bank_count, engine->bank_bytes[engine->bank_count - 1]};
+        (struct slot){engine->bank_count, engine->banks[engine->bank_count - 1].bytes};
     listing->order[listing->used_count++] = variable;
-    engine->bank_bytes[engine->bank_count - 1] += bytes;
+    engine->banks[engine->bank_count - 1].bytes += bytes;
 }
 
 static bool assign_slots(struct listing *listing)
 {
     const struct p4_plan *plan = listing->plan;
+    struct p4_engine *engine = listing->engine;
     bool *used = calloc(plan->variable_count, sizeof(*used));
 
     if (!used)
         return false;
     p4_plan_find_variables(plan, used);
     for (uint32_t variable = 0; variable < plan->variable_count; variable++) {
-        if (used[variable] || variable < p4_plan_first_metadata(plan->spec))
+        if (variable < p4_plan_first_metadata(plan->spec) ||
+            (used[variable] && !plan->is_written_first[variable]))
+            assign_slot(listing, variable);
+    }
+    for (struct bank *bank = engine->banks; bank->bytes; bank++)
+        bank->cleared_bytes = bank->bytes;
+    for (uint32_t variable = 0; variable < plan->variable_count; variable++) {
+        if (used[variable] && !listing->slots[variable].bank_plus_one)
             assign_slot(listing, variable);
     }
     free(used);
@@ -65,7 +73,6 @@ static bool place_headers(struct listing *listing)
             .varbit_bytes = type->varbit_bytes,
             .valid_place = p4_layout_place(listing, &valid),
         };
-        engine->has_varbits |= type->varbit_bytes > 0;
         data += type->bytes;
     }
     return true;
@@ -113,8 +120,7 @@ struct place p4_layout_place(struct listing *listing, const struct p4_operand *o
     case P4_NUMBER:
         return place_number(listing, operand->number);
     case P4_METADATA:
-        place.base =
-            &engine->bases[BASE_FIRST_BANK + listing->slots[operand->field].bank_plus_one - 1];
+        place.base = &engine->banks[listing->slots[operand->field].bank_plus_one - 1].data;
         place.offset = listing->slots[operand->field].offset;
         return place;
     case P4_HEADER_FIELD:

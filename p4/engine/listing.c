@@ -4,11 +4,19 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "p4/engine/fused.h"
+
 #define WIDEST_NATIVE_MOVE_BYTES 31 /* SWX keeps a width in 8 bits */
 
 struct writer {
     struct listing *listing;
-    const struct p4_action *action; /* NULL in the apply block */
+    const struct p4_block *from;
+    bool in_apply;
+    const struct fused_step *fused; /* NULL if the block cannot be */
+    bool *is_target;
+    bool *is_needed; /* in the text: SWX comes to it */
+    bool *reached;   /* by the stretch in hand */
+
     struct listed_block *block;
     uint32_t spec_line;
     char label[SWX_NAME_BYTES]; /* for the next line */
@@ -20,28 +28,6 @@ static const char *const native_names[] = {
     [P4_OR] = "or",       [P4_XOR] = "xor",     [P4_SHL] = "shl",     [P4_SHR] = "shr",
     [P4_CKADD] = "ckadd", [P4_CKSUB] = "cksub", [P4_JMPEQ] = "jmpeq", [P4_JMPNEQ] = "jmpneq",
     [P4_JMPLT] = "jmplt", [P4_JMPGT] = "jmpgt",
-};
-
-static site_function *const site_functions[P4_JMPGT + 1] = {
-    [P4_MIRROR] = site_mirror,
-    [P4_RECIRCULATE] = site_recirculate,
-    [P4_EXTRACT] = site_extract,
-    [P4_LOOKAHEAD] = site_lookahead,
-    [P4_EMIT] = site_emit,
-    [P4_MOV] = site_move,
-    [P4_ADD... P4_SHR] = site_compute,
-    [P4_CKADD] = site_checksum_header,
-    [P4_HASH] = site_hash,
-    [P4_REGRD] = site_read_register,
-    [P4_REGWR] = site_write_register,
-    [P4_REGADD] = site_add_to_register,
-    [P4_READ_SWITCH] = site_read_switch,
-    [P4_METER] = site_meter,
-    [P4_SELECT] = site_select,
-    [P4_LEARN] = site_learn,
-    [P4_REARM] = site_rearm,
-    [P4_FORGET] = site_forget,
-    [P4_JMPEQ... P4_JMPGT] = site_compare,
 };
 
 __attribute__((format(printf, 2, 3))) static void write_line(struct writer *writer,
@@ -71,12 +57,11 @@ __attribute__((format(printf, 2, 3))) static void write_line(struct writer *writ
     *writer->label = '\0';
 }
 
-static void write_call(struct writer *writer, site_function *run, const struct p4_instruction *step,
-                       uint32_t emit_count)
+static void write_call(struct writer *writer, uint32_t site)
 {
-    uint32_t site = sites_add(writer->listing, run, step, emit_count);
-
-    if (site - writer->listing->plan->spec->table_count < writer->listing->direct_sites) {
+    if (writer->listing->direct_sites) {
+        writer->listing->direct_sites--;
+        writer->listing->engine->sites[site].is_listed = true;
         write_line(writer, "extern e.s%u.run", site);
         return;
     }
@@ -116,17 +101,21 @@ static void write_native(struct writer *writer, const struct p4_instruction *ste
         write_line(writer, "%s %s %s", native_names[step->opcode], a, b);
 }
 
-static void write_step(struct writer *writer, const struct p4_instruction *step,
-                       uint32_t emit_count)
+static void write_ending(struct writer *writer)
 {
-    if (p4_ends_packet(step->opcode) && writer->action) {
-        write_call(writer, site_end_pass, step, emit_count);
+    if (!writer->in_apply) {
         write_line(writer, "return");
-    } else if (p4_ends_packet(step->opcode)) {
-        write_call(writer, site_go_on, step, emit_count);
-        write_line(writer, "jmpneq L0 e.b0.v%u 0", CONTROL_RUNNING);
-        write_line(writer, "jmp WAIT");
-    } else if (step->opcode == P4_RETURN) {
+        return;
+    }
+    write_line(writer, "jmpneq L0 e.b0.v%u 0", CONTROL_RUNNING);
+    write_line(writer, "jmp WAIT");
+}
+
+static void write_step(struct writer *writer, uint32_t first, uint32_t last)
+{
+    const struct p4_instruction *step = &writer->from->instructions[last];
+
+    if (step->opcode == P4_RETURN) {
         write_line(writer, "return");
     } else if (step->opcode == P4_TABLE) {
         write_line(writer, "table t%u", step->object);
@@ -136,13 +125,80 @@ static void write_step(struct writer *writer, const struct p4_instruction *step,
         write_line(writer, "mov e.b0.v%u 0", CONTROL_SCRATCH); /* for its label */
     } else if (is_native(writer->listing->plan->spec, step)) {
         write_native(writer, step);
-    } else if (step->opcode == P4_EXTRACT && step->operands[1].kind != P4_ABSENT) {
-        write_call(writer, site_extract_varbit, step, 0);
     } else {
-        write_call(writer, site_functions[step->opcode], step, emit_count);
+        write_call(writer, sites_add(writer->listing, writer->from, first, last));
         if (p4_is_jump(step->opcode))
             write_line(writer, "jmpneq L%u e.b0.v%u 0", step->target, CONTROL_SCRATCH);
+        if (p4_ends_packet(step->opcode))
+            write_ending(writer);
     }
+}
+
+static bool begins_stretch(const struct writer *writer, uint32_t at)
+{
+    return !at || writer->from->instructions[at - 1].opcode == P4_TABLE;
+}
+
+/* If so, `reached` marks the stretch. */
+static bool is_fused(const struct writer *writer, uint32_t at)
+{
+    return writer->fused && begins_stretch(writer, at) &&
+           fuse_reach(writer->from, at, writer->reached);
+}
+
+static uint32_t next_needed(const struct writer *writer, uint32_t at)
+{
+    while (++at < writer->from->count && !writer->is_needed[at])
+        continue;
+    return at;
+}
+
+/* After the call, a test for each way out but the last. */
+static void write_stretch(struct writer *writer, uint32_t first)
+{
+    struct p4_engine *engine = writer->listing->engine;
+    uint32_t way_out = P4_NONE;
+    bool ends = false;
+
+    engine->sites[engine->site_count] =
+        (struct site){.run = site_fused, .engine = engine, .first_step = writer->fused + first};
+    write_call(writer, engine->site_count++);
+    for (uint32_t at = 0; at < writer->from->count; at++) {
+        enum p4_opcode opcode = writer->from->instructions[at].opcode;
+
+        ends |= writer->reached[at] && (p4_ends_packet(opcode) || opcode == P4_RETURN);
+        if (!writer->reached[at] || opcode != P4_TABLE)
+            continue;
+        if (way_out != P4_NONE)
+            write_line(writer, "jmpeq L%u e.b0.v%u %u", way_out, CONTROL_SCRATCH, way_out);
+        way_out = at;
+    }
+    if (ends && way_out != P4_NONE)
+        write_line(writer, "jmpeq L%u e.b0.v%u %u", way_out, CONTROL_SCRATCH, way_out);
+    if (ends)
+        write_ending(writer);
+    else if (way_out != next_needed(writer, first))
+        write_line(writer, "jmp L%u", way_out);
+}
+
+/* Every table, the start of each fused stretch, and all of each other one. */
+static void find_needed(struct writer *writer)
+{
+    const struct p4_block *block = writer->from;
+
+    for (uint32_t at = 0; at < block->count; at++) {
+        const struct p4_instruction *step = &block->instructions[at];
+
+        writer->is_target[p4_is_jump(step->opcode) ? step->target : 0] = true;
+        writer->is_target[at] |= step->opcode == P4_TABLE;
+        writer->is_needed[at] |=
+            !writer->fused || step->opcode == P4_TABLE || begins_stretch(writer, at);
+        if (!writer->fused || !begins_stretch(writer, at) || is_fused(writer, at))
+            continue;
+        for (uint32_t i = 0; i < block->count; i++)
+            writer->is_needed[i] |= writer->reached[i];
+    }
+    writer->is_target[0] = true;
 }
 
 /* Runs once, and ends in the loop in which the thread waits for packets. */
@@ -168,51 +224,58 @@ static void write_opening(struct writer *writer)
 
 static void write_block(struct listing *listing, uint32_t index)
 {
-    const struct p4_spec *spec = listing->plan->spec;
     const struct p4_block *block = &listing->plan->blocks[index];
-    const struct p4_instruction *steps = block->instructions;
-    bool *is_target = calloc(block->count + 1, sizeof(*is_target));
-    struct writer writer = {
-        .listing = listing,
-        .action = index < spec->action_count ? &spec->actions[index] : NULL,
-        .block = &listing->blocks[index],
-        .spec_line = steps[0].line,
-    };
+    bool *flags = calloc(3 * (size_t)block->count, sizeof(*flags));
 
-    if (!is_target) {
+    if (!flags) {
         listing->out_of_memory = true;
         return;
     }
-    if (!writer.action)
-        write_opening(&writer);
-    is_target[0] = true;
-    for (uint32_t i = 0; i < block->count; i++)
-        is_target[p4_is_jump(steps[i].opcode) ? steps[i].target : 0] = true;
-    for (uint32_t i = 0; i < block->count; i++) {
-        uint32_t first = i;
 
-        if (is_target[i])
-            snprintf(writer.label, SWX_NAME_BYTES, "L%u", i);
-        while (steps[i].opcode == P4_EMIT && i + 1 < block->count && !is_target[i + 1] &&
-               (steps[i + 1].opcode == P4_EMIT || steps[i + 1].opcode == P4_TX))
-            i++;
-        writer.spec_line = steps[i].line;
-        write_step(&writer, &steps[i], i - first);
+    struct writer writer = {
+        .listing = listing,
+        .from = block,
+        .in_apply = block == p4_plan_apply(listing->plan),
+        .fused = fuse_is_possible(listing->plan, block) ? fuse_block(listing, block) : NULL,
+        .is_target = flags,
+        .is_needed = flags + block->count,
+        .reached = flags + 2 * (size_t)block->count,
+        .block = &listing->blocks[index],
+        .spec_line = block->instructions[0].line,
+    };
+
+    if (writer.in_apply)
+        write_opening(&writer);
+    find_needed(&writer);
+    for (uint32_t at = 0; at < block->count; at = next_needed(&writer, at)) {
+        uint32_t first = at;
+
+        if (writer.is_target[at])
+            snprintf(writer.label, SWX_NAME_BYTES, "L%u", at);
+        writer.spec_line = block->instructions[at].line;
+        if (is_fused(&writer, at)) {
+            write_stretch(&writer, at);
+        } else {
+            at = sites_last_of_call(block, first, writer.is_target);
+            write_step(&writer, first, at);
+        }
     }
-    free(is_target);
+    free(flags);
 }
 
 bool listing_make(struct listing *listing, const struct p4_plan *plan, struct p4_engine *engine,
                   struct error *error)
 {
-    size_t most_sites = plan->spec->table_count + 1;
+    size_t step_count = 1;
 
     *listing = (struct listing){.plan = plan, .engine = engine};
     for (uint32_t i = 0; i < plan->block_count; i++)
-        most_sites += plan->blocks[i].count;
-    engine->sites = calloc(most_sites, sizeof(*engine->sites));
+        step_count += plan->blocks[i].count;
+    /* An instruction may be both in the text and in a fused stretch. */
+    engine->sites = calloc(plan->spec->table_count + 2 * step_count, sizeof(*engine->sites));
+    engine->fused = calloc(step_count, sizeof(*engine->fused));
     listing->blocks = calloc(plan->block_count + 1, sizeof(*listing->blocks));
-    if (!engine->sites || !listing->blocks || !p4_layout_make(listing))
+    if (!engine->sites || !engine->fused || !listing->blocks || !p4_layout_make(listing))
         return FAIL_NO_MEMORY(error);
     listing->direct_sites = DIRECT_SITES(engine->bank_count);
     for (unsigned role = 0; role < P4_ROLES; role++)

@@ -42,8 +42,8 @@ struct listing {
     uint32_t *order;             /* the variables in use, bank by bank */
     uint32_t used_count;
     uint32_t number_bytes;
-    uint32_t direct_sites;
-    bool out_of_memory; /* so that each small step need not say */
+    uint32_t direct_sites; /* that are left */
+    bool out_of_memory;    /* so that each small step need not say */
 };
 
 /* listing.c */
@@ -57,10 +57,17 @@ struct place p4_layout_place(struct listing *listing, const struct p4_operand *o
 void p4_layout_name(const struct listing *listing, const struct p4_operand *operand,
                     char name[SWX_NAME_BYTES]);
 
-/* sites.c. The `emit_count` instructions before `step` are emits that its site does first. */
+/* sites.c. One call makes a run of emits and the tx after it, unless `is_target` cuts it short. */
 void sites_add_tables(struct listing *listing);
-uint32_t sites_add(struct listing *listing, site_function *run, const struct p4_instruction *step,
-                   uint32_t emit_count);
+uint32_t sites_last_of_call(const struct p4_block *block, uint32_t first, const bool *is_target);
+uint32_t sites_add(struct listing *listing, const struct p4_block *block, uint32_t first,
+                   uint32_t last);
+
+/* fuse.c */
+bool fuse_is_possible(const struct p4_plan *plan, const struct p4_block *block);
+/* Marks the stretch that begins at `from`, with the tables that end it. Is it worth fusing? */
+bool fuse_reach(const struct p4_block *block, uint32_t from, bool *reached);
+const struct fused_step *fuse_block(struct listing *listing, const struct p4_block *block);
 
 /* swx.c. Leaves the engine's thread of SWX waiting for a packet. */
 bool swx_build(const struct listing *listing, struct error *error);

@@ -5,12 +5,15 @@
  * never yields. That thread receives a single "packet", the engine's own memory for headers, and
  * extracts every header from it once. So each header has a fixed place, and no instruction of
  * DPDK's ever has a pointer into a real packet. Variables are in the mailboxes of extern objects,
- * the banks. All else is a call to a site: a function here, with its operands.
+ * the banks. All else is a call to a site: a function here, with its operands. So is a long stretch
+ * of plain instructions (fused.h).
  */
 #pragma once
 
 #include "p4/engine/plan.h"
 #include "pipeline/base/bits.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a field is the low bytes of a load");
 
 /* An instruction of DPDK's has 8 bits for an offset. */
 #define BANK_BYTES 256
@@ -20,7 +23,13 @@ enum base {
     BASE_ARGUMENTS,
     BASE_HEADERS,
     BASE_NUMBERS,
-    BASE_FIRST_BANK
+    BASES
+};
+
+struct bank {
+    uint8_t *data;
+    uint32_t bytes;
+    uint32_t cleared_bytes; /* hold what could be read before it is written */
 };
 
 /* Where an operand is. P4_OVERREAD_BYTES follow it. */
@@ -32,13 +41,14 @@ struct place {
     bool network_order;
 };
 
-/* One of the values that a site gathers. */
+/* Up to 8 bytes that a site gathers: masked, reversed if need be, and rotated into place. */
 struct piece {
-    struct place from;
-    uint32_t offset;
-    uint8_t bytes;
-    uint8_t spare_bits;
-    bool network_order;
+    uint8_t *const *base; /* NULL after the last */
+    uint32_t from_offset;
+    uint32_t to_offset;
+    uint64_t mask;
+    bool reverse;
+    uint8_t rotation_bits;
 };
 
 struct header_slot {
@@ -64,9 +74,11 @@ struct site {
     struct header_slot **emits; /* ends with NULL */
 
     struct piece *pieces;
-    uint32_t piece_count;
     uint32_t gathered_bytes;
     uint8_t *gathered; /* zeros after what is gathered */
+
+    const struct fused_step *first_step;
+    bool is_listed; /* SWX calls it, as an object of its own */
 
     uint64_t *cells;
     uint32_t size; /* of a register or a meter */
@@ -88,6 +100,7 @@ struct p4_engine {
     uint32_t emit_count;
     uint32_t mirror_slots; /* a bit for each that is in use */
     enum next_pass next_pass;
+    bool has_varbits;             /* some header is longer than its fixed part */
     struct program_rewrite input; /* what earlier passes made of the frame */
     const struct site *lookup;    /* whose action runs */
 
@@ -105,14 +118,15 @@ struct p4_engine {
     struct rte_swx_pipeline *swx;
     struct place roles[P4_ROLES];
     bool has_rare_endings; /* passes, copies, multicast or a class */
-    bool has_varbits;
     uint32_t header_bytes;
     uint32_t bank_count;
-    uint16_t bank_bytes[MAX_BANKS];
-    uint8_t *bases[BASE_FIRST_BANK + MAX_BANKS];
+    struct bank banks[MAX_BANKS + 1];
+    uint8_t *bases[BASES];
     struct header_slot *headers;
     struct site *sites; /* one for each table, and then the rest */
     uint32_t site_count;
+    struct fused_step *fused;
+    uint32_t fused_count;
     uint8_t *heads;
     struct program_copy *copies;
 
@@ -146,25 +160,53 @@ HOT_INLINE void place_write(const struct place *place, uint64_t value)
 /* A short piece spills zeros, which the next one covers. */
 HOT_INLINE void gather(const struct site *site)
 {
-    const struct piece *end = site->pieces + site->piece_count;
     uint8_t *to = site->gathered;
 
-    for (const struct piece *piece = site->pieces; piece < end; piece++) {
-        if (RARELY(piece->bytes > sizeof(uint64_t))) {
-            memcpy(to + piece->offset, place_data(&piece->from), piece->bytes);
-            continue;
-        }
+    for (const struct piece *piece = site->pieces; piece->base; piece++) {
+        uint64_t raw = load_raw64(*piece->base + piece->from_offset) & piece->mask;
 
-        uint64_t value = place_read(&piece->from);
-
-        value = piece->network_order ? htobe64(value << piece->spare_bits) : value;
-        memcpy(to + piece->offset, &value, sizeof(value));
+        if (piece->reverse)
+            raw = __builtin_bswap64(raw);
+        raw = raw >> piece->rotation_bits % 64 | raw << -(unsigned)piece->rotation_bits % 64;
+        memcpy(to + piece->to_offset, &raw, sizeof(raw));
     }
 }
 
 HOT_INLINE bool pass_has_ended(const struct p4_engine *engine)
 {
     return RARELY(engine->controls[CONTROL_ENDED]);
+}
+
+/* Touches nothing outside either range. For a header, this costs less than a call. */
+HOT_INLINE void copy_bytes(uint8_t *to, const uint8_t *from, size_t bytes)
+{
+    if (bytes - 8 <= 8) {
+        memcpy(to, from, 8);
+        memcpy(to + bytes - 8, from + bytes - 8, 8);
+    } else if (bytes - 16 <= 16) {
+        memcpy(to, from, 16);
+        memcpy(to + bytes - 16, from + bytes - 16, 16);
+    } else if (bytes - 4 <= 4) {
+        memcpy(to, from, 4);
+        memcpy(to + bytes - 4, from + bytes - 4, 4);
+    } else {
+        memcpy(to, from, bytes);
+    }
+}
+
+/* False, with nothing done, unless all of the header is at `frame`. */
+HOT_INLINE bool read_stored_header(struct p4_engine *engine, const struct header_slot *header,
+                                   uint32_t advance_bytes)
+{
+    uint32_t at = engine->parsed_bytes;
+    uint32_t bytes = header->bytes;
+
+    if (RARELY(at + bytes > engine->frame_stored_bytes))
+        return false;
+    engine->parsed_bytes = at + advance_bytes;
+    *header->valid = 1;
+    copy_bytes(header->data, engine->frame + at, bytes);
+    return true;
 }
 
 /* frame.c */
@@ -181,4 +223,4 @@ site_function site_select, site_learn, site_rearm, site_forget, site_meter, site
     site_write_register, site_add_to_register, site_read_switch;
 
 /* compute.c */
-site_function site_move, site_compute, site_compare, site_hash, site_checksum_header;
+site_function site_move, site_compute, site_compare, site_hash, site_checksum;

@@ -2,6 +2,8 @@ p4_sources += files(
   'compute.c',
   'engine.c',
   'frame.c',
+  'fuse.c',
+  'fused.c',
   'layout.c',
   'library.c',
   'listing.c',

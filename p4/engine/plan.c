@@ -224,7 +224,8 @@ bool p4_plan_make(struct p4_plan *plan, const struct p4_spec *spec, struct error
         .block_count = spec->action_count + 1,
         .variable_count = p4_plan_first_metadata(spec) + spec->structs[spec->metadata].field_count,
     };
-    if (!plan->blocks)
+    plan->is_written_first = calloc(plan->variable_count, sizeof(*plan->is_written_first));
+    if (!plan->blocks || !plan->is_written_first)
         return FAIL_NO_MEMORY(error);
     for (unsigned role = 0; role < P4_ROLES; role++)
         plan->roles[role] = p4_plan_operand(plan, spec->roles[role]);
@@ -252,4 +253,5 @@ void p4_plan_free(struct p4_plan *plan)
         free(plan->lists[i].items);
     free(plan->blocks);
     free(plan->lists);
+    free(plan->is_written_first);
 }

@@ -10,6 +10,7 @@
 #pragma once
 
 #include "p4/engine/engine.h"
+#include "pipeline/base/bits.h"
 
 /* Each is of 64 bits. */
 enum control {
@@ -45,6 +46,8 @@ struct p4_plan {
     struct p4_block *blocks; /* the spec's actions, and then its apply block */
     uint32_t block_count;
     uint32_t variable_count;
+    bool *is_written_first; /* of each variable: no path reads the value that it starts with */
+    bool is_optimised;      /* else SWX runs every instruction that it can */
 
     struct p4_plan_list *lists; /* each table's key, each selector's, and then the rest */
     uint32_t list_count;
@@ -136,7 +139,35 @@ static inline bool p4_plan_is_comparison(enum p4_opcode opcode)
 }
 
 /* For arithmetic, before it is cut to its field; for a comparison, whether it jumps. */
-p4_number p4_plan_compute(enum p4_opcode opcode, p4_number a, p4_number b);
+HOT_INLINE p4_number p4_plan_compute(enum p4_opcode opcode, p4_number a, p4_number b)
+{
+    switch (opcode) {
+    case P4_ADD:
+        return a + b;
+    case P4_SUB:
+        return a - b;
+    case P4_AND:
+        return a & b;
+    case P4_OR:
+        return a | b;
+    case P4_XOR:
+        return a ^ b;
+    case P4_SHL:
+        return b < 8 * sizeof(a) ? a << b : 0;
+    case P4_SHR:
+        return b < 8 * sizeof(a) ? a >> b : 0;
+    case P4_JMPEQ:
+        return a == b;
+    case P4_JMPNEQ:
+        return a != b;
+    case P4_JMPLT:
+        return a < b;
+    case P4_JMPGT:
+        return a > b;
+    default:
+        return b;
+    }
+}
 
 /* engine.c. As p4_engine_create. */
 struct p4_engine *p4_engine_from_plan(const struct p4_plan *plan, const struct p4_objects *objects,

@@ -1,36 +1,6 @@
 /* What can be told from one instruction alone. */
 #include "p4/engine/plan.h"
 
-p4_number p4_plan_compute(enum p4_opcode opcode, p4_number a, p4_number b)
-{
-    switch (opcode) {
-    case P4_ADD:
-        return a + b;
-    case P4_SUB:
-        return a - b;
-    case P4_AND:
-        return a & b;
-    case P4_OR:
-        return a | b;
-    case P4_XOR:
-        return a ^ b;
-    case P4_SHL:
-        return b < 8 * sizeof(a) ? a << b : 0;
-    case P4_SHR:
-        return b < 8 * sizeof(a) ? a >> b : 0;
-    case P4_JMPEQ:
-        return a == b;
-    case P4_JMPNEQ:
-        return a != b;
-    case P4_JMPLT:
-        return a < b;
-    case P4_JMPGT:
-        return a > b;
-    default:
-        return b;
-    }
-}
-
 static void become(struct p4_instruction *instruction, enum p4_opcode opcode)
 {
     *instruction = (struct p4_instruction){

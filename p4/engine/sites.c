@@ -3,15 +3,68 @@
 
 #include "p4/engine/listing.h"
 
+static site_function *const site_functions[P4_JMPGT + 1] = {
+    [P4_MIRROR] = site_mirror,
+    [P4_RECIRCULATE] = site_recirculate,
+    [P4_EXTRACT] = site_extract,
+    [P4_LOOKAHEAD] = site_lookahead,
+    [P4_EMIT] = site_emit,
+    [P4_MOV] = site_move,
+    [P4_ADD... P4_SHR] = site_compute,
+    [P4_CKADD... P4_CKSUB] = site_checksum,
+    [P4_HASH] = site_hash,
+    [P4_REGRD] = site_read_register,
+    [P4_REGWR] = site_write_register,
+    [P4_REGADD] = site_add_to_register,
+    [P4_READ_SWITCH] = site_read_switch,
+    [P4_METER] = site_meter,
+    [P4_SELECT] = site_select,
+    [P4_LEARN] = site_learn,
+    [P4_REARM] = site_rearm,
+    [P4_FORGET] = site_forget,
+    [P4_JMPEQ... P4_JMPGT] = site_compare,
+};
+
+/* Of a value of at most 8 bytes, which fits in `bytes`. */
+static struct piece make_piece(struct place from, uint32_t to_offset, uint32_t bytes,
+                               bool network_order)
+{
+    struct piece piece = {from.base,
+                          from.offset,
+                          to_offset,
+                          UINT64_MAX >> from.spare_bits,
+                          from.network_order != network_order,
+                          0};
+
+    if (piece.reverse)
+        piece.rotation_bits = 64 - 8 * (network_order ? bytes : from.bytes);
+    else if (network_order)
+        piece.rotation_bits = 8 * (from.bytes - bytes) % 64;
+    return piece;
+}
+
 static void add_pieces(struct listing *listing, struct site *site, const struct p4_plan_list *list)
 {
-    site->pieces = calloc(list->count + 1, sizeof(*site->pieces));
-    for (uint32_t i = 0; site->pieces && i < list->count; i++) {
-        const struct p4_plan_item *item = &list->items[i];
+    size_t count = 0;
 
-        site->pieces[site->piece_count++] =
-            (struct piece){p4_layout_place(listing, &item->from), site->gathered_bytes, item->bytes,
-                           item->bytes < 8 ? 64 - 8 * item->bytes : 0, item->network_order};
+    for (uint32_t i = 0; i < list->count; i++)
+        count += (list->items[i].bytes + 7) / 8;
+
+    struct piece *piece = site->pieces = calloc(count + 1, sizeof(*piece));
+
+    for (uint32_t i = 0; piece && i < list->count; i++) {
+        const struct p4_plan_item *item = &list->items[i];
+        struct place from = p4_layout_place(listing, &item->from);
+
+        if (item->bytes <= 8)
+            *piece++ = make_piece(from, site->gathered_bytes, item->bytes, item->network_order);
+        for (uint32_t at = 0; item->bytes > 8 && at < item->bytes; at += 8)
+            *piece++ = (struct piece){from.base,
+                                      from.offset + at,
+                                      site->gathered_bytes + at,
+                                      (uint64_t)p4_plan_mask(item->bytes - at),
+                                      false,
+                                      0};
         site->gathered_bytes += item->bytes;
     }
     site->gathered = calloc(1, site->gathered_bytes + 2 * P4_OVERREAD_BYTES);
@@ -39,16 +92,40 @@ static void add_emits(struct listing *listing, struct site *site,
         site->emits[i] = &listing->engine->headers[first[i].operands[0].header];
 }
 
-uint32_t sites_add(struct listing *listing, site_function *run, const struct p4_instruction *step,
-                   uint32_t emit_count)
+uint32_t sites_last_of_call(const struct p4_block *block, uint32_t first, const bool *is_target)
+{
+    const struct p4_instruction *steps = block->instructions;
+    uint32_t last = first;
+
+    while (steps[last].opcode == P4_EMIT && last + 1 < block->count &&
+           last - first < P4_MAX_HEADERS && !(is_target && is_target[last + 1]) &&
+           (steps[last + 1].opcode == P4_EMIT || steps[last + 1].opcode == P4_TX))
+        last++;
+    return last;
+}
+
+static site_function *function_for(const struct p4_instruction *step, bool in_apply)
+{
+    if (p4_ends_packet(step->opcode))
+        return in_apply ? site_go_on : site_end_pass;
+    if (step->opcode == P4_EXTRACT && step->operands[1].kind != P4_ABSENT)
+        return site_extract_varbit;
+    return site_functions[step->opcode];
+}
+
+uint32_t sites_add(struct listing *listing, const struct p4_block *block, uint32_t first,
+                   uint32_t last)
 {
     struct p4_engine *engine = listing->engine;
     const struct p4_spec *spec = engine->spec;
+    const struct p4_instruction *step = &block->instructions[last];
     const struct p4_operand *operands = step->operands;
     struct site *site = &engine->sites[engine->site_count];
 
-    *site =
-        (struct site){.run = run, .engine = engine, .opcode = step->opcode, .object = step->object};
+    *site = (struct site){.run = function_for(step, block == p4_plan_apply(listing->plan)),
+                          .engine = engine,
+                          .opcode = step->opcode,
+                          .object = step->object};
     for (unsigned i = 0; i < P4_MAX_OPERANDS; i++) {
         site->operands[i] = p4_layout_place(listing, &operands[i]);
         if (operands[i].kind == P4_HEADER)
@@ -59,7 +136,8 @@ uint32_t sites_add(struct listing *listing, site_function *run, const struct p4_
     switch (step->opcode) {
     case P4_TX:
     case P4_EMIT:
-        add_emits(listing, site, step - emit_count, emit_count + (step->opcode == P4_EMIT));
+        add_emits(listing, site, &block->instructions[first],
+                  last - first + (step->opcode == P4_EMIT));
         break;
     case P4_REGRD ... P4_REGADD:
         site->cells = engine->objects.cells(engine->objects.context, step->object);

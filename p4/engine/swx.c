@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "p4/engine/fused.h"
 #include "p4/engine/library.h"
 #include "p4/engine/listing.h"
 
@@ -159,7 +160,7 @@ static int declare_bank(const struct listing *listing, uint32_t bank)
     return swx_library.struct_type_register(engine->swx, name.text, fields.params, fields.count,
                                             false)
                ?: declare_object(engine, name.text, name.text, locate_bank,
-                                 &engine->bases[BASE_FIRST_BANK + bank]);
+                                 &engine->banks[bank].data);
 }
 
 static int run_any_site(void *object, void *mailbox)
@@ -174,15 +175,15 @@ static int run_any_site(void *object, void *mailbox)
 static int declare_objects(const struct listing *listing)
 {
     struct p4_engine *engine = listing->engine;
-    uint32_t first = engine->spec->table_count;
     int status = 0;
 
     for (uint32_t bank = 0; !status && bank < engine->bank_count; bank++)
         status = declare_bank(listing, bank);
-    for (uint32_t i = first; !status && i < engine->site_count && i - first < listing->direct_sites;
-         i++)
-        status = declare_object(engine, numbered("s", i).text, "word", engine->sites[i].run,
-                                &engine->sites[i]);
+    for (uint32_t i = 0; !status && i < engine->site_count; i++) {
+        if (engine->sites[i].is_listed)
+            status = declare_object(engine, numbered("s", i).text, "word", engine->sites[i].run,
+                                    &engine->sites[i]);
+    }
     return status ?: declare_object(engine, "any", "word", run_any_site, engine);
 }
 
@@ -289,11 +290,12 @@ static bool start(struct p4_engine *engine, struct error *error)
 {
     swx_library.run(engine->swx,
                     4 * SWX_THREADS + 2 * engine->spec->header_count + engine->bank_count);
-    if (!engine->bases[BASE_FIRST_BANK + engine->bank_count - 1])
+    if (!engine->banks[engine->bank_count - 1].data)
         return FAIL(error, STATUS_SYSTEM, "DPDK's pipeline library did not start the program");
-    engine->controls = (uint64_t *)engine->bases[BASE_FIRST_BANK];
+    engine->controls = (uint64_t *)engine->banks[0].data;
     for (uint32_t i = 0; i < engine->spec->header_count; i++)
         engine->headers[i].valid = (uint64_t *)place_data(&engine->headers[i].valid_place);
+    fused_resolve(engine);
     return true;
 }
 

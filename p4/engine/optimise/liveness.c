@@ -104,6 +104,10 @@ static bool sweep_block(struct optimiser *optimiser, uint32_t index, uint64_t *o
             memset(live, 0xff, words * sizeof(*live));
         step_back(optimiser, block, is_target, at, live);
     }
+    if (ok && block == p4_plan_apply(optimiser->plan)) {
+        for (uint32_t variable = 0; variable < optimiser->plan->variable_count; variable++)
+            optimiser->plan->is_written_first[variable] = !set_has(sets, variable);
+    }
     free(sets);
     free(is_target);
     return ok;

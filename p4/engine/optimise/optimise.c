@@ -78,6 +78,7 @@ bool p4_plan_optimise(struct p4_plan *plan, struct error *error)
     }
     for (uint32_t i = 0; ok && i < plan->block_count; i++)
         ok = arrange_block(&plan->blocks[i]);
+    plan->is_optimised = true;
     free(optimiser.tables);
     free(sets);
     return ok || FAIL_NO_MEMORY(error);

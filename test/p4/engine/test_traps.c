@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "p4/engine/plan.h"
 #include "test/p4/engine/bench.h"
 
 #define ZEROS "000000000000 000000000000 0000 "
@@ -272,12 +273,15 @@ TEST(what_dpdk_refuses_has_its_line)
                        "apply {\nrx m.f\nextract h.a\njmpeq END h.a.f 1\nckadd h.a.f h.a.f\n"
                        "END : emit h.a\ntx 0\n}\n";
     struct error error;
+    struct p4_plan plan;
     struct p4_spec *spec = p4_spec_read("odd.spec", text, strlen(text), &error);
 
     REQUIRE(spec);
     spec->apply.instructions[3].operands[1] = spec->apply.instructions[0].operands[0];
     spec->apply.instructions[3].operands[1].kind = P4_NUMBER;
-    CHECK(!p4_engine_create(spec, &(struct p4_objects){0}, &(struct p4_host){0}, &error));
+    REQUIRE(p4_plan_make(&plan, spec, &error));
+    CHECK(!p4_engine_from_plan(&plan, &(struct p4_objects){0}, &(struct p4_host){0}, &error));
+    p4_plan_free(&plan);
     CHECK_CONTAINS(error.message, "odd.spec:10: DPDK refuses");
     p4_spec_free(spec);
 }

@@ -1,0 +1,1 @@
+unit_tests += {'name': 'p4_spec', 'sources': files('test_spec.c'), 'dependencies': p4_model}
