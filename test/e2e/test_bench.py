@@ -24,6 +24,26 @@ def test_bench_measures_forwarding_and_memory():
     assert results["memory"]["peak_memory_mib"] < 1536
 
 
+def test_bench_measures_infiniband():
+    result = bench("infiniband")["infiniband"]
+    assert list(result["small"]) == ["ethernet", "infiniband"]
+    assert list(result["large"]) == ["rte_net_crc", "infiniband"]
+    for size in ("small", "large"):
+        assert all(each["mpps"]["median"] > 0 for each in result[size].values())
+    full = result["full"]
+    # 31 inputs with eight lanes of 32 KiB, less a packet that is on the wire.
+    assert full["infiniband"]["queued_packets"] == pytest.approx(31 * 8 * 512, abs=2)
+    assert full["infiniband"]["peak_memory_mib"] <= full["ethernet"]["peak_memory_mib"]
+
+
+def test_bench_measures_the_p4_router():
+    need("dpdk-testpmd")
+    result = bench("p4")["p4"]
+    assert list(result["rates"]) == ["testpmd-io", "no-program", "p4-router"]
+    assert all(each["mpps"]["median"] > 0 for each in result["rates"].values())
+    assert result["extra_memory_mib"] <= 256
+
+
 @pytest.mark.slow
 def test_bench_measures_workers_and_changes():
     if len(os.sched_getaffinity(0)) < 2:

@@ -79,20 +79,26 @@ def roce_frame(flow: int, first_route: int) -> bytes:
     return frame.ljust(FRAME_BYTES, b"\0")
 
 
-def write_capture(path: Path, first_route: int = 0) -> None:
-    record = struct.pack("<IIII", 0, 0, FRAME_BYTES, FRAME_BYTES)
+def write_frames(path: Path, frames: list[bytes]) -> None:
     header = struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 65535, 1)
-    path.write_bytes(
-        header + b"".join(record + roce_frame(flow, first_route) for flow in range(FLOWS))
+    records = (struct.pack("<IIII", 0, 0, len(frame), len(frame)) + frame for frame in frames)
+    path.write_bytes(header + b"".join(records))
+
+
+def write_capture(path: Path, first_route: int = 0) -> None:
+    write_frames(path, [roce_frame(flow, first_route) for flow in range(FLOWS)])
+
+
+def dataplane_config(setup: Setup, cpus: list[int]) -> str:
+    return (
+        f"[dataplane]\ncpus = {','.join(map(str, sorted(set(cpus))))}\n"
+        f"hugepages = {'on' if setup.hugepages else 'off'}\n"
     )
 
 
 def common_config(setup: Setup, qos: str, cpus: list[int]) -> str:
-    return (
-        f"[switch]\nprofile = spectrum4\nqos = {qos}\nmac = {ROUTER_MAC}\n"
-        f"[dataplane]\ncpus = {','.join(map(str, sorted(set(cpus))))}\n"
-        f"hugepages = {'on' if setup.hugepages else 'off'}\n"
-    )
+    switch = f"[switch]\nprofile = spectrum4\nqos = {qos}\nmac = {ROUTER_MAC}\n"
+    return switch + dataplane_config(setup, cpus)
 
 
 def routes_config(numbers: range, lane: int = 0) -> str:
@@ -193,6 +199,11 @@ def check_no_drops(switch: Switch) -> None:
         raise BenchError(f"the switch dropped packets: {drops}")
 
 
+def check_shared(loads: list[int]) -> None:
+    if len(loads) != UPLINKS or min(loads) <= 0.9 * sum(loads) / UPLINKS:
+        raise BenchError(f"the {UPLINKS} uplinks did not share the load: {loads}")
+
+
 def check_forwarding(switch: Switch, lanes: int = 1) -> None:
     check_no_drops(switch)
     groups = switch.json("show", "ecmp")["ecmp"]
@@ -202,9 +213,7 @@ def check_forwarding(switch: Switch, lanes: int = 1) -> None:
     for group in groups:
         if group["not_eligible_packets"]:
             raise BenchError(f"{group['not_eligible_packets']} packets were not routed adaptively")
-        loads = [member["packets"] for member in group["members"]]
-        if len(loads) != UPLINKS or min(loads) <= 0.9 * sum(loads) / UPLINKS:
-            raise BenchError(f"the {UPLINKS} uplinks did not share the load: {loads}")
+        check_shared([member["packets"] for member in group["members"]])
 
 
 def spread(values: list[float]) -> Json:

@@ -1,4 +1,5 @@
 # A peer for tools/bench, not installed. DPDK 25.03 gives rte_net_crc another interface.
 if dpdk.version().version_compare('<25.03')
-  executable('net-crc', 'net_crc.c', dependencies: [dpdk, libpcap])
+  executable('net-crc', 'net_crc.c', dependencies: [dpdk, libpcap],
+             c_args: '-DALLOW_EXPERIMENTAL_API')
 endif

@@ -20,6 +20,7 @@ from benchmarks.common import (
     Json,
     Sample,
     Setup,
+    Switch,
     check_forwarding,
     common_config,
     lane_config,
@@ -33,17 +34,22 @@ from benchmarks.common import (
 )
 
 
+def sent_mpps(setup: Setup, switch: Switch) -> float:
+    time.sleep(WARM_UP_S)
+    first, start_s = switch.sent_and_when()
+    time.sleep(setup.seconds)
+    last, end_s = switch.sent_and_when()
+    return (last - first) / (end_s - start_s) / 1e6
+
+
 def run_switch(setup: Setup, config: str, workers: int) -> Sample:
     with running_switch(setup, config) as switch:
-        time.sleep(WARM_UP_S)
-        first, start_s = switch.sent_and_when()
-        time.sleep(setup.seconds)
-        last, end_s = switch.sent_and_when()
+        mpps = sent_mpps(setup, switch)
         check_forwarding(switch, workers)
         port_counts = [len(each["ports"]) for each in switch.json("status")["workers"]]
         if port_counts != workers * [1 + UPLINKS]:
             raise BenchError("the ports were not shared out as the workload asks")
-        return Sample((last - first) / (end_s - start_s) / 1e6, switch.peak_mib())
+        return Sample(mpps, switch.peak_mib())
 
 
 def run_sluice(setup: Setup) -> Sample:
@@ -157,7 +163,7 @@ def describe_rates(title: str, result: Json) -> str:
         return "{median:.{0}f} ({min:.{0}f} to {max:.{0}f})".format(digits, **values)
 
     rows = [("PROGRAM", "MPPS", "RATIO", "PEAK MEMORY")] + [
-        (name, figures(own["mpps"], 1), figures(own["ratio"], 2), f"{own['peak_memory_mib']} MiB")
+        (name, figures(own["mpps"], 2), figures(own["ratio"], 2), f"{own['peak_memory_mib']} MiB")
         for name, own in result.items()
     ]
     return "\n".join([title] + ["{:<16}{:<24}{:<22}{}".format(*row) for row in rows])
