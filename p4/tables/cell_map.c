@@ -37,7 +37,34 @@ static uint32_t next_unset(uint32_t *skips, uint32_t cell)
     return found;
 }
 
-/* The later line wins. Going backward sets each cell once, however the ranges overlap. */
+struct claim {
+    struct p4_range range;
+    uint32_t record;
+};
+
+/* The narrower line wins, so that their order hardly matters; of two as wide, the later. */
+static int compare_claims(const void *left, const void *right)
+{
+    const struct claim *a = left, *b = right;
+    uint32_t a_width = a->range.last - a->range.first, b_width = b->range.last - b->range.first;
+
+    if (a_width != b_width)
+        return a_width < b_width ? -1 : 1;
+    return (a->record < b->record) - (a->record > b->record);
+}
+
+/* Sets each cell once, however the ranges overlap. */
+static void grant(struct p4_built *built, struct claim *claims, uint32_t count, uint32_t *skips)
+{
+    qsort(claims, count, sizeof(*claims), compare_claims);
+    for (const struct claim *claim = claims; claim < claims + count; claim++)
+        for (uint32_t cell = next_unset(skips, claim->range.first); cell <= claim->range.last;
+             cell = next_unset(skips, cell)) {
+            built->line_of_cell[cell] = claim->record + 1;
+            skips[cell] = cell + 1;
+        }
+}
+
 bool p4_cells_map(struct p4_built *built, const struct p4_entries *owner)
 {
     const struct p4_entries *set = built->set;
@@ -47,25 +74,22 @@ bool p4_cells_map(struct p4_built *built, const struct p4_entries *owner)
         return true;
 
     uint32_t *skips = calloc((size_t)object->size + 1, sizeof(*skips));
+    struct claim *claims = calloc(set->count, sizeof(*claims));
+    uint32_t count = 0;
 
     built->line_of_cell = calloc(object->size, sizeof(*built->line_of_cell));
     built->settings = calloc(set->count, sizeof(void *));
-    if (!skips || !built->line_of_cell || !built->settings) {
-        free(skips);
-        return false;
-    }
-    for (uint32_t record = set->count; record--;) {
-        struct p4_range range;
 
+    bool has_memory = skips && claims && built->line_of_cell && built->settings;
+
+    for (uint32_t record = 0; has_memory && record < set->count; record++) {
         built->settings[record] = p4_cell_setting_of(set, p4_record(set, record));
-        if (!p4_cells_of_line(object, p4_record(set, record), owner, &range))
-            continue;
-        for (uint32_t cell = next_unset(skips, range.first); cell <= range.last;
-             cell = next_unset(skips, cell)) {
-            built->line_of_cell[cell] = record + 1;
-            skips[cell] = cell + 1;
-        }
+        claims[count].record = record;
+        count += p4_cells_of_line(object, p4_record(set, record), owner, &claims[count].range);
     }
+    if (has_memory)
+        grant(built, claims, count, skips);
     free(skips);
-    return true;
+    free(claims);
+    return has_memory;
 }

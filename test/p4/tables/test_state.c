@@ -60,7 +60,7 @@ TEST(only_what_changed_is_built_again)
 
 TEST(a_registers_line_is_written_once)
 {
-    struct bench bench = bench_start(SOURCES(SOURCE("flags", "0-3 value 1\n2 value 2")));
+    struct bench bench = bench_start(SOURCES(SOURCE("flags", "2 value 2\n0-3 value 1")));
 
     CHECK(memcmp(cells_of(&bench, "flags"), (uint64_t[]){1, 1, 2, 1, 7}, 40) == 0);
     p4_cells_write(bench.state, sample_object("flags"), (struct p4_range){0, 4}, 50);
