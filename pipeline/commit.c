@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "pipeline/acl/stage.h"
 #include "pipeline/ethernet/ecmp.h"
 #include "pipeline/infiniband/infiniband.h"
 #include "pipeline/program/stage.h"
@@ -20,6 +21,7 @@ struct change {
     struct table neighbors;
     struct ecmp **ecmps;
     struct table used_ecmps; /* of struct used_ecmp */
+    struct acl_counters *acl_counters;
 };
 
 struct used_ecmp {
@@ -74,7 +76,9 @@ static bool prepare(const struct pipeline *pipeline, struct change *change)
             switch_params_find_port(params, pipeline->ports[port].params->name);
     change->ports = calloc(params->port_count + 1, sizeof(*change->ports));
     change->ecmps = calloc(params->ecmp_count + 1, sizeof(struct ecmp *));
-    return change->ports && change->ecmps && agenda_init(&change->agenda, params->port_count) &&
+    change->acl_counters = acl_carry_counters(pipeline, params);
+    return change->ports && change->ecmps && change->acl_counters &&
+           agenda_init(&change->agenda, params->port_count) &&
            fdb_rebuild(&change->fdb, params, &pipeline->fdb, change->new_ports, pipeline->now_ps) &&
            neighbors_rebuild(&change->neighbors, pipeline, change->plan, change->new_ports) &&
            index_used_ecmps(pipeline, &change->used_ecmps) && create_links(pipeline, change);
@@ -86,6 +90,7 @@ void change_abandon(struct change *change)
         free(change->ports[port].link);
     free(change->ports);
     free(change->ecmps);
+    free(change->acl_counters);
     agenda_free(&change->agenda);
     table_free(&change->fdb.table);
     table_free(&change->neighbors);
@@ -259,6 +264,8 @@ void change_finish(struct pipeline *pipeline, struct change *change)
 {
     table_free(&pipeline->fdb.table);
     pipeline->fdb = change->fdb;
+    free(pipeline->acl_counters);
+    pipeline->acl_counters = change->acl_counters;
     move_ecmps(pipeline, change);
     move_ports(pipeline, change);
     if (pipeline->post)
@@ -322,6 +329,7 @@ void pipeline_destroy(struct pipeline *pipeline)
         free(pipeline->ports[port].link);
     free_ecmps(pipeline);
     program_destroy(pipeline);
+    free(pipeline->acl_counters);
     table_free(&pipeline->fdb.table);
     agenda_free(&pipeline->agenda);
     free(pipeline->ports);

@@ -4,29 +4,50 @@
 #include "pipeline/program/stage.h"
 #include "pipeline/state.h"
 
-NOT_INLINE void record_drop(struct pipeline *pipeline, struct packet *packet,
-                            struct drop_record *record)
+static uint16_t wjh_id_of(const struct pipeline *pipeline, const struct packet *packet,
+                          const struct drop_cause *cause)
 {
-    const struct pipeline_driver *driver = &pipeline->driver;
+    uint16_t port = cause->out_port != NO_PORT ? cause->out_port : packet->in_port;
 
-    record->time_ps = pipeline->now_ps;
-    record->in_port = packet->in_port;
-    record->priority = packet->priority;
-    record->refusal = refusal_explain(pipeline, packet, record->reason, record->out_port);
-    driver->dropped(
-        driver->context,
-        pipeline->program_stage ? program_undo(pipeline->program_stage, packet) : packet, record);
+    if (cause->reason == DROP_PORT_DOWN && port != NO_PORT && !pipeline->ports[port].link_up &&
+        pipeline->ports[port].params->enabled)
+        return notice_info(NOTICE_LINK_LOST)->wjh_id;
+    return cause->wjh_id ? cause->wjh_id : drop_reason_info(cause->reason)->wjh_id;
 }
 
-HOT_INLINE void discard(struct pipeline *pipeline, struct packet *packet, enum drop_reason reason,
-                        const char *own_name, uint16_t out_port)
+NOT_INLINE void record_drop(struct pipeline *pipeline, struct packet *packet,
+                            struct drop_cause cause, uint64_t skipped)
 {
     const struct pipeline_driver *driver = &pipeline->driver;
+    struct drop_record record = {
+        .time_ps = pipeline->now_ps,
+        .skipped = skipped,
+        .refusal = refusal_explain(pipeline, packet, cause.reason, cause.out_port),
+        .own_name = cause.own_name,
+        .acl_name = cause.acl_name,
+        .acl_rule = cause.acl_rule,
+        .reason = cause.reason,
+        .wjh_id = wjh_id_of(pipeline, packet, &cause),
+        .in_port = packet->in_port,
+        .out_port = cause.out_port,
+        .priority = packet->priority,
+    };
+
+    driver->dropped(
+        driver->context,
+        pipeline->program_stage ? program_undo(pipeline->program_stage, packet) : packet, &record);
+}
+
+HOT_INLINE void discard(struct pipeline *pipeline, struct packet *packet,
+                        const struct drop_cause *cause)
+{
+    const struct pipeline_driver *driver = &pipeline->driver;
+    enum drop_reason reason = cause->reason;
     uint64_t skipped = 0;
 
     pipeline->totals.dropped++;
-    if (out_port != NO_PORT && reason != DROP_HEADROOM_OVERFLOW)
-        pipeline->ports[out_port].counters.tx_dropped++;
+    if (cause->out_port != NO_PORT && reason != DROP_HEADROOM_OVERFLOW)
+        pipeline->ports[cause->out_port].counters.tx_dropped++;
     else if (packet->in_port != NO_PORT)
         pipeline->ports[packet->in_port].counters.rx_dropped++;
     if (RARELY(pipeline->global->telemetry.flow_entries))
@@ -36,10 +57,7 @@ HOT_INLINE void discard(struct pipeline *pipeline, struct packet *packet, enum d
                         pipeline->now_ps, &skipped))
         pipeline->unrecorded_drops[reason]++;
     else if (driver->dropped)
-        record_drop(
-            pipeline, packet,
-            &(struct drop_record){
-                .skipped = skipped, .own_name = own_name, .reason = reason, .out_port = out_port});
+        record_drop(pipeline, packet, *cause, skipped);
     driver->release(driver->context, packet);
 }
 
@@ -47,13 +65,22 @@ void drop_packet(struct pipeline *pipeline, struct packet *packet, enum drop_rea
                  uint16_t out_port)
 {
     pipeline->drops[reason]++;
-    discard(pipeline, packet, reason, NULL, out_port);
+    discard(pipeline, packet, &(struct drop_cause){.reason = reason, .out_port = out_port});
+}
+
+void drop_packet_for(struct pipeline *pipeline, struct packet *packet,
+                     const struct drop_cause *cause)
+{
+    pipeline->drops[cause->reason]++;
+    discard(pipeline, packet, cause);
 }
 
 void drop_packet_as(struct pipeline *pipeline, struct packet *packet, struct own_drop *reason)
 {
     reason->packets++;
-    discard(pipeline, packet, DROP_P4_DROP, reason->name, NO_PORT);
+    discard(pipeline, packet,
+            &(struct drop_cause){
+                .reason = DROP_P4_DROP, .out_port = NO_PORT, .own_name = reason->name});
 }
 
 void consume_packet(struct pipeline *pipeline, struct packet *packet)

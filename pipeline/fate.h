@@ -14,6 +14,19 @@ struct own_drop;
 /* Under a reason that a program has named. */
 void drop_packet_as(struct pipeline *pipeline, struct packet *packet, struct own_drop *reason);
 
+/* For a drop with more to say. Its fields are those of a drop_record, and may be 0. */
+struct drop_cause {
+    const char *own_name;
+    const char *acl_name;
+    uint32_t acl_rule;
+    enum drop_reason reason;
+    uint16_t wjh_id;
+    uint16_t out_port;
+};
+
+void drop_packet_for(struct pipeline *pipeline, struct packet *packet,
+                     const struct drop_cause *cause);
+
 void consume_packet(struct pipeline *pipeline, struct packet *packet);
 
 /* Returns `packet`, a new one. NULL is booked as a drop, for want of memory. */

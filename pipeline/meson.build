@@ -1,4 +1,7 @@
 pipeline_sources = files(
+  'acl/classifier.c',
+  'acl/params_check.c',
+  'acl/stage.c',
   'base/address.c',
   'base/error.c',
   'base/table.c',
@@ -28,6 +31,7 @@ pipeline_sources = files(
   'ethernet/punt.c',
   'ethernet/router.c',
   'fate.c',
+  'ingress.c',
   'lateness.c',
   'packet/checksum.c',
   'packet/edit.c',
@@ -63,3 +67,7 @@ pipeline = declare_dependency(
                             include_directories: root_include, dependencies: dpdk_headers),
   include_directories: root_include,
   dependencies: [dpdk_headers, libm])
+
+acl_dpdk = declare_dependency(
+  link_with: static_library('acl_dpdk', 'acl/dpdk.c', dependencies: [dpdk, pipeline]),
+  dependencies: [dpdk, pipeline])

@@ -8,6 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "pipeline/acl/params.h"
 #include "pipeline/base/address.h"
 #include "pipeline/base/error.h"
 #include "pipeline/base/time.h"
@@ -188,6 +189,8 @@ struct port_params {
     struct group_params groups[GROUP_COUNT];
     struct queue_params queues[QUEUE_COUNT];
     struct quota_params pool_quotas[MAX_POOLS]; /* for the whole port, in each pool */
+    struct acl_pair acls;
+    struct acl_pair router_acls; /* if it is routed */
     struct watchdog_params watchdog;
     struct link_params link;
 };
@@ -202,6 +205,8 @@ struct priority_params {
 struct vlan_interface_params {
     uint32_t mtu_bytes;
     uint16_t vlan;
+    struct acl_pair acls;
+    uint8_t disabled;
 };
 
 /* One of the router's own addresses; its subnet is reached directly. */
@@ -213,7 +218,7 @@ struct address_params {
 
 struct neighbor_params {
     struct ip_address address;
-    struct mac mac;
+    struct mac mac; /* zero for a blackhole */
     uint16_t interface;
     uint8_t from_kernel;
     uint8_t is_hint; /* not static: only starts an entry that is missing, as a stale one */
@@ -313,6 +318,7 @@ struct global_params {
     uint32_t neighbor_table_entries;
     uint32_t icmp_per_s; /* of echo replies, and of errors; 0 sends none */
     uint32_t icmp_burst;
+    uint8_t drops_interface_loopback; /* what would be routed back out of its own interface */
 
     uint64_t adaptive_thresholds_bytes[ADAPTIVE_THRESHOLD_COUNT]; /* not falling */
     uint8_t mark_bth_byte;                                        /* 0 to 11 */
@@ -338,6 +344,9 @@ struct global_params {
     X(struct port_set_params, port_sets, port_set_count)                   \
     X(uint16_t, set_members, set_member_count)                             \
     X(struct lane_map_params, lane_maps, lane_map_count)                   \
+    X(struct acl_params, acls, acl_count)                                  \
+    X(struct acl_rule_params, acl_rules, acl_rule_count)                   \
+    X(struct acl_match_params, acl_matches, acl_match_count)               \
     X(uint8_t, program, program_bytes)
 
 /* The structure and each of its arrays come from malloc. */

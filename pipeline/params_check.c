@@ -2,6 +2,7 @@
  * The last guard before params are used as indexes and divisors. People get better messages from
  * the configuration compiler; these are for params that came some other way.
  */
+#include "pipeline/acl/classifier.h"
 #include "pipeline/base/random.h"
 #include "pipeline/packet/formats.h"
 #include "pipeline/params_rules.h"
@@ -239,6 +240,8 @@ bool params_check(const struct switch_params *params, struct error *error)
             return false;
         }
     }
+    if (!acl_params_check(params, error))
+        return false;
     if (is_infiniband(global))
         return infiniband_params_check(params, error);
     return check_interfaces(params, error) && check_tables(params, error);

@@ -5,6 +5,7 @@
 #include "pipeline/ethernet/ecmp.h"
 #include "pipeline/ethernet/forward.h"
 #include "pipeline/infiniband/infiniband.h"
+#include "pipeline/ingress.h"
 #include "pipeline/program/stage.h"
 #include "pipeline/queue/scheduler.h"
 #include "pipeline/queue/watchdog.h"
@@ -81,11 +82,13 @@ void pipeline_advance(struct pipeline *pipeline, uint64_t now_ps)
     pipeline_catch_up(pipeline, now_ps);
 }
 
-static void ethernet_receive(struct pipeline *pipeline, struct packet **packets, unsigned count)
+static void ethernet_receive(struct pipeline *pipeline, struct packet **packets, unsigned count,
+                             const uint8_t *priorities)
 {
     struct frame frames[BURST_PACKETS];
 
     classify_burst(pipeline->plan, packets, count, frames);
+    impose_priorities(packets, count, priorities);
     pipeline->totals.received += count;
     for (unsigned i = 0; i < count; i++) {
         pipeline_catch_up(pipeline, packets[i]->arrival_ps);
@@ -94,42 +97,23 @@ static void ethernet_receive(struct pipeline *pipeline, struct packet **packets,
     }
 }
 
-HOT_INLINE void dispatch(struct pipeline *pipeline, struct packet **packets, unsigned count)
+void pipeline_forward(struct pipeline *pipeline, struct packet **packets, unsigned count,
+                      const uint8_t *priorities)
 {
     if (is_infiniband(pipeline->global))
         infiniband_receive(pipeline, packets, count);
     else if (pipeline->program_stage)
-        program_receive(pipeline, packets, count);
+        program_receive(pipeline, packets, count, priorities);
     else
-        ethernet_receive(pipeline, packets, count);
-}
-
-/* An InfiniBand port meets its bit errors itself, since they bear on its credit. */
-NOT_INLINE void receive_watched(struct pipeline *pipeline, struct packet **packets, unsigned count)
-{
-    unsigned first = 0;
-
-    for (unsigned i = 0; i < count; i++) {
-        struct packet *packet = packets[i];
-        struct port *port = &pipeline->ports[packet->in_port];
-
-        packet->ordinal = pipeline->next_ordinal++;
-        if (port->link || !port->up ||
-            !port_is_struck(port, ethernet_checked_bytes(packet_length(packet)), packet))
-            continue;
-        dispatch(pipeline, packets + first, i - first);
-        pipeline_refuse(pipeline, packet, DROP_FCS_ERROR);
-        first = i + 1;
-    }
-    dispatch(pipeline, packets + first, count - first);
+        ethernet_receive(pipeline, packets, count, priorities);
 }
 
 void pipeline_receive(struct pipeline *pipeline, struct packet **packets, unsigned count)
 {
     if (RARELY(pipeline->watches_arrivals))
-        receive_watched(pipeline, packets, count);
+        ingress_receive(pipeline, packets, count);
     else
-        dispatch(pipeline, packets, count);
+        pipeline_forward(pipeline, packets, count, NULL);
 }
 
 void pipeline_refuse(struct pipeline *pipeline, struct packet *packet, enum drop_reason reason)

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "pipeline/acl/classifier.h"
 #include "pipeline/base/random.h"
 
 #define RULES_PER_ADDRESS 3
@@ -30,11 +31,17 @@ static void index_interfaces(struct plan *plan)
             .default_priority = port->default_priority,
         };
         if (port->routed)
-            plan->interfaces[interface].mtu_bytes = (uint16_t)port->mtu_bytes;
+            plan->interfaces[interface] = (struct router_interface){
+                .mtu_bytes = (uint16_t)port->mtu_bytes, .acls = port->router_acls};
     }
-    for (uint32_t index = 0; index < params->vlan_interface_count; index++)
-        plan->interfaces[params->vlan_interfaces[index].vlan].mtu_bytes =
-            (uint16_t)params->vlan_interfaces[index].mtu_bytes;
+    for (uint32_t index = 0; index < params->vlan_interface_count; index++) {
+        const struct vlan_interface_params *vlan = &params->vlan_interfaces[index];
+
+        plan->interfaces[vlan->vlan] =
+            (struct router_interface){.mtu_bytes = vlan->disabled ? 0 : (uint16_t)vlan->mtu_bytes,
+                                      .disabled = vlan->disabled,
+                                      .acls = vlan->acls};
+    }
 
     if (params->address_count)
         qsort(params->addresses, params->address_count, sizeof(*params->addresses),
@@ -45,6 +52,20 @@ static void index_interfaces(struct plan *plan)
         if (interface->address_count++ == 0)
             interface->first_address = (uint16_t)index;
     }
+}
+
+static bool needs_routing_guard(const struct plan *plan)
+{
+    const struct switch_params *params = plan->params;
+
+    for (uint32_t interface = 0; params->acl_count && interface < VLAN_COUNT + params->port_count;
+         interface++)
+        if (plan->interfaces[interface].acls.ingress || plan->interfaces[interface].acls.egress)
+            return true;
+    for (uint32_t index = 0; index < params->neighbor_count; index++)
+        if (!mac_to_number(&params->neighbors[index].mac))
+            return true;
+    return params->global.drops_interface_loopback;
 }
 
 /* Returns how many rules it wrote. Link-local subnets are on every link, and so in no table. */
@@ -152,6 +173,7 @@ static bool fill_plan(struct plan *plan, struct error *error)
 
     index_interfaces(plan);
     sign_ecmps(plan);
+    plan->guards_routing = needs_routing_guard(plan);
     plan->link_local = ip_link_local_of(&global->mac);
 
     return build_route_tables(plan) || FAIL_NO_MEMORY(error);
@@ -179,6 +201,7 @@ void plan_free(struct plan *plan)
         return;
     lpm_free(&plan->routes_v4);
     lpm_free(&plan->routes_v6);
+    plan_free_acls(plan);
     infiniband_tables_free(&plan->infiniband, plan->params);
     free(plan->ports);
     free(plan->interfaces);

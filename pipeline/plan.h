@@ -44,7 +44,9 @@ struct port_rules {
 };
 
 struct router_interface {
-    uint16_t mtu_bytes; /* 0 where the router has no interface */
+    uint16_t mtu_bytes; /* 0 where the router has no interface, or a disabled one */
+    bool disabled;
+    struct acl_pair acls;
     uint16_t first_address;
     uint16_t address_count;
 };
@@ -61,6 +63,11 @@ struct plan {
 
     struct buffer_layout layout;
     struct infiniband_tables infiniband;
+
+    bool guards_routing; /* some routed packets may meet a list, a blackhole neighbor or the
+                            loopback rule */
+    const struct acl_engine *acl_engine;
+    void **built_acls; /* what that made of each list, if anything; or NULL */
 };
 
 uint32_t plan_find_route(const struct plan *plan, const struct ip_address *destination);

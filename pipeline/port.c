@@ -2,9 +2,9 @@
 
 #define DEBT_SCALE (UINT64_C(1) << 32)
 
-void queue_settle_quiet(struct queue *queue)
+void queue_settle_quiet(const struct port *port, struct queue *queue)
 {
-    if (queue->discards || queue->watch.congested_cells != INT32_MAX)
+    if (port->egress_list || queue->discards || queue->watch.congested_cells != INT32_MAX)
         queue->quiet_on_arrival_cells = -1;
     else if (queue->wred.quiet_cells < queue->mark_on_arrival.quiet_cells)
         queue->quiet_on_arrival_cells = queue->wred.quiet_cells;
@@ -28,7 +28,7 @@ static void configure_queue(struct port *port, unsigned index, const struct glob
         ramp_make(params->ecn_at_enqueue ? &off : &params->ecn, global->cell_bytes);
     queue->wred = ramp_make(&params->wred, global->cell_bytes);
     watch_configure(&queue->watch, &params->watch, global);
-    queue_settle_quiet(queue);
+    queue_settle_quiet(port, queue);
     if (queue->debt_per_byte != debt_per_byte)
         queue->debt = 0;
     queue->debt_per_byte = debt_per_byte;
@@ -44,6 +44,7 @@ void port_configure(struct port *port, uint16_t index, const struct switch_param
     port->params = own;
     port->index = index;
     port->mtu_bytes = (uint16_t)own->mtu_bytes;
+    port->egress_list = own->acls.egress;
     port->up = port->link_up && own->enabled;
     port->lossless = port_lossless_priorities(global, own);
     if (port->wire.speed_bps != own->speed_bps)

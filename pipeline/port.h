@@ -75,6 +75,7 @@ struct port {
     const struct port_params *params;
     uint16_t index;
     uint16_t mtu_bytes;
+    uint16_t egress_list;
     uint8_t worker;        /* that owns it */
     bool remote;           /* that is another worker, and this is only a copy of its accounts */
     bool accounts_touched; /* since the other workers were last told */
@@ -123,7 +124,7 @@ void port_configure(struct port *port, uint16_t index, const struct switch_param
 void port_clear_watermarks(struct port *port);
 
 /* Sets quiet_on_arrival_cells from the rules that the queue has now. */
-void queue_settle_quiet(struct queue *queue);
+void queue_settle_quiet(const struct port *port, struct queue *queue);
 
 /* Gives the port the higher of its own bit error rate and an injected one. */
 void port_settle_noise(struct port *port);

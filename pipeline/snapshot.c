@@ -155,6 +155,14 @@ static bool copy_ecmps(const struct pipeline *pipeline, struct snapshot *snapsho
     return true;
 }
 
+static bool copy_acls(const struct pipeline *pipeline, struct snapshot *snapshot)
+{
+    size_t bytes = (snapshot->params->acl_rule_count + 1) * sizeof(*snapshot->acl_rules);
+
+    snapshot->acl_rules = malloc(bytes);
+    return snapshot->acl_rules && memcpy(snapshot->acl_rules, pipeline->acl_counters, bytes);
+}
+
 static bool copy_own_drops(const struct pipeline *pipeline, struct snapshot *snapshot)
 {
     size_t count = 0;
@@ -193,6 +201,7 @@ struct snapshot *pipeline_snapshot(const struct pipeline *pipeline, unsigned par
     if (!snapshot->ports || !copy_own_drops(pipeline, snapshot) ||
         !telemetry_copy(pipeline, parts, snapshot) ||
         (is_infiniband(pipeline->global) && !copy_links(pipeline, snapshot)) ||
+        (parts & SNAPSHOT_ACLS && !copy_acls(pipeline, snapshot)) ||
         (parts & SNAPSHOT_FDB && !copy_fdb(pipeline, snapshot)) ||
         (parts & SNAPSHOT_NEIGHBORS && !copy_neighbors(pipeline, snapshot)) ||
         (parts & SNAPSHOT_ECMP && !copy_ecmps(pipeline, snapshot))) {
@@ -219,6 +228,7 @@ void snapshot_free(struct snapshot *snapshot)
     free(snapshot->own_drops);
     free(snapshot->histograms);
     free(snapshot->flows);
+    free(snapshot->acl_rules);
     free(snapshot->fdb);
     free(snapshot->neighbors);
     free(snapshot->ecmps);

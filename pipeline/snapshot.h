@@ -154,12 +154,18 @@ struct own_drop_snapshot {
     uint64_t packets;
 };
 
+struct acl_counters {
+    uint64_t packets;
+    uint64_t bytes;
+};
+
 enum snapshot_part {
     SNAPSHOT_FDB = 1 << 0,
     SNAPSHOT_NEIGHBORS = 1 << 1,
     SNAPSHOT_ECMP = 1 << 2,
     SNAPSHOT_HISTOGRAMS = 1 << 3,
     SNAPSHOT_FLOWS = 1 << 4,
+    SNAPSHOT_ACLS = 1 << 5,
 };
 
 struct snapshot {
@@ -191,6 +197,7 @@ struct snapshot {
     uint32_t histogram_count;
     struct flow_record *flows; /* in no order */
     uint32_t flow_count;
+    struct acl_counters *acl_rules; /* as params->acl_rules */
 };
 
 /* `parts` is a sum of enum snapshot_part. NULL if memory runs out. */

@@ -40,7 +40,7 @@ struct pipeline {
 
     struct program_stage *program_stage; /* or NULL */
     bool measures_load;
-    bool watches_arrivals;   /* for flows, or for bit errors on some Ethernet port */
+    bool watches_arrivals;   /* for flows, an ingress list, or bit errors on an Ethernet port */
     bool watches_departures; /* for flows or a latency threshold; they then go in order of time */
     uint8_t next_ordinal;
 
@@ -52,6 +52,7 @@ struct pipeline {
     uint64_t unrecorded_notices[NOTICE_KIND_COUNT];
     struct records records;
     struct flows flows;
+    struct acl_counters *acl_counters; /* as params->acl_rules */
 };
 
 /* Says that something will be due then. */

@@ -1,5 +1,6 @@
 #include "pipeline/buffer/admission.h"
 
+#include "pipeline/acl/stage.h"
 #include "pipeline/queue/watchdog.h"
 
 /* Exact while the length is under 2^32 / MAX_CELL_BYTES. */
@@ -158,9 +159,20 @@ HOT_INLINE enum drop_reason screen(const struct pipeline *pipeline, const struct
     return DROP_EARLY_DROP;
 }
 
+HOT_INLINE bool passes_egress_list(struct pipeline *pipeline, struct packet *packet,
+                                   const struct port *out)
+{
+    return USUALLY(!out->egress_list) || !out->up ||
+           acl_filter(pipeline, packet,
+                      (struct acl_site){ACL_EGRESS_PORT, out->egress_list, out->index});
+}
+
 NOT_INLINE bool admit_by_every_rule(struct pipeline *pipeline, struct packet *packet,
                                     struct port *out)
 {
+    if (!passes_egress_list(pipeline, packet, out))
+        return false;
+
     unsigned number = queue_number(pipeline, packet);
     struct queue *queue = &out->queues[number];
     struct ingress ingress = judge_ingress(pipeline, packet);
@@ -242,6 +254,10 @@ static bool flood_needs_headroom(const struct pipeline *pipeline, const struct f
 static void admit_copy(struct pipeline *pipeline, struct fan_out *fan, struct packet *copy,
                        struct port *out)
 {
+    packet_choose_tag(copy, out, fan->vlan);
+    if (!passes_egress_list(pipeline, copy, out))
+        return;
+
     unsigned number = queue_number(pipeline, copy);
     struct queue *queue = &out->queues[number];
     enum drop_reason reason = screen(pipeline, copy, out, queue, fan->ingress.lossless);
@@ -259,7 +275,6 @@ static void admit_copy(struct pipeline *pipeline, struct fan_out *fan, struct pa
         charge_shared(&fan->ingress, packet_amount(copy));
     fan->charged = true;
     flood_hold(copy->flood);
-    packet_choose_tag(copy, out, fan->vlan);
     enqueue(pipeline, copy, out, number, !fan->in_headroom && egress != VERDICT_REFUSED);
 }
 

@@ -157,6 +157,8 @@ bool snapshot_merge(struct snapshot *whole, const struct snapshot *part, uint64_
         merge_port(&whole->ports[port], &part->ports[port], own_ports >> port & 1);
     for (uint32_t port = 0; whole->links && port < whole->params->port_count; port++)
         merge_link(&whole->links[port], &part->links[port], own_ports >> port & 1);
+    for (uint32_t rule = 0; whole->acl_rules && rule < whole->params->acl_rule_count; rule++)
+        ADD_COUNTERS(whole->acl_rules[rule], part->acl_rules[rule]);
     if (whole->ecmps)
         merge_ecmps(whole, part);
     return merge_tables(whole, part) && telemetry_merge(whole, part);

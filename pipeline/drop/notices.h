@@ -3,7 +3,7 @@
 
 #include "pipeline/drop/reasons.h"
 
-/* X(identifier, name, group, What Just Happened's ID or 0, severity, description, advice) */
+/* The columns are those of DROP_REASONS. */
 /* clang-format off */
 #define NOTICES(X) \
     X(PORT_DISABLED, "port_disabled", L1, 10021, NOTICE, "The port was disabled or removed", "Nothing, if that was meant") \

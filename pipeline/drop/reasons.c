@@ -1,14 +1,12 @@
 #include "pipeline/drop/reasons.h"
 
-#include <stddef.h>
-
 #include "pipeline/drop/notices.h"
 
 const struct drop_reason_info *drop_reason_info(enum drop_reason reason)
 {
     static const struct drop_reason_info table[DROP_REASON_COUNT] = {
-#define X(identifier, name, group, wjh_id, severity, description) \
-    [DROP_##identifier] = {name,   description,        NULL,      \
+#define X(identifier, name, group, wjh_id, severity, description, advice) \
+    [DROP_##identifier] = {name,   description,        advice,            \
                            wjh_id, DROP_GROUP_##group, DROP_SEVERITY_##severity},
         DROP_REASONS(X)
 #undef X
@@ -25,9 +23,13 @@ const char *drop_record_name(const struct drop_record *record)
 const char *drop_group_name(enum drop_group group)
 {
     static const char *const names[] = {
-        [DROP_GROUP_L1] = "l1",     [DROP_GROUP_L2] = "l2",
-        [DROP_GROUP_L3] = "l3",     [DROP_GROUP_BUFFER] = "buffer",
-        [DROP_GROUP_HOST] = "host", [DROP_GROUP_INFINIBAND] = "infiniband",
+        [DROP_GROUP_L1] = "l1",
+        [DROP_GROUP_L2] = "l2",
+        [DROP_GROUP_L3] = "l3",
+        [DROP_GROUP_BUFFER] = "buffer",
+        [DROP_GROUP_ACL] = "acl",
+        [DROP_GROUP_HOST] = "host",
+        [DROP_GROUP_INFINIBAND] = "infiniband",
         [DROP_GROUP_P4] = "p4",
     };
 

@@ -6,11 +6,6 @@
 #define RESERVED_MAC UINT64_C(0x0180c2000000)
 #define GROUP_BIT (UINT64_C(1) << 40)
 
-HOT_INLINE bool is_mac_control(const struct headers *headers)
-{
-    return headers->ethertype == TYPE_MAC_CONTROL && !headers->outer_tpid;
-}
-
 HOT_INLINE uint8_t priority_of(const struct global_params *global, const struct port_rules *port,
                                const struct headers *headers)
 {
@@ -28,7 +23,7 @@ unsigned plan_frame_priority(const struct plan *plan, uint16_t port, const uint8
     struct headers headers;
 
     parse_frame(frame, stored_bytes, frame_bytes, &headers);
-    return is_mac_control(&headers)
+    return headers_are_mac_control(&headers)
                ? PRIORITY_MAC_CONTROL
                : priority_of(&plan->params->global, &plan->ports[port], &headers);
 }
@@ -88,7 +83,7 @@ HOT_INLINE enum stage classify(const struct plan *plan, uint64_t router_mac, str
     packet->edits = (headers->ip_family ? EDIT_IS_IP : 0) | (tagged ? EDIT_POP_TAG : 0);
     if (RARELY(headers_broken_at_l2(headers)))
         return refuse(frame, headers->fault);
-    if (RARELY(is_mac_control(headers)))
+    if (RARELY(headers_are_mac_control(headers)))
         return STAGE_MAC_CONTROL;
     if (RARELY(payload_bytes > port->mtu_bytes))
         return refuse(frame, DROP_EXCEEDS_L2_MTU);
@@ -109,6 +104,8 @@ HOT_INLINE enum stage classify(const struct plan *plan, uint64_t router_mac, str
             return STAGE_EXCEPTION;
         return look_up_route(plan, frame, data + headers->l3_offset, headers->ip_family);
     }
+    if (RARELY(destination == router_mac && plan->interfaces[interface].disabled))
+        return refuse(frame, DROP_IRIF_DISABLED);
     if (!interface_is_port(interface))
         return STAGE_BRIDGE;
     return destination & GROUP_BIT ? STAGE_EXCEPTION : refuse(frame, DROP_DMAC_FILTER);
@@ -150,7 +147,7 @@ HOT_INLINE bool is_for_program(const struct plan *plan, struct packet *packet,
 
     packet->priority = priority_of(&plan->params->global, port, headers);
     packet->edits = 0;
-    return headers->fault != DROP_RUNT_FRAME && !is_mac_control(headers) &&
+    return headers->fault != DROP_RUNT_FRAME && !headers_are_mac_control(headers) &&
            packet_length(packet) - payload_at <= port->mtu_bytes;
 }
 

@@ -1,9 +1,13 @@
 #include "pipeline/ethernet/hop.h"
 
+#include "pipeline/acl/stage.h"
+
 bool interface_is_up(const struct pipeline *pipeline, uint16_t interface)
 {
     if (interface_is_port(interface))
         return pipeline->ports[port_of_interface(interface)].up;
+    if (pipeline->plan->interfaces[interface].disabled)
+        return false;
     for (uint32_t port = 0; port < pipeline->port_count; port++)
         if (pipeline->ports[port].up && port_in_vlan(pipeline->ports[port].params, interface))
             return true;
@@ -19,7 +23,7 @@ struct hop hop_to_mac(const struct pipeline *pipeline, uint16_t interface, const
     struct hop hop = hop_on(pipeline, interface);
 
     hop.mac = *mac;
-    if (!entry) {
+    if (!entry || pipeline->plan->interfaces[interface].disabled) {
         hop.state = interface_is_up(pipeline, interface) ? PATH_UP : PATH_DOWN;
         return hop;
     }
@@ -73,7 +77,35 @@ void hop_send_to_mac(struct pipeline *pipeline, uint16_t interface, const struct
 
 enum drop_reason hop_refusal(const struct pipeline *pipeline, const struct hop *hop)
 {
+    if (pipeline->plan->interfaces[hop->interface].disabled)
+        return DROP_ERIF_DISABLED;
     return hop->port == NO_PORT && interface_is_up(pipeline, hop->interface)
                ? DROP_FDB_UC_DISCARD
                : DROP_L3_EGRESS_LINK_DOWN;
+}
+
+static uint16_t ingress_interface(const struct pipeline *pipeline, const struct packet *packet)
+{
+    uint16_t vlan = packet->edits & EDIT_POP_TAG
+                        ? load_be16(packet_data(packet) + ETHERNET_HEADER_BYTES) & TAG_VLAN_MASK
+                        : 0;
+
+    return vlan ? vlan : pipeline->plan->ports[packet->in_port].untagged_interface;
+}
+
+bool hop_guard(struct pipeline *pipeline, const struct hop *hop, struct packet *packet)
+{
+    if (!mac_to_number(&hop->mac)) {
+        drop_packet(pipeline, packet, DROP_BLACKHOLE_NEXTHOP, NO_PORT);
+        return false;
+    }
+    if (pipeline->global->drops_interface_loopback && packet->in_port != NO_PORT &&
+        ingress_interface(pipeline, packet) == hop->interface) {
+        drop_packet(pipeline, packet, DROP_UC_LOOPBACK, NO_PORT);
+        return false;
+    }
+    return acl_filter(pipeline, packet,
+                      (struct acl_site){ACL_EGRESS_ROUTER,
+                                        pipeline->plan->interfaces[hop->interface].acls.egress,
+                                        hop->port});
 }

@@ -33,11 +33,16 @@ struct hop hop_to_neighbor(const struct pipeline *pipeline, uint16_t interface,
 struct hop hop_resolve(struct pipeline *pipeline, uint16_t interface,
                        const struct ip_address *address, uint64_t *valid_until_ps);
 
+/* For a plan that guards routing, once the packet's edits are noted. False if it is dropped. */
+bool hop_guard(struct pipeline *pipeline, const struct hop *hop, struct packet *packet);
+
 /* Takes the packet, for a hop that is up. Returns false if it was dropped and not flooded. */
 HOT_INLINE bool hop_send(struct pipeline *pipeline, const struct hop *hop, struct packet *packet)
 {
     packet->edits |= EDIT_MACS;
     packet->next_hop_mac = hop->mac;
+    if (RARELY(pipeline->plan->guards_routing) && !hop_guard(pipeline, hop, packet))
+        return false;
     if (RARELY(hop->port == NO_PORT)) {
         admit_flood(pipeline, packet, hop->interface, NO_PORT);
         return true;

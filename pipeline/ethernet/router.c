@@ -1,5 +1,6 @@
 #include "pipeline/ethernet/router.h"
 
+#include "pipeline/acl/stage.h"
 #include "pipeline/ethernet/discovery.h"
 #include "pipeline/ethernet/ecmp.h"
 #include "pipeline/ethernet/martians.h"
@@ -153,6 +154,13 @@ static void deliver(struct pipeline *pipeline, const struct frame *frame)
 void router_forward(struct pipeline *pipeline, struct frame *frame)
 {
     enum target_kind kind = target_kind(frame->target);
+
+    if (RARELY(pipeline->plan->guards_routing) &&
+        !acl_filter(pipeline, frame->packet,
+                    (struct acl_site){ACL_INGRESS_ROUTER,
+                                      pipeline->plan->interfaces[frame->interface].acls.ingress,
+                                      NO_PORT}))
+        return;
 
     if (RARELY(kind != TARGET_ECMP && kind != TARGET_CONNECTED)) {
         if (kind == TARGET_LOCAL)

@@ -92,6 +92,11 @@ static inline bool headers_broken_at_l2(const struct headers *headers)
     return headers->l3_offset == 0;
 }
 
+HOT_INLINE bool headers_are_mac_control(const struct headers *headers)
+{
+    return headers->ethertype == TYPE_MAC_CONTROL && !headers->outer_tpid;
+}
+
 /* These two need ip_family. */
 static inline struct ip_address headers_source(const uint8_t *frame, const struct headers *headers)
 {

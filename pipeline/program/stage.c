@@ -3,6 +3,7 @@
 
 #include "pipeline/ethernet/classify.h"
 #include "pipeline/ethernet/forward.h"
+#include "pipeline/ingress.h"
 #include "pipeline/program/rewrite.h"
 
 /* Why a frame cannot go where the program says, if there is a reason. */
@@ -151,7 +152,8 @@ NOT_INLINE void bypass(struct pipeline *pipeline, struct packet *packet)
     forward_frame(pipeline, &frame);
 }
 
-static void run_together(struct pipeline *pipeline, struct packet **packets, unsigned count)
+static void run_together(struct pipeline *pipeline, struct packet **packets, unsigned count,
+                         const uint8_t *priorities)
 {
     const struct program *program = &pipeline->program_stage->program;
     struct program_decision decisions[BURST_PACKETS];
@@ -160,6 +162,7 @@ static void run_together(struct pipeline *pipeline, struct packet **packets, uns
     unsigned shown_count = 0;
     uint32_t taken = classify_for_program(pipeline->plan, packets, count);
 
+    impose_priorities(packets, count, priorities);
     for (unsigned i = 0; i < count; i++) {
         if (USUALLY(taken >> i & 1 && pipeline->ports[packets[i]->in_port].up))
             shown[shown_count++] = packets[i];
@@ -180,15 +183,16 @@ static void run_together(struct pipeline *pipeline, struct packet **packets, uns
     }
 }
 
-void program_receive(struct pipeline *pipeline, struct packet **packets, unsigned count)
+void program_receive(struct pipeline *pipeline, struct packet **packets, unsigned count,
+                     const uint8_t *priorities)
 {
     pipeline->totals.received += count;
     if (!pipeline->program_stage->program.reads_switch) {
-        run_together(pipeline, packets, count);
+        run_together(pipeline, packets, count, priorities);
         return;
     }
     for (unsigned i = 0; i < count; i++) {
         pipeline_catch_up(pipeline, packets[i]->arrival_ps);
-        run_together(pipeline, &packets[i], 1);
+        run_together(pipeline, &packets[i], 1, priorities ? &priorities[i] : NULL);
     }
 }

@@ -32,7 +32,8 @@ struct program_stage {
 };
 
 /* As pipeline_receive. */
-void program_receive(struct pipeline *pipeline, struct packet **packets, unsigned count);
+void program_receive(struct pipeline *pipeline, struct packet **packets, unsigned count,
+                     const uint8_t *priorities);
 
 /* For a packet that is being dropped: the frame to show for it. */
 const struct packet *program_undo(struct program_stage *stage, struct packet *packet);

@@ -78,7 +78,7 @@ static void settle_discarding(struct pipeline *pipeline, struct port *port, unsi
 
     queue->discards =
         port->watchdog.stormed >> number & 1 && port->params->watchdog.action == WATCHDOG_DROP;
-    queue_settle_quiet(queue);
+    queue_settle_quiet(port, queue);
     port->accounts_touched = true;
     if (queue->discards)
         watchdog_discard(pipeline, port, number);

@@ -20,7 +20,8 @@ void telemetry_review(struct pipeline *pipeline)
     for (uint32_t index = 0; index < pipeline->port_count; index++) {
         struct port *port = &pipeline->ports[index];
 
-        pipeline->watches_arrivals |= port->noise.rate && !port->link;
+        pipeline->watches_arrivals |=
+            (port->noise.rate && !port->link) || port->params->acls.ingress;
         for (unsigned number = 0; number < watch_count(port); number++)
             pipeline->watches_departures |= watch_of(port, number)->late_ps != UINT64_MAX;
     }
