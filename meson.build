@@ -33,6 +33,7 @@ subdir('dataplane')
 subdir('tools/sim')
 subdir('tools/send')
 subdir('tools/swctl')
+subdir('tools/benchmarks')
 subdir('control/systemd')
 
 executables = []

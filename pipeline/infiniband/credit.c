@@ -56,7 +56,6 @@ uint32_t credit_hear(struct credit *credit, const struct credit_update *update)
 
     if (update->is_init) {
         credit->abr = update->fctbs;
-        credit->promised_blocks = 0;
         credit->fccl = credit->fctbs;
         credit->owes_init = !credit->heard_init || credit->last_heard_init;
         credit->heard_init = credit->last_heard_init = credit->owes_normal = true;

@@ -115,8 +115,10 @@ static void start_lanes(struct pipeline *pipeline, struct port *port)
     FOR_EACH_BIT (number, link->data_lanes) {
         struct credit *credit = &link->lanes[number].credit;
 
-        if (starts_full && !credit->heard_init)
+        if (starts_full && !credit->heard_init) {
             credit_start_full(credit, params->lanes[number].far_buffer_bytes / BLOCK_BYTES);
+            link->was_answered |= number == 0;
+        }
         is_calling |= !credit->heard_init;
         link->repeated |= (unsigned)!credit->heard_init << number;
         if (link->repeated >> number & 1 || credit_has_news(credit))
