@@ -371,13 +371,13 @@ control Router(inout headers_t hdr, inout metadata_t meta, in pna_main_input_met
     table ipv4_routes {
         key = { hdr.ipv4.destination: lpm; }
         actions = { ipv4_via; ipv4_ecmp; blackhole; hand_on; no_ipv4_route; }
-        const default_action = no_ipv4_route;
+        default_action = no_ipv4_route;
         size = 1048576;
     }
     table ipv6_routes {
         key = { hdr.ipv6.destination: lpm; }
         actions = { ipv6_via; ipv6_ecmp; blackhole; hand_on; no_ipv6_route; }
-        const default_action = no_ipv6_route;
+        default_action = no_ipv6_route;
         size = 262144;
     }
 
@@ -410,7 +410,7 @@ control Router(inout headers_t hdr, inout metadata_t meta, in pna_main_input_met
     table next_hops {
         key = { meta.next_hop: exact; }
         actions = { send; send_tagged; no_next_hop; }
-        const default_action = no_next_hop;
+        default_action = no_next_hop;
         size = 65536;
     }
 

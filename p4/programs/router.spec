@@ -356,7 +356,7 @@ table ipv4_routes {
 		hand_on
 		no_ipv4_route
 	}
-	default_action no_ipv4_route args none const
+	default_action no_ipv4_route args none 
 	size 0x100000
 }
 
@@ -372,7 +372,7 @@ table ipv6_routes {
 		hand_on_1
 		no_ipv6_route
 	}
-	default_action no_ipv6_route args none const
+	default_action no_ipv6_route args none 
 	size 0x40000
 }
 
@@ -386,7 +386,7 @@ table next_hops {
 		send_tagged
 		no_next_hop
 	}
-	default_action no_next_hop args none const
+	default_action no_next_hop args none 
 	size 0x10000
 }
 
