@@ -6,13 +6,15 @@ from itertools import pairwise
 
 import pytest
 from frames import Record
-from packets import Route, crc16, flow_control, headers, packet
+from packets import Route, crc16, flow_control, headers, packet, write_erf_pcap
+from replaying import prepare
 from replaying_infiniband import (
     CABLE_NS,
     LATENCY_NS,
     OVERHEAD_BYTES,
     THROUGH_NS,
     UPDATE_NS,
+    InfinibandResults,
     at_once,
     blocks,
     gbps,
@@ -23,7 +25,7 @@ from replaying_infiniband import (
     stream,
     switch,
 )
-from support import tshark
+from support import SWCTL, need, run, tshark
 
 NO_LIFETIMES = "[switch]\nswitch_lifetime = off\n[port ib1-2]\nhoq_lifetime = off\n"
 GBPS = {"SDR": 8, "QDR": 32, "FDR": 54.545, "EDR": 100, "HDR": 200, "NDR": 400, "XDR": 800}
@@ -363,3 +365,21 @@ def test_random_switches_lose_no_packet_to_load_and_no_credit(tmp_path, seed):
             last_psn[flow] = psn_of(record)
         for earlier, later in pairwise(result.data(name)):
             assert later.time_ns - earlier.time_ns > earlier.length * 8e9 / port["speed_bps"] - 1.01
+
+
+def peak_memory_kib(tmp_path, count):
+    """Through time(1), as the rusage of our own child would count our memory too."""
+    capture = tmp_path / "in.pcap"
+    write_erf_pcap(capture, stream(1, 2, 1, sl=1) + stream(1, 2, 1))
+    content = capture.read_bytes()
+    capture.write_bytes(content[:24] + content[24:] * (count // 2))
+    config = switch("NDR", "NDR", more="[vl ib2 1]\nreceiver_rate = 10G")
+    words = prepare(tmp_path, config, {"ib1": capture})
+    run(need("time"), "-o", tmp_path / "peak", "-f", "%M", SWCTL, *words)
+    result = InfinibandResults(words[-1])
+    assert [result.lane("ib2", lane)["tx_packets"] for lane in (0, 1)] == [count // 2] * 2
+    return int((tmp_path / "peak").read_text())
+
+
+def test_memory_does_not_grow_with_the_input_while_a_lane_lags(tmp_path):
+    assert peak_memory_kib(tmp_path, 150_000) - peak_memory_kib(tmp_path, 10_000) < 1024
