@@ -157,18 +157,14 @@ static void run_together(struct pipeline *pipeline, struct packet **packets, uns
 {
     const struct program *program = &pipeline->program_stage->program;
     struct program_decision decisions[BURST_PACKETS];
-    const struct program_decision *next = decisions;
     struct packet *shown[BURST_PACKETS];
-    unsigned shown_count = 0;
+    unsigned shown_count = 0, next = 0;
     uint32_t taken = classify_for_program(pipeline->plan, packets, count);
 
     impose_priorities(packets, count, priorities);
-    for (unsigned i = 0; i < count; i++) {
+    for (unsigned i = 0; i < count; i++)
         if (USUALLY(taken >> i & 1 && pipeline->ports[packets[i]->in_port].up))
             shown[shown_count++] = packets[i];
-        else
-            taken &= ~(1U << i);
-    }
     if (USUALLY(shown_count))
         program->run(program->context, pipeline, shown, shown_count, decisions);
     for (unsigned i = 0; i < count; i++) {
@@ -176,8 +172,8 @@ static void run_together(struct pipeline *pipeline, struct packet **packets, uns
 
         pipeline_catch_up(pipeline, packet->arrival_ps);
         count_received(pipeline, packet);
-        if (USUALLY(taken >> i & 1))
-            carry_out(pipeline, packet, next++);
+        if (USUALLY(next < shown_count && packet == shown[next]))
+            carry_out(pipeline, packet, &decisions[next++]);
         else
             bypass(pipeline, packet);
     }
