@@ -2,10 +2,11 @@
 fs = import('fs')
 params_digest = ''
 foreach header : files('../../pipeline/params.h', '../../pipeline/base/address.h',
-                       '../../pipeline/infiniband/params.h', '../../p4/stage/bundle.h',
+                       '../../pipeline/infiniband/params.h', '../../pipeline/acl/params.h',
+                       '../../pipeline/telemetry/params.h', '../../p4/stage/bundle.h',
                        '../config/live_params.h')
   fs.read(header) # unlike hash(), this has the build configured again when the file changes
-  params_digest += fs.hash(header, 'sha256').substring(0, 8)
+  params_digest += fs.hash(header, 'sha256').substring(0, 6)
 endforeach
 
 params_codec = static_library('params_codec', 'params_codec.c',

@@ -7,6 +7,7 @@
 
 /* The build computes the digest from the headers that define the structures. */
 static const char this_build[BUILD_BYTES] = SLUICE_VERSION "+" PARAMS_DIGEST;
+_Static_assert(sizeof(SLUICE_VERSION "+" PARAMS_DIGEST) <= BUILD_BYTES, "the name fits whole");
 
 /* Each array's elements follow it, in the order of the counts. */
 struct preamble {
