@@ -128,7 +128,7 @@ TEST(a_slow_receiver_sets_the_rate_of_its_lane_alone)
     run_for(51 * PS_PER_MS / 2);
     CHECK_EQUAL(sender->adapter.lanes[0].sent.packets, (512 + 25 * 65 + 32) / 65);
     CHECK_EQUAL(sender->adapter.lanes[1].sent.packets, 100);
-    CHECK_NEAR(sender->adapter.lanes[0].starved_ps, 51 * PS_PER_MS / 2, 5 * STEP_PS);
+    CHECK_NEAR(sender->adapter.lanes[0].starved_ps, 25500 * PS_PER_US, 5 * STEP_PS);
     CHECK(sender->adapter.lanes[1].starved_ps < 2 * PS_PER_MS);
     CHECK(!adapter_has_all_credit(&sender->adapter));
     run_for(80 * PS_PER_MS);
