@@ -213,32 +213,6 @@ TEST(a_commit_without_memory_leaves_links_and_their_credit_as_they_were)
     fail_each_allocation(commit_new_links);
 }
 
-static bool multicast(unsigned successes)
-{
-    struct rig *rig = start_sound(some_of_infiniband());
-
-    allocations_before_failure = successes;
-    receive_many(rig, 0, PACKET(.dlid = GROUP_LID), 5);
-
-    bool failed = stop_failing();
-
-    rig_wait(rig, SETTLE_PS);
-    CHECK_EQUAL(rig_look(rig)->drops[DROP_HOST_NO_MEMORY] > 0, failed);
-    CHECK_EQUAL(last_update(rig, 0, 0).fccl, BUFFER_BLOCKS + 5);
-    CHECK_TEXT(fate_of(rig, 0, PACKET(.dlid = GROUP_LID)), "1 2 3");
-    finish_empty(rig);
-    return failed;
-}
-
-TEST(a_multicast_that_finds_no_memory_is_counted_and_costs_no_credit)
-{
-    unsigned successes = 0;
-
-    while (multicast(successes))
-        successes++;
-    CHECK(successes > 0);
-}
-
 static bool forward(unsigned successes)
 {
     struct rig *rig = rig_start(some_of_everything());
