@@ -108,10 +108,11 @@ static bool compile_set(struct lid_builder *builder, const struct section *secti
 
 static void add_lid(struct switch_params *params, uint16_t lid, uint16_t set)
 {
-    struct lid_params *last = params->lid_count ? &params->lids[params->lid_count - 1] : NULL;
+    struct lid_params *end = params->lids + params->lid_count;
 
-    if (last && last->last_lid == lid - 1 && last->port_set == set && lid != FIRST_MULTICAST_LID)
-        last->last_lid = lid;
+    if (params->lid_count && end[-1].last_lid == lid - 1 && end[-1].port_set == set &&
+        lid != FIRST_MULTICAST_LID)
+        end[-1].last_lid = lid;
     else
         params->lids[params->lid_count++] = (struct lid_params){lid, lid, set};
 }

@@ -49,10 +49,10 @@ void settle_link(const struct section *section, bool is_live, struct port_draft 
     }
     if (is_live && !section_get(section, "flow_control"))
         link->needs_credit = device_can_give_credit(&draft->device);
-    for (unsigned lane = 0; lane < link->lane_count; lane++)
-        link->lanes[lane].buffer_bytes = draft->lane_buffer_bytes;
     for (unsigned level = 0; level < SERVICE_LEVEL_COUNT; level++)
         link->lane_of_level[level] = (uint8_t)(level % link->lane_count);
+    for (unsigned lane = 0; lane < link->lane_count; lane++)
+        link->lanes[lane].buffer_bytes = draft->lane_buffer_bytes;
     apply_level_map(&draft->level_map, link->lane_of_level);
     link->pkey_count = (uint8_t)draft->pkeys.count;
     memcpy(link->pkeys, draft->pkeys.items, link->pkey_count * sizeof(*link->pkeys));

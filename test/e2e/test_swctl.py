@@ -96,7 +96,7 @@ def no_switch(tmp_path_factory, monkeypatch):
 
 def test_help_lists_every_command():
     overview = swctl("--help").stdout
-    assert re.findall(r"^  ([a-z]+) ", overview.split("Options:")[0], re.M) == [*COMMANDS, "help"]
+    assert re.findall(r"^  (\w+) ", overview.split("Options:")[0], re.M) == [*COMMANDS, "help"]
     assert overview == swctl("help").stdout == swctl("-h").stdout == swctl().stdout
     assert max(map(len, overview.splitlines())) <= 100
 
