@@ -34,7 +34,24 @@ static bool add_file(struct gatherer *gatherer, struct p4_part part, const char 
     return ok;
 }
 
-/* Beside a spec, a TABLE.txt may be the user's own, which loads only where it is named. */
+/*
+ * Beside a spec, a TABLE.txt may be the user's own, which loads only where it is named. One that is
+ * named may be all in hex too, and then only the blank that ends p4c's lines tells them apart.
+ */
+static bool is_the_compilers(const struct config *config, const struct p4_part *part)
+{
+    const struct section_list *tables = &config->lists[SECTION_P4_TABLE];
+    bool is_named = false;
+
+    for (uint32_t index = 0; index < tables->count; index++) {
+        const struct entry *entries = section_get(tables->items[index], "entries");
+
+        is_named = is_named || (entries && strcmp(entries->text, part->path) == 0);
+    }
+    return p4_text_is_from_p4c(&(struct p4_text){part->text, .length = part->text_bytes}) &&
+           (!is_named || strstr(part->text, " \n"));
+}
+
 static bool add_constants_of(struct gatherer *gatherer, const char *table, const char *spec_path,
                              bool is_fresh)
 {
@@ -54,8 +71,7 @@ static bool add_constants_of(struct gatherer *gatherer, const char *table, const
 
     part.text = text;
     part.path = is_fresh ? origin : path;
-    if (text &&
-        (is_fresh || p4_text_is_from_p4c(&(struct p4_text){text, .length = part.text_bytes})))
+    if (text && (is_fresh || is_the_compilers(gatherer->compiler->config, &part)))
         ok = p4_bundle_add(&gatherer->writer, &part, gatherer->error);
     free(text);
     free(path);

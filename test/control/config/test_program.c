@@ -122,6 +122,8 @@ TEST(only_the_compilers_file_loads_by_itself)
     start();
     write_file("wires.txt", "match 0x5 action send port 0x1\n");
     CHECK_TEXT(PARTS_OF(PROGRAM), "constants wires wires.txt:1 match 0x5 action send port 0x1\n");
+    CHECK_TEXT(PARTS_OF(PROGRAM "[p4 table wires]\nentries = wires.txt\n"),
+               "file wires wires.txt:1 match 0x5 action send port 0x1\n");
     write_file("wires.txt", "match 5 action send port 1\n");
     CHECK_TEXT(PARTS_OF(PROGRAM), "");
 }
