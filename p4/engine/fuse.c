@@ -5,7 +5,7 @@
 #include "p4/engine/listing.h"
 
 /* A call, and the test of where it came out, cost what this many instructions do. */
-#define FEWEST_FUSED_STEPS 3
+#define FEWEST_FUSED_STEPS 2
 
 bool fuse_is_possible(const struct p4_plan *plan, const struct p4_block *block)
 {
@@ -34,7 +34,7 @@ bool fuse_reach(const struct p4_block *block, uint32_t from, bool *reached)
 
         if (step->opcode == P4_TABLE)
             continue;
-        work += step->opcode != P4_EMIT && step->opcode != P4_RETURN;
+        work += p4_falls_through(step->opcode) && step->opcode != P4_EMIT;
         for (unsigned i = 0; i < 2; i++) {
             if (!reached[next[i]])
                 pending[pending_count++] = next[i];

@@ -121,6 +121,10 @@ static void add_instruction(struct planner *planner, struct p4_instruction step)
     }
     for (unsigned i = 0; i < P4_MAX_OPERANDS; i++)
         step.operands[i] = p4_plan_operand(plan, step.operands[i]);
+    /* p4c gives a colour-blind meter PSA's own number for green, and renumbers all else. */
+    if (step.opcode == P4_METER && plan->spec->architecture == P4_PSA &&
+        step.operands[2].number == 1)
+        step.operands[2].number = P4_GREEN;
     if (step.opcode == P4_DROP_AS)
         step.operands[0] = step.operands[1] = (struct p4_operand){0};
     if (!add_reduced(planner, &step))

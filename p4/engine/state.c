@@ -1,6 +1,8 @@
 /* The sites that reach what outlives a packet. None does so once the pass has ended. */
 #include "p4/engine/machine.h"
 
+#define COLORS (P4_RED + 1)
+
 HOT_INLINE uint64_t now_ps(const struct p4_engine *engine)
 {
     return (*engine->packet)->arrival_ps;
@@ -109,6 +111,7 @@ HOT_INLINE bool may_index(const struct site *site, uint64_t index)
     return false;
 }
 
+/* PNA numbers its colours red, green, yellow, and p4c leaves them so. */
 int site_meter(void *object, void *mailbox __attribute__((unused)))
 {
     const struct site *site = object;
@@ -116,13 +119,14 @@ int site_meter(void *object, void *mailbox __attribute__((unused)))
     uint64_t index = place_read(&site->operands[0]);
     uint64_t bytes = place_read(&site->operands[1]);
     uint64_t color = place_read(&site->operands[2]);
+    bool is_pna = site->engine->spec->architecture == P4_PNA;
 
-    color = color < P4_RED ? color : P4_RED;
+    color = color >= COLORS ? P4_RED : is_pna ? (color + COLORS - 1) % COLORS : color;
     if (may_index(site, index))
         color = objects->meter(objects->context, site->object, (uint32_t)index,
                                bytes < UINT32_MAX ? (uint32_t)bytes : UINT32_MAX, color,
                                now_ps(site->engine));
-    place_write(&site->operands[3], color);
+    place_write(&site->operands[3], is_pna ? (color + 1) % COLORS : color);
     return 1;
 }
 

@@ -222,6 +222,29 @@ TEST(selectors_and_meters_are_asked)
     bench_free(bench);
 }
 
+/* The bench's meters always say yellow. */
+TEST(meter_colours_are_numbered_as_p4c_does)
+{
+    struct bench *bench = bench_create("metarray m size 1\n" PSA(
+        "", "mov m.out 1\nmeter m 0 64 0x1 h.a.first\nmeter m 0 64 m.out h.a.second\n"));
+
+    CHECK_EQUAL(bench_send(bench, FRAME_A), P4_SEND);
+    CHECK_TEXT(bench->calls,
+               "meter 0[0] 64 bytes color 0 at 5000;meter 0[0] 64 bytes color 1 at 5000;");
+    CHECK_FRAME(bench, "000000000001 000000000001 0a03");
+    bench_free(bench);
+
+    bench = bench_create("struct s {\nbit<32> pna_main_input_metadata_input_port\nbit<8> color\n}\n"
+                         "metadata instanceof s\nmetarray m size 1\n"
+                         "apply {\nrx m.pna_main_input_metadata_input_port\n"
+                         "meter m 0 64 0 m.color\nmeter m 0 64 1 m.color\ntx m.color\n}\n");
+    CHECK_EQUAL(bench_send(bench, FRAME_A), P4_SEND);
+    CHECK_TEXT(bench->calls,
+               "meter 0[0] 64 bytes color 2 at 5000;meter 0[0] 64 bytes color 0 at 5000;");
+    CHECK_EQUAL(bench->outcome.port, 2);
+    bench_free(bench);
+}
+
 static uint64_t first_field(const struct bench *bench)
 {
     return load_be64(bench->outcome.rewrite.head) >> 16;
