@@ -41,6 +41,8 @@ SLUICE_DROP_REASON(ttl_value_is_too_small);
 SLUICE_DROP_REASON(unresolved_neigh);
 SLUICE_DROP_REASON(mtu_value_is_too_small);
 
+#define MOST_PORTS 1024
+
 #define WITHIN(value, first, last) (value >= first && value <= last)
 
 /* The start of TCP or UDP. Where there is none, Sluice reads it as 0. */
@@ -72,7 +74,7 @@ struct headers_t {
 struct metadata_t {
     PortId_t port;
     bit<16> vlan;
-    bit<48> mac;
+    bit<48> router_mac; /* on that port and VLAN */
 
     bit<32> l3_bytes;          /* what the frame holds after its tag */
     bit<16> ipv4_header_bytes; /* if it has options */
@@ -88,8 +90,6 @@ parser Parser(packet_in packet, out headers_t hdr, inout metadata_t meta,
               in pna_main_parser_input_metadata_t istd) {
     state start {
         packet.extract(hdr.ethernet);
-        meta.port = istd.input_port;
-        meta.mac = hdr.ethernet.destination;
         meta.l3_bytes = sluice_packet_bytes();
         meta.l3_bytes = meta.l3_bytes - ETHERNET_BYTES;
         transition select(hdr.ethernet.ethertype) {
@@ -108,6 +108,7 @@ parser Parser(packet_in packet, out headers_t hdr, inout metadata_t meta,
     }
     state tag {
         packet.extract(hdr.tag);
+        meta.port = istd.input_port;
         meta.vlan = hdr.tag.pcp_dei_vlan & TAG_VLAN_MASK;
         meta.l3_bytes = meta.l3_bytes - TAG_BYTES;
         transition select(hdr.tag.ethertype) {
@@ -314,17 +315,22 @@ control Router(inout headers_t hdr, inout metadata_t meta, in pna_main_input_met
     Hash<bit<32>>(PNA_HashAlgorithm_t.CRC32) flow_hash;
 
     action hand_on() { send_to_port(SLUICE_PORT_FIXED); }
-    action route() {}
 
-    /* Where the router listens. VLAN 0 stands for untagged and priority-tagged frames. */
-    table interfaces {
+    /*
+     * The router's MAC for each port's untagged and priority-tagged frames, or 0 where it has none.
+     * A register is several times quicker than a table.
+     */
+    Register<bit<48>, PortId_t>(MOST_PORTS) port_macs;
+
+    action route_at(bit<48> mac) { meta.router_mac = mac; }
+
+    table vlan_macs {
         key = {
             meta.port: exact;
             meta.vlan: exact;
-            meta.mac: exact;
         }
-        actions = { route; }
-        size = 4096;
+        actions = { route_at; }
+        size = 65536;
     }
 
     action count_ipv4_hop() {
@@ -415,7 +421,13 @@ control Router(inout headers_t hdr, inout metadata_t meta, in pna_main_input_met
     }
 
     apply {
-        if (interfaces.apply().miss) {
+        if (meta.vlan == 0) {
+            meta.router_mac = port_macs.read(istd.input_port);
+        } else {
+            vlan_macs.apply();
+        }
+
+        if (meta.router_mac == 0 || meta.router_mac != hdr.ethernet.destination) {
             hand_on();
         } else if (hdr.ipv4.isValid()) {
             check_source_mac(hdr.ethernet);

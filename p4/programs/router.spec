@@ -3,6 +3,7 @@
 
 
 
+
 struct ethernet_h {
 	bit<48> destination
 	bit<48> source
@@ -74,6 +75,10 @@ struct ipv6_via_arg_t {
 	bit<32> next_hop
 }
 
+struct route_at_arg_t {
+	bit<48> mac
+}
+
 struct send_arg_t {
 	bit<32> port
 	bit<48> mac
@@ -101,7 +106,7 @@ struct metadata_t {
 	bit<32> pna_main_input_metadata_input_port
 	bit<32> local_metadata_port
 	bit<16> local_metadata_vlan
-	bit<48> local_metadata_mac
+	bit<48> local_metadata_router_mac
 	bit<32> local_metadata_l3_bytes
 	bit<16> local_metadata_ipv4_header_bytes
 	bit<16> local_metadata_ip_bytes
@@ -192,6 +197,7 @@ regarray sluice_drop_blackhole_route size 0x1 initval 0
 regarray sluice_drop_ttl_value_is_too_small size 0x1 initval 0
 regarray sluice_drop_unresolved_neigh size 0x1 initval 0
 regarray sluice_drop_mtu_value_is_too_small size 0x1 initval 0
+regarray port_macs_0 size 0x400 initval 0
 regarray direction size 0x100 initval 0
 action NoAction args none {
 	return
@@ -207,26 +213,27 @@ action hand_on_1 args none {
 	return
 }
 
-action route args none {
+action route_at args instanceof route_at_arg_t {
+	mov m.local_metadata_router_mac t.mac
 	return
 }
 
 action ipv4_via args instanceof ipv4_via_arg_t {
-	jmpgt LABEL_END_74 h.ipv4.ttl 0x1
+	jmpgt LABEL_END_75 h.ipv4.ttl 0x1
 	regwr sluice_drop_ttl_value_is_too_small 0x0 0x1
-	LABEL_END_74 :	add h.ipv4.ttl 0xFF
-	jmplt LABEL_END_75 h.ipv4.checksum 0xFEFF
+	LABEL_END_75 :	add h.ipv4.ttl 0xFF
+	jmplt LABEL_END_76 h.ipv4.checksum 0xFEFF
 	add h.ipv4.checksum 0x1
-	LABEL_END_75 :	add h.ipv4.checksum 0x100
+	LABEL_END_76 :	add h.ipv4.checksum 0x100
 	mov m.local_metadata_ip_bytes h.ipv4.total_bytes
 	mov m.local_metadata_next_hop t.next_hop
 	return
 }
 
 action ipv6_via args instanceof ipv6_via_arg_t {
-	jmpgt LABEL_END_76 h.ipv6.hop_limit 0x1
+	jmpgt LABEL_END_77 h.ipv6.hop_limit 0x1
 	regwr sluice_drop_ttl_value_is_too_small 0x0 0x1
-	LABEL_END_76 :	add h.ipv6.hop_limit 0xFF
+	LABEL_END_77 :	add h.ipv6.hop_limit 0xFF
 	mov m.local_metadata_ip_bytes h.ipv6.payload_bytes
 	add m.local_metadata_ip_bytes 0x28
 	mov m.local_metadata_next_hop t.next_hop
@@ -234,12 +241,12 @@ action ipv6_via args instanceof ipv6_via_arg_t {
 }
 
 action ipv4_ecmp args instanceof ipv4_ecmp_arg_t {
-	jmpgt LABEL_END_77 h.ipv4.ttl 0x1
+	jmpgt LABEL_END_78 h.ipv4.ttl 0x1
 	regwr sluice_drop_ttl_value_is_too_small 0x0 0x1
-	LABEL_END_77 :	add h.ipv4.ttl 0xFF
-	jmplt LABEL_END_78 h.ipv4.checksum 0xFEFF
+	LABEL_END_78 :	add h.ipv4.ttl 0xFF
+	jmplt LABEL_END_79 h.ipv4.checksum 0xFEFF
 	add h.ipv4.checksum 0x1
-	LABEL_END_78 :	add h.ipv4.checksum 0x100
+	LABEL_END_79 :	add h.ipv4.checksum 0x100
 	mov m.local_metadata_ip_bytes h.ipv4.total_bytes
 	mov m.MainControlT_tmp_23 h.ipv4.source
 	mov m.MainControlT_tmp_24 h.ipv4.destination
@@ -251,9 +258,9 @@ action ipv4_ecmp args instanceof ipv4_ecmp_arg_t {
 }
 
 action ipv6_ecmp args instanceof ipv6_ecmp_arg_t {
-	jmpgt LABEL_END_79 h.ipv6.hop_limit 0x1
+	jmpgt LABEL_END_80 h.ipv6.hop_limit 0x1
 	regwr sluice_drop_ttl_value_is_too_small 0x0 0x1
-	LABEL_END_79 :	add h.ipv6.hop_limit 0xFF
+	LABEL_END_80 :	add h.ipv6.hop_limit 0xFF
 	mov m.local_metadata_ip_bytes h.ipv6.payload_bytes
 	add m.local_metadata_ip_bytes 0x28
 	mov m.MainControlT_tmp_26 h.halves.source_high
@@ -288,35 +295,35 @@ action no_ipv6_route args none {
 }
 
 action send args instanceof send_arg_t {
-	jmpgt LABEL_TRUE_80 m.local_metadata_ip_bytes t.mtu
-	jmp LABEL_END_80
-	LABEL_TRUE_80 :	regwr sluice_drop_mtu_value_is_too_small 0x0 0x1
-	LABEL_END_80 :	mov h.ethernet.source h.ethernet.destination
+	jmpgt LABEL_TRUE_81 m.local_metadata_ip_bytes t.mtu
+	jmp LABEL_END_81
+	LABEL_TRUE_81 :	regwr sluice_drop_mtu_value_is_too_small 0x0 0x1
+	LABEL_END_81 :	mov h.ethernet.source h.ethernet.destination
 	mov h.ethernet.destination t.mac
 	mov m.pna_main_output_metadata_output_port t.port
-	jmpnv LABEL_END_81 h.tag
+	jmpnv LABEL_END_82 h.tag
 	mov h.ethernet.ethertype h.tag.ethertype
 	invalidate h.tag
-	LABEL_END_81 :	return
+	LABEL_END_82 :	return
 }
 
 action send_tagged args instanceof send_tagged_arg_t {
-	jmpgt LABEL_TRUE_82 m.local_metadata_ip_bytes t.mtu
-	jmp LABEL_END_82
-	LABEL_TRUE_82 :	regwr sluice_drop_mtu_value_is_too_small 0x0 0x1
-	LABEL_END_82 :	mov h.ethernet.source h.ethernet.destination
+	jmpgt LABEL_TRUE_83 m.local_metadata_ip_bytes t.mtu
+	jmp LABEL_END_83
+	LABEL_TRUE_83 :	regwr sluice_drop_mtu_value_is_too_small 0x0 0x1
+	LABEL_END_83 :	mov h.ethernet.source h.ethernet.destination
 	mov h.ethernet.destination t.mac
 	mov m.pna_main_output_metadata_output_port t.port
-	jmpnv LABEL_FALSE_83 h.tag
-	jmp LABEL_END_83
-	LABEL_FALSE_83 :	validate h.tag
+	jmpnv LABEL_FALSE_84 h.tag
+	jmp LABEL_END_84
+	LABEL_FALSE_84 :	validate h.tag
 	regrd m.MainControlT_tmp_31 sluice_packet_priority 0x0
 	mov m.MainControlT_tmp_20 m.MainControlT_tmp_31
 	mov h.tag.pcp_dei_vlan m.MainControlT_tmp_20
 	shl h.tag.pcp_dei_vlan 0xD
 	mov h.tag.ethertype h.ethernet.ethertype
 	mov h.ethernet.ethertype 0x8100
-	LABEL_END_83 :	mov m.MainControlT_tmp_21 h.tag.pcp_dei_vlan
+	LABEL_END_84 :	mov m.MainControlT_tmp_21 h.tag.pcp_dei_vlan
 	and m.MainControlT_tmp_21 0xF000
 	mov m.MainControlT_tmp_22 t.vlan
 	and m.MainControlT_tmp_22 0xFFF
@@ -330,18 +337,17 @@ action no_next_hop args none {
 	return
 }
 
-table interfaces {
+table vlan_macs {
 	key {
 		m.local_metadata_port exact
 		m.local_metadata_vlan exact
-		m.local_metadata_mac exact
 	}
 	actions {
-		route
+		route_at
 		NoAction
 	}
 	default_action NoAction args none 
-	size 0x1000
+	size 0x10000
 }
 
 
@@ -394,8 +400,6 @@ table next_hops {
 apply {
 	rx m.pna_main_input_metadata_input_port
 	extract h.ethernet
-	mov m.local_metadata_port m.pna_main_parser_input_metadata_input_port
-	mov m.local_metadata_mac h.ethernet.destination
 	regrd m.local_metadata_l3_bytes sluice_packet_bytes 0x0
 	add m.local_metadata_l3_bytes 0xFFFFFFF2
 	jmpeq PARSER_EXPECT_IPV4 h.ethernet.ethertype 0x800
@@ -409,6 +413,7 @@ apply {
 	LABEL_END :	jmpeq PARSER_TAG m.MainParserT_parser_tmp_21 0x1
 	jmp PARSER_ACCEPT
 	PARSER_TAG :	extract h.tag
+	mov m.local_metadata_port m.pna_main_parser_input_metadata_input_port
 	mov m.local_metadata_vlan h.tag.pcp_dei_vlan
 	and m.local_metadata_vlan 0xFFF
 	add m.local_metadata_l3_bytes 0xFFFFFFFC
@@ -494,222 +499,226 @@ apply {
 	LABEL_END_5 :	jmpeq PARSER_BARE_IPV4 m.MainParserT_parser_tmp_17 0x1
 	jmp PARSER_ACCEPT
 	PARSER_BARE_IPV4 :	extract h.ipv4
-	PARSER_ACCEPT :	table interfaces
-	jmpnh LABEL_FALSE_6
-	jmpnv LABEL_FALSE_7 h.ipv4
+	PARSER_ACCEPT :	jmpneq LABEL_FALSE_6 m.local_metadata_vlan 0x0
+	regrd m.local_metadata_router_mac port_macs_0 m.pna_main_input_metadata_input_port
+	jmp LABEL_END_6
+	LABEL_FALSE_6 :	table vlan_macs
+	LABEL_END_6 :	jmpeq LABEL_TRUE_7 m.local_metadata_router_mac 0x0
+	jmpneq LABEL_TRUE_7 m.local_metadata_router_mac h.ethernet.destination
+	jmpnv LABEL_FALSE_8 h.ipv4
 	mov m.MainControlT_tmp h.ethernet.source
 	and m.MainControlT_tmp 0x10000000000
-	jmpeq LABEL_END_8 m.MainControlT_tmp 0x0
+	jmpeq LABEL_END_9 m.MainControlT_tmp 0x0
 	regwr sluice_drop_source_mac_is_multicast 0x0 0x1
-	LABEL_END_8 :	jmpneq LABEL_END_9 h.ethernet.source 0x0
+	LABEL_END_9 :	jmpneq LABEL_END_10 h.ethernet.source 0x0
 	regwr sluice_drop_smac_zero 0x0 0x1
-	LABEL_END_9 :	jmpneq LABEL_END_10 h.ethernet.source h.ethernet.destination
+	LABEL_END_10 :	jmpneq LABEL_END_11 h.ethernet.source h.ethernet.destination
 	regwr sluice_drop_smac_equals_dmac 0x0 0x1
-	LABEL_END_10 :	jmplt LABEL_TRUE_11 m.local_metadata_l3_bytes h.ipv4.total_bytes
-	jmp LABEL_END_11
-	LABEL_TRUE_11 :	regwr sluice_drop_ip_header_corrupted 0x0 0x1
-	LABEL_END_11 :	mov h.cksum_state.state_0 0x0
+	LABEL_END_11 :	jmplt LABEL_TRUE_12 m.local_metadata_l3_bytes h.ipv4.total_bytes
+	jmp LABEL_END_12
+	LABEL_TRUE_12 :	regwr sluice_drop_ip_header_corrupted 0x0 0x1
+	LABEL_END_12 :	mov h.cksum_state.state_0 0x0
 	ckadd h.cksum_state.state_0 h.ipv4
-	jmpeq LABEL_FALSE_12 h.ipv4.version_words 0x45
-	jmpnv LABEL_FALSE_13 h.ipv4_options
-	jmp LABEL_END_13
-	LABEL_FALSE_13 :	regwr sluice_drop_ip_header_corrupted 0x0 0x1
-	LABEL_END_13 :	ckadd h.cksum_state.state_0 h.ipv4_options
+	jmpeq LABEL_FALSE_13 h.ipv4.version_words 0x45
+	jmpnv LABEL_FALSE_14 h.ipv4_options
+	jmp LABEL_END_14
+	LABEL_FALSE_14 :	regwr sluice_drop_ip_header_corrupted 0x0 0x1
+	LABEL_END_14 :	ckadd h.cksum_state.state_0 h.ipv4_options
 	mov m.MainControlT_CheckIpv4Header_tmp h.cksum_state.state_0
-	jmpeq LABEL_END_14 m.MainControlT_CheckIpv4Header_tmp 0xFFFF
+	jmpeq LABEL_END_15 m.MainControlT_CheckIpv4Header_tmp 0xFFFF
 	regwr sluice_drop_ip_header_corrupted 0x0 0x1
-	LABEL_END_14 :	mov m.MainControlT_tmp_4 m.local_metadata_ipv4_header_bytes
+	LABEL_END_15 :	mov m.MainControlT_tmp_4 m.local_metadata_ipv4_header_bytes
 	add m.MainControlT_tmp_4 0x13
-	jmpgt LABEL_END_12 h.ipv4.total_bytes m.MainControlT_tmp_4
-	jmplt LABEL_TRUE_16 h.ipv4.total_bytes m.local_metadata_ipv4_header_bytes
-	jmp LABEL_END_16
-	LABEL_TRUE_16 :	regwr sluice_drop_ip_header_corrupted 0x0 0x1
-	LABEL_END_16 :	mov m.MainControlT_tmp_3 h.ipv4.flags_offset
+	jmpgt LABEL_END_13 h.ipv4.total_bytes m.MainControlT_tmp_4
+	jmplt LABEL_TRUE_17 h.ipv4.total_bytes m.local_metadata_ipv4_header_bytes
+	jmp LABEL_END_17
+	LABEL_TRUE_17 :	regwr sluice_drop_ip_header_corrupted 0x0 0x1
+	LABEL_END_17 :	mov m.MainControlT_tmp_3 h.ipv4.flags_offset
 	and m.MainControlT_tmp_3 0x1FFF
-	jmpneq LABEL_END_12 m.MainControlT_tmp_3 0x0
+	jmpneq LABEL_END_13 m.MainControlT_tmp_3 0x0
 	mov m.MainControlT_tmp_1 h.ipv4.total_bytes
 	sub m.MainControlT_tmp_1 m.local_metadata_ipv4_header_bytes
-	jmpneq LABEL_END_18 h.ipv4.protocol 0x6
-	jmpgt LABEL_END_18 m.MainControlT_tmp_1 0x13
+	jmpneq LABEL_END_19 h.ipv4.protocol 0x6
+	jmpgt LABEL_END_19 m.MainControlT_tmp_1 0x13
 	regwr sluice_drop_tcp_parsing 0x0 0x1
-	LABEL_END_18 :	mov m.MainControlT_tmp_2 h.ipv4.total_bytes
+	LABEL_END_19 :	mov m.MainControlT_tmp_2 h.ipv4.total_bytes
 	sub m.MainControlT_tmp_2 m.local_metadata_ipv4_header_bytes
-	jmpneq LABEL_END_12 h.ipv4.protocol 0x11
-	jmpgt LABEL_END_12 m.MainControlT_tmp_2 0x7
+	jmpneq LABEL_END_13 h.ipv4.protocol 0x11
+	jmpgt LABEL_END_13 m.MainControlT_tmp_2 0x7
 	regwr sluice_drop_udp_parsing 0x0 0x1
-	jmp LABEL_END_12
-	jmp LABEL_END_12
-	jmp LABEL_END_12
-	LABEL_FALSE_12 :	mov m.MainControlT_CheckIpv4Header_tmp_0 h.cksum_state.state_0
-	jmpeq LABEL_END_20 m.MainControlT_CheckIpv4Header_tmp_0 0xFFFF
+	jmp LABEL_END_13
+	jmp LABEL_END_13
+	jmp LABEL_END_13
+	LABEL_FALSE_13 :	mov m.MainControlT_CheckIpv4Header_tmp_0 h.cksum_state.state_0
+	jmpeq LABEL_END_21 m.MainControlT_CheckIpv4Header_tmp_0 0xFFFF
 	regwr sluice_drop_ip_header_corrupted 0x0 0x1
-	LABEL_END_20 :	jmpgt LABEL_END_12 h.ipv4.total_bytes 0x27
-	jmplt LABEL_TRUE_22 h.ipv4.total_bytes 0x14
-	jmp LABEL_END_22
-	LABEL_TRUE_22 :	regwr sluice_drop_ip_header_corrupted 0x0 0x1
-	LABEL_END_22 :	mov m.MainControlT_tmp_7 h.ipv4.flags_offset
+	LABEL_END_21 :	jmpgt LABEL_END_13 h.ipv4.total_bytes 0x27
+	jmplt LABEL_TRUE_23 h.ipv4.total_bytes 0x14
+	jmp LABEL_END_23
+	LABEL_TRUE_23 :	regwr sluice_drop_ip_header_corrupted 0x0 0x1
+	LABEL_END_23 :	mov m.MainControlT_tmp_7 h.ipv4.flags_offset
 	and m.MainControlT_tmp_7 0x1FFF
-	jmpneq LABEL_END_12 m.MainControlT_tmp_7 0x0
+	jmpneq LABEL_END_13 m.MainControlT_tmp_7 0x0
 	mov m.MainControlT_tmp_5 h.ipv4.total_bytes
 	add m.MainControlT_tmp_5 0xFFEC
-	jmpneq LABEL_END_24 h.ipv4.protocol 0x6
-	jmpgt LABEL_END_24 m.MainControlT_tmp_5 0x13
+	jmpneq LABEL_END_25 h.ipv4.protocol 0x6
+	jmpgt LABEL_END_25 m.MainControlT_tmp_5 0x13
 	regwr sluice_drop_tcp_parsing 0x0 0x1
-	LABEL_END_24 :	mov m.MainControlT_tmp_6 h.ipv4.total_bytes
+	LABEL_END_25 :	mov m.MainControlT_tmp_6 h.ipv4.total_bytes
 	add m.MainControlT_tmp_6 0xFFEC
-	jmpneq LABEL_END_12 h.ipv4.protocol 0x11
-	jmpgt LABEL_END_12 m.MainControlT_tmp_6 0x7
+	jmpneq LABEL_END_13 h.ipv4.protocol 0x11
+	jmpgt LABEL_END_13 m.MainControlT_tmp_6 0x7
 	regwr sluice_drop_udp_parsing 0x0 0x1
-	LABEL_END_12 :	jmplt LABEL_END_26 h.ipv4.source 0x7F000000
-	jmpgt LABEL_END_27 h.ipv4.source 0x7FFFFFFF
+	LABEL_END_13 :	jmplt LABEL_END_27 h.ipv4.source 0x7F000000
+	jmpgt LABEL_END_28 h.ipv4.source 0x7FFFFFFF
 	regwr sluice_drop_sip_is_loopback_address 0x0 0x1
-	LABEL_END_27 :	jmplt LABEL_END_26 h.ipv4.source 0xE0000000
-	jmpgt LABEL_END_29 h.ipv4.source 0xEFFFFFFF
+	LABEL_END_28 :	jmplt LABEL_END_27 h.ipv4.source 0xE0000000
+	jmpgt LABEL_END_30 h.ipv4.source 0xEFFFFFFF
 	regwr sluice_drop_sip_is_mc 0x0 0x1
-	LABEL_END_29 :	jmpneq LABEL_END_30 h.ipv4.source 0xFFFFFFFF
+	LABEL_END_30 :	jmpneq LABEL_END_31 h.ipv4.source 0xFFFFFFFF
 	regwr sluice_drop_ipv4_sip_is_limited_bc 0x0 0x1
-	LABEL_END_30 :	regwr sluice_drop_sip_class_e 0x0 0x1
-	LABEL_END_26 :	jmplt LABEL_END_31 h.ipv4.destination 0x7F000000
-	jmplt LABEL_END_32 h.ipv4.destination 0xE0000000
-	jmpgt LABEL_END_32 h.ipv4.destination 0xEFFFFFFF
+	LABEL_END_31 :	regwr sluice_drop_sip_class_e 0x0 0x1
+	LABEL_END_27 :	jmplt LABEL_END_32 h.ipv4.destination 0x7F000000
+	jmplt LABEL_END_33 h.ipv4.destination 0xE0000000
+	jmpgt LABEL_END_33 h.ipv4.destination 0xEFFFFFFF
 	regwr sluice_drop_mc_dmac_mismatch 0x0 0x1
-	LABEL_END_32 :	jmpneq LABEL_END_33 h.ipv4.destination 0xFFFFFFFF
+	LABEL_END_33 :	jmpneq LABEL_END_34 h.ipv4.destination 0xFFFFFFFF
 	regwr sluice_drop_non_routable_packet 0x0 0x1
-	LABEL_END_33 :	jmpgt LABEL_END_31 h.ipv4.destination 0x7FFFFFFF
-	jmpeq LABEL_END_31 h.ipv4.source 0x0
+	LABEL_END_34 :	jmpgt LABEL_END_32 h.ipv4.destination 0x7FFFFFFF
+	jmpeq LABEL_END_32 h.ipv4.source 0x0
 	regwr sluice_drop_dip_is_loopback_address 0x0 0x1
-	LABEL_END_31 :	jmpneq LABEL_END_35 h.ipv4.source 0x0
+	LABEL_END_32 :	jmpneq LABEL_END_36 h.ipv4.source 0x0
 	regwr sluice_drop_sip_unspecified 0x0 0x1
-	LABEL_END_35 :	jmpgt LABEL_END_36 h.ipv4.destination 0xFFFFFF
+	LABEL_END_36 :	jmpgt LABEL_END_37 h.ipv4.destination 0xFFFFFF
 	regwr sluice_drop_dip_local 0x0 0x1
-	LABEL_END_36 :	jmpneq LABEL_END_37 h.ipv4.source h.ipv4.destination
+	LABEL_END_37 :	jmpneq LABEL_END_38 h.ipv4.source h.ipv4.destination
 	regwr sluice_drop_sip_equals_dip 0x0 0x1
-	LABEL_END_37 :	jmplt LABEL_FALSE_38 h.ipv4.source 0xA9FE0000
-	jmpgt LABEL_FALSE_38 h.ipv4.source 0xA9FEFFFF
+	LABEL_END_38 :	jmplt LABEL_FALSE_39 h.ipv4.source 0xA9FE0000
+	jmpgt LABEL_FALSE_39 h.ipv4.source 0xA9FEFFFF
 	mov m.pna_main_output_metadata_output_port 0xFFFFFFF0
-	jmp LABEL_END_6
-	LABEL_FALSE_38 :	jmplt LABEL_FALSE_39 h.ipv4.destination 0xA9FE0000
-	jmpgt LABEL_FALSE_39 h.ipv4.destination 0xA9FEFFFF
+	jmp LABEL_END_7
+	LABEL_FALSE_39 :	jmplt LABEL_FALSE_40 h.ipv4.destination 0xA9FE0000
+	jmpgt LABEL_FALSE_40 h.ipv4.destination 0xA9FEFFFF
 	mov m.pna_main_output_metadata_output_port 0xFFFFFFF0
-	jmp LABEL_END_6
-	LABEL_FALSE_39 :	table ipv4_routes
-	jmp LABEL_END_6
-	LABEL_FALSE_7 :	jmpnv LABEL_FALSE_40 h.ipv6
+	jmp LABEL_END_7
+	LABEL_FALSE_40 :	table ipv4_routes
+	jmp LABEL_END_7
+	LABEL_FALSE_8 :	jmpnv LABEL_FALSE_41 h.ipv6
 	mov m.MainControlT_tmp_8 h.ethernet.source
 	and m.MainControlT_tmp_8 0x10000000000
-	jmpeq LABEL_END_41 m.MainControlT_tmp_8 0x0
+	jmpeq LABEL_END_42 m.MainControlT_tmp_8 0x0
 	regwr sluice_drop_source_mac_is_multicast 0x0 0x1
-	LABEL_END_41 :	jmpneq LABEL_END_42 h.ethernet.source 0x0
+	LABEL_END_42 :	jmpneq LABEL_END_43 h.ethernet.source 0x0
 	regwr sluice_drop_smac_zero 0x0 0x1
-	LABEL_END_42 :	jmpneq LABEL_END_43 h.ethernet.source h.ethernet.destination
+	LABEL_END_43 :	jmpneq LABEL_END_44 h.ethernet.source h.ethernet.destination
 	regwr sluice_drop_smac_equals_dmac 0x0 0x1
-	LABEL_END_43 :	mov m.MainControlT_tmp_9 h.ipv6.version_class_label
+	LABEL_END_44 :	mov m.MainControlT_tmp_9 h.ipv6.version_class_label
 	shr m.MainControlT_tmp_9 0x1C
-	jmpeq LABEL_END_44 m.MainControlT_tmp_9 0x6
+	jmpeq LABEL_END_45 m.MainControlT_tmp_9 0x6
 	regwr sluice_drop_ip_header_corrupted 0x0 0x1
-	LABEL_END_44 :	mov m.MainControlT_tmp_10 m.local_metadata_l3_bytes
+	LABEL_END_45 :	mov m.MainControlT_tmp_10 m.local_metadata_l3_bytes
 	add m.MainControlT_tmp_10 0xFFFFFFD8
-	jmplt LABEL_TRUE_45 m.MainControlT_tmp_10 h.ipv6.payload_bytes
-	jmp LABEL_END_45
-	LABEL_TRUE_45 :	regwr sluice_drop_ip_header_corrupted 0x0 0x1
-	LABEL_END_45 :	jmpgt LABEL_END_46 h.ipv6.payload_bytes 0x13
-	jmpneq LABEL_END_47 h.ipv6.next_header 0x6
-	jmpgt LABEL_END_47 h.ipv6.payload_bytes 0x13
+	jmplt LABEL_TRUE_46 m.MainControlT_tmp_10 h.ipv6.payload_bytes
+	jmp LABEL_END_46
+	LABEL_TRUE_46 :	regwr sluice_drop_ip_header_corrupted 0x0 0x1
+	LABEL_END_46 :	jmpgt LABEL_END_47 h.ipv6.payload_bytes 0x13
+	jmpneq LABEL_END_48 h.ipv6.next_header 0x6
+	jmpgt LABEL_END_48 h.ipv6.payload_bytes 0x13
 	regwr sluice_drop_tcp_parsing 0x0 0x1
-	LABEL_END_47 :	jmpneq LABEL_END_46 h.ipv6.next_header 0x11
-	jmpgt LABEL_END_46 h.ipv6.payload_bytes 0x7
+	LABEL_END_48 :	jmpneq LABEL_END_47 h.ipv6.next_header 0x11
+	jmpgt LABEL_END_47 h.ipv6.payload_bytes 0x7
 	regwr sluice_drop_udp_parsing 0x0 0x1
-	LABEL_END_46 :	jmplt LABEL_END_49 h.halves.source_high 0xFF00000000000000
+	LABEL_END_47 :	jmplt LABEL_END_50 h.halves.source_high 0xFF00000000000000
 	regwr sluice_drop_sip_is_mc 0x0 0x1
-	LABEL_END_49 :	jmpneq LABEL_END_50 h.halves.source_high 0x0
+	LABEL_END_50 :	jmpneq LABEL_END_51 h.halves.source_high 0x0
 	mov m.MainControlT_tmp_12 h.halves.source_low
 	shr m.MainControlT_tmp_12 0x18
-	jmpeq LABEL_TRUE_51 h.halves.source_low 0x1
-	jmpeq LABEL_TRUE_51 m.MainControlT_tmp_12 0xFFFF7F
-	jmp LABEL_END_50
-	LABEL_TRUE_51 :	regwr sluice_drop_sip_is_loopback_address 0x0 0x1
-	LABEL_END_50 :	jmplt LABEL_END_52 h.halves.destination_high 0xFF00000000000000
+	jmpeq LABEL_TRUE_52 h.halves.source_low 0x1
+	jmpeq LABEL_TRUE_52 m.MainControlT_tmp_12 0xFFFF7F
+	jmp LABEL_END_51
+	LABEL_TRUE_52 :	regwr sluice_drop_sip_is_loopback_address 0x0 0x1
+	LABEL_END_51 :	jmplt LABEL_END_53 h.halves.destination_high 0xFF00000000000000
 	mov m.MainControlT_tmp_13 h.halves.destination_high
 	shr m.MainControlT_tmp_13 0x30
 	mov m.MainControlT_tmp_14 m.MainControlT_tmp_13
 	and m.MainControlT_tmp_14 0xF
-	jmpneq LABEL_END_53 m.MainControlT_tmp_14 0x0
+	jmpneq LABEL_END_54 m.MainControlT_tmp_14 0x0
 	regwr sluice_drop_ipv6_mc_dip_reserved_scope 0x0 0x1
-	LABEL_END_53 :	mov m.MainControlT_tmp_15 h.halves.destination_high
+	LABEL_END_54 :	mov m.MainControlT_tmp_15 h.halves.destination_high
 	shr m.MainControlT_tmp_15 0x30
 	mov m.MainControlT_tmp_16 m.MainControlT_tmp_15
 	and m.MainControlT_tmp_16 0xF
-	jmpneq LABEL_END_54 m.MainControlT_tmp_16 0x1
+	jmpneq LABEL_END_55 m.MainControlT_tmp_16 0x1
 	regwr sluice_drop_ipv6_mc_dip_interface_local_scope 0x0 0x1
-	LABEL_END_54 :	regwr sluice_drop_mc_dmac_mismatch 0x0 0x1
-	LABEL_END_52 :	jmpneq LABEL_END_55 h.halves.source_high 0x0
-	jmpneq LABEL_END_55 h.halves.source_low 0x0
+	LABEL_END_55 :	regwr sluice_drop_mc_dmac_mismatch 0x0 0x1
+	LABEL_END_53 :	jmpneq LABEL_END_56 h.halves.source_high 0x0
+	jmpneq LABEL_END_56 h.halves.source_low 0x0
 	regwr sluice_drop_sip_unspecified 0x0 0x1
-	LABEL_END_55 :	jmpneq LABEL_END_56 h.halves.destination_high 0x0
+	LABEL_END_56 :	jmpneq LABEL_END_57 h.halves.destination_high 0x0
 	mov m.MainControlT_tmp_17 h.halves.destination_low
 	shr m.MainControlT_tmp_17 0x18
-	jmpeq LABEL_TRUE_57 h.halves.destination_low 0x1
-	jmpeq LABEL_TRUE_57 m.MainControlT_tmp_17 0xFFFF7F
-	jmp LABEL_END_57
-	LABEL_TRUE_57 :	regwr sluice_drop_dip_is_loopback_address 0x0 0x1
-	LABEL_END_57 :	jmpneq LABEL_END_56 h.halves.destination_low 0x0
+	jmpeq LABEL_TRUE_58 h.halves.destination_low 0x1
+	jmpeq LABEL_TRUE_58 m.MainControlT_tmp_17 0xFFFF7F
+	jmp LABEL_END_58
+	LABEL_TRUE_58 :	regwr sluice_drop_dip_is_loopback_address 0x0 0x1
+	LABEL_END_58 :	jmpneq LABEL_END_57 h.halves.destination_low 0x0
 	regwr sluice_drop_dip_local 0x0 0x1
-	LABEL_END_56 :	jmpneq LABEL_END_59 h.halves.source_low h.halves.destination_low
-	jmpneq LABEL_END_59 h.halves.source_high h.halves.destination_high
+	LABEL_END_57 :	jmpneq LABEL_END_60 h.halves.source_low h.halves.destination_low
+	jmpneq LABEL_END_60 h.halves.source_high h.halves.destination_high
 	regwr sluice_drop_sip_equals_dip 0x0 0x1
-	LABEL_END_59 :	jmplt LABEL_FALSE_60 h.halves.source_high 0xFE80000000000000
-	jmpgt LABEL_FALSE_60 h.halves.source_high 0xFEBFFFFFFFFFFFFF
+	LABEL_END_60 :	jmplt LABEL_FALSE_61 h.halves.source_high 0xFE80000000000000
+	jmpgt LABEL_FALSE_61 h.halves.source_high 0xFEBFFFFFFFFFFFFF
 	mov m.pna_main_output_metadata_output_port 0xFFFFFFF0
-	jmp LABEL_END_6
-	LABEL_FALSE_60 :	jmplt LABEL_FALSE_61 h.halves.destination_high 0xFE80000000000000
-	jmpgt LABEL_FALSE_61 h.halves.destination_high 0xFEBFFFFFFFFFFFFF
+	jmp LABEL_END_7
+	LABEL_FALSE_61 :	jmplt LABEL_FALSE_62 h.halves.destination_high 0xFE80000000000000
+	jmpgt LABEL_FALSE_62 h.halves.destination_high 0xFEBFFFFFFFFFFFFF
 	mov m.pna_main_output_metadata_output_port 0xFFFFFFF0
-	jmp LABEL_END_6
-	LABEL_FALSE_61 :	table ipv6_routes
-	jmp LABEL_END_6
-	LABEL_FALSE_40 :	jmpnv LABEL_FALSE_62 h.tag
-	jmpeq LABEL_TRUE_63 h.tag.ethertype 0x806
-	jmpeq LABEL_TRUE_63 h.tag.ethertype 0x8100
-	jmpeq LABEL_TRUE_63 h.tag.ethertype 0x88A8
+	jmp LABEL_END_7
+	LABEL_FALSE_62 :	table ipv6_routes
+	jmp LABEL_END_7
+	LABEL_FALSE_41 :	jmpnv LABEL_FALSE_63 h.tag
+	jmpeq LABEL_TRUE_64 h.tag.ethertype 0x806
+	jmpeq LABEL_TRUE_64 h.tag.ethertype 0x8100
+	jmpeq LABEL_TRUE_64 h.tag.ethertype 0x88A8
 	mov m.MainControlT_tmp_18 h.ethernet.source
 	and m.MainControlT_tmp_18 0x10000000000
-	jmpeq LABEL_END_64 m.MainControlT_tmp_18 0x0
+	jmpeq LABEL_END_65 m.MainControlT_tmp_18 0x0
 	regwr sluice_drop_source_mac_is_multicast 0x0 0x1
-	LABEL_END_64 :	jmpneq LABEL_END_65 h.ethernet.source 0x0
+	LABEL_END_65 :	jmpneq LABEL_END_66 h.ethernet.source 0x0
 	regwr sluice_drop_smac_zero 0x0 0x1
-	LABEL_END_65 :	jmpneq LABEL_END_66 h.ethernet.source h.ethernet.destination
+	LABEL_END_66 :	jmpneq LABEL_END_67 h.ethernet.source h.ethernet.destination
 	regwr sluice_drop_smac_equals_dmac 0x0 0x1
-	LABEL_END_66 :	jmpeq LABEL_TRUE_67 h.tag.ethertype 0x800
-	jmpeq LABEL_TRUE_67 h.tag.ethertype 0x86DD
-	jmp LABEL_END_67
-	LABEL_TRUE_67 :	regwr sluice_drop_ip_header_corrupted 0x0 0x1
-	LABEL_END_67 :	regwr sluice_drop_non_ip 0x0 0x1
-	jmp LABEL_END_6
-	LABEL_TRUE_63 :	mov m.pna_main_output_metadata_output_port 0xFFFFFFF0
-	jmp LABEL_END_6
-	LABEL_FALSE_62 :	jmpeq LABEL_TRUE_68 h.ethernet.ethertype 0x806
-	jmpeq LABEL_TRUE_68 h.ethernet.ethertype 0x8100
-	jmpeq LABEL_TRUE_68 h.ethernet.ethertype 0x88A8
+	LABEL_END_67 :	jmpeq LABEL_TRUE_68 h.tag.ethertype 0x800
+	jmpeq LABEL_TRUE_68 h.tag.ethertype 0x86DD
+	jmp LABEL_END_68
+	LABEL_TRUE_68 :	regwr sluice_drop_ip_header_corrupted 0x0 0x1
+	LABEL_END_68 :	regwr sluice_drop_non_ip 0x0 0x1
+	jmp LABEL_END_7
+	LABEL_TRUE_64 :	mov m.pna_main_output_metadata_output_port 0xFFFFFFF0
+	jmp LABEL_END_7
+	LABEL_FALSE_63 :	jmpeq LABEL_TRUE_69 h.ethernet.ethertype 0x806
+	jmpeq LABEL_TRUE_69 h.ethernet.ethertype 0x8100
+	jmpeq LABEL_TRUE_69 h.ethernet.ethertype 0x88A8
 	mov m.MainControlT_tmp_19 h.ethernet.source
 	and m.MainControlT_tmp_19 0x10000000000
-	jmpeq LABEL_END_69 m.MainControlT_tmp_19 0x0
+	jmpeq LABEL_END_70 m.MainControlT_tmp_19 0x0
 	regwr sluice_drop_source_mac_is_multicast 0x0 0x1
-	LABEL_END_69 :	jmpneq LABEL_END_70 h.ethernet.source 0x0
+	LABEL_END_70 :	jmpneq LABEL_END_71 h.ethernet.source 0x0
 	regwr sluice_drop_smac_zero 0x0 0x1
-	LABEL_END_70 :	jmpneq LABEL_END_71 h.ethernet.source h.ethernet.destination
+	LABEL_END_71 :	jmpneq LABEL_END_72 h.ethernet.source h.ethernet.destination
 	regwr sluice_drop_smac_equals_dmac 0x0 0x1
-	LABEL_END_71 :	jmpeq LABEL_TRUE_72 h.ethernet.ethertype 0x800
-	jmpeq LABEL_TRUE_72 h.ethernet.ethertype 0x86DD
-	jmp LABEL_END_72
-	LABEL_TRUE_72 :	regwr sluice_drop_ip_header_corrupted 0x0 0x1
-	LABEL_END_72 :	regwr sluice_drop_non_ip 0x0 0x1
-	jmp LABEL_END_6
-	LABEL_TRUE_68 :	mov m.pna_main_output_metadata_output_port 0xFFFFFFF0
-	jmp LABEL_END_6
-	LABEL_FALSE_6 :	mov m.pna_main_output_metadata_output_port 0xFFFFFFF0
-	LABEL_END_6 :	jmpeq LABEL_END_73 m.local_metadata_ip_bytes 0x0
+	LABEL_END_72 :	jmpeq LABEL_TRUE_73 h.ethernet.ethertype 0x800
+	jmpeq LABEL_TRUE_73 h.ethernet.ethertype 0x86DD
+	jmp LABEL_END_73
+	LABEL_TRUE_73 :	regwr sluice_drop_ip_header_corrupted 0x0 0x1
+	LABEL_END_73 :	regwr sluice_drop_non_ip 0x0 0x1
+	jmp LABEL_END_7
+	LABEL_TRUE_69 :	mov m.pna_main_output_metadata_output_port 0xFFFFFFF0
+	jmp LABEL_END_7
+	LABEL_TRUE_7 :	mov m.pna_main_output_metadata_output_port 0xFFFFFFF0
+	LABEL_END_7 :	jmpeq LABEL_END_74 m.local_metadata_ip_bytes 0x0
 	table next_hops
-	LABEL_END_73 :	emit h.ethernet
+	LABEL_END_74 :	emit h.ethernet
 	emit h.tag
 	emit h.ipv4
 	emit h.ipv4_options

@@ -23,7 +23,7 @@ def program_config(setup: Setup) -> str:
     """The program numbers ports as lane_config writes them: the input, and then the uplinks."""
     ecmp = f"action ipv4_ecmp first 1 mask {UPLINKS - 1}"
     tables = {
-        "interfaces": [f"match 0 0 {ROUTER_MAC} action route"],
+        "port_macs": [f"index 0 value 0x{ROUTER_MAC.replace(':', '')}"],
         "ipv4_routes": [f"match {route_of(n)}.0/24 {ecmp}" for n in range(ROUTES)],
         "next_hops": [
             f"match {n} action send port {n} mac 02:00:00:00:{n:02x}:02 mtu 9216"
