@@ -65,6 +65,9 @@ static bool resolve_labels(struct spec_reader *reader, struct p4_block *block,
         if (!label)
             return REFUSE(reader, block->instructions[i].line, "this block has no label %s",
                           wanted.name);
+        if (label->instruction <= i && ++reader->loop_count > P4_MAX_LOOPS)
+            return REFUSE(reader, block->instructions[i].line,
+                          "one jump backward too many: the most is %u", P4_MAX_LOOPS);
         block->instructions[i].target = label->instruction;
     }
     return true;

@@ -24,6 +24,7 @@ struct spec_reader {
     uint32_t last_line_number;
 
     uint32_t instruction_count;
+    uint32_t loop_count;
     uint32_t register_cells;
     uint32_t meter_cells;
 };

@@ -16,6 +16,7 @@
 #define P4_MAX_NAME_BYTES 255
 #define P4_MAX_WORD_BYTES (2 * P4_MAX_NAME_BYTES + 3) /* h.HEADER.FIELD */
 #define P4_MAX_INSTRUCTIONS 16384
+#define P4_MAX_LOOPS 256 /* jumps backward, in all */
 #define P4_MAX_HEADERS 64
 #define P4_MAX_FIELDS 4096 /* of one struct */
 #define P4_MAX_FIXED_BYTES                                                \

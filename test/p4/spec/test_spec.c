@@ -190,26 +190,31 @@ TEST(what_is_no_spec_is_refused)
     free(huge);
 }
 
-TEST(the_limit_on_instructions_is_exact)
+/* Puts `most` copies of a line, and then one more, in place of the apply block's tx. */
+static void check_limit(const char *line, size_t most, const char *message)
 {
-    static const char one[] = "emit h.ip\n";
-    const size_t length = strlen(one);
-    const size_t room = P4_MAX_INSTRUCTIONS - 8; /* the spec has 9, and one is replaced */
-    char *many = calloc(room + 2, length);
+    const size_t length = strlen(line);
+    char *many = calloc(most + 2, length);
 
     REQUIRE(many);
-    for (size_t count = 1; count <= room + 1; count++) {
-        memcpy(many + (count - 1) * length, one, length + 1);
-        if (count < room)
+    for (size_t count = 1; count <= most + 1; count++) {
+        memcpy(many + (count - 1) * length, line, length + 1);
+        if (count < most)
             continue;
 
-        struct p4_spec *spec = read_as("", "\n", 37, many);
+        struct p4_spec *spec = read_as("", "\n", 39, many);
 
-        CHECK_EQUAL(spec != NULL, count == room);
+        CHECK_EQUAL(spec != NULL, count == most);
         p4_spec_free(spec);
     }
-    CHECK_CONTAINS(error.message, "x.spec:33: with this block the spec has over 16384");
+    CHECK_CONTAINS(error.message, message);
     free(many);
+}
+
+TEST(the_limits_on_instructions_are_exact)
+{
+    check_limit("drop\n", P4_MAX_INSTRUCTIONS - 8, ":33: with this block the spec has over 16384");
+    check_limit("jmpeq END m.port 1\ndrop\n", P4_MAX_LOOPS, ":551: one jump backward too many");
 }
 
 /* Under a sanitizer, this also shows that no path of the reader leaks or overruns. */
