@@ -209,7 +209,7 @@ bool p4_text_is_from_p4c(const struct p4_text *text)
     size_t length;
 
     while (p4_text_next_line(&rest, &line, &length)) {
-        if (!length || line[0] == '\r')
+        if (!length)
             continue;
         if (length < strlen("match 0x") || memcmp(line, "match 0x", strlen("match 0x")) != 0 ||
             !has_p4c_numbers(line, length))

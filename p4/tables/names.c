@@ -123,13 +123,14 @@ enum p4_notation p4_notation_guess(const struct p4_param *param)
 {
     static const char *const address_words[] = {"dst", "src",     "dest", "source",
                                                 "ip",  "gateway", NULL};
-    static const char *const number_words[] = {"port", "qp", "id", "index", "class", "group", NULL};
+    static const char *const number_words[] = {"port",  "qp",    "id",  "index", "class",
+                                               "group", "label", "vni", NULL};
     static const char *const amount_words[] = {"time", "stamp", "count", "bytes", "limit", NULL};
     const char *dot = strrchr(param->name, '.');
     const char *name = dot ? dot + 1 : param->name;
-    bool is_address = param->match == P4_LPM || strcasestr(name, "addr") ||
-                      (mentions(name, address_words) && !mentions(name, number_words) &&
-                       !mentions(name, amount_words));
+    bool is_address = strcasestr(name, "addr") ||
+                      ((param->match == P4_LPM || mentions(name, address_words)) &&
+                       !mentions(name, number_words) && !mentions(name, amount_words));
 
     if (param->bytes == 4 && is_address)
         return P4_NOTATION_IPV4;

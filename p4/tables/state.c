@@ -191,6 +191,7 @@ static bool make_workers(struct p4_state *state, uint32_t worker_count)
                    ((size_t)spec->table_count + spec->selector_count) * sizeof(struct p4_gate);
 
     bytes += -bytes % CACHE_LINE_BYTES;
+    state->worker_count = 0;
     state->workers = calloc(worker_count + 1, sizeof(void *));
     while (state->workers && state->worker_count < worker_count) {
         struct p4_worker *worker = aligned_alloc(CACHE_LINE_BYTES, bytes);

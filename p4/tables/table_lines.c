@@ -56,22 +56,21 @@ static bool read_key_field(const struct p4_object *table, const struct p4_param 
 
     key += field->offset;
     mask += field->offset;
-    written[0] = '\0';
-    strncat(written, word, sizeof(written) - 1);
+    p4_excerpt(word, written);
     if (!p4_match_parse(field, word, key, mask, error))
         return false;
     if (is_from_p4c && !mend_p4c_mask(field, key, mask))
         return P4_REFUSE(error,
                          "%s: '%s' is a range, but the compiled table matches only by mask; make "
                          "the key ternary",
-                         field->name, P4_EXCERPT(written));
+                         field->name, written);
     if (field->match == P4_LPM && p4_prefix_length(mask, field->bytes) < 0)
         return P4_REFUSE(error, "%s is lpm, but the mask of '%s' is not ones and then zeros",
-                         field->name, P4_EXCERPT(written));
+                         field->name, written);
     if (field->match == P4_EXACT && table->match != P4_WILDCARD &&
         !is_all(mask, field->bytes, 0xff))
         return P4_REFUSE(error, "%s is exact, so it takes one value and not '%s'", field->name,
-                         P4_EXCERPT(written));
+                         written);
     for (uint32_t i = 0; i < field->bytes; i++)
         key[i] &= mask[i];
     return true;

@@ -175,9 +175,9 @@ bool p4_number_parse(const char *what, const char *word, uint64_t most, uint64_t
     uint8_t value[8];
     enum reading reading = read_number(word, value, sizeof(value));
 
+    *number = load_be64(value);
     if (reading == READ_OCTAL)
         return refuse_reading(&(struct p4_param){.name = what}, word, reading, error);
-    *number = load_be64(value);
     if (reading != READ_WELL || *number > most)
         return P4_REFUSE(error, "%s: '%s' is not a number from 0 to %" PRIu64, what,
                          P4_EXCERPT(word), most);

@@ -63,7 +63,7 @@ bool p4_words_split(struct p4_splitter *splitter, const char *line, size_t lengt
         else
             *words->end++ = to;
         line = copy_word(line, end, &to);
-        joins = to[-2] == '&';
+        joins = line[-1] == '&';
     }
     return true;
 }
@@ -80,12 +80,16 @@ bool p4_text_next_line(struct p4_text *rest, const char **line, size_t *length)
     if (!rest->length)
         return false;
 
-    const char *end = memchr(rest->bytes, '\n', rest->length);
+    const char *start = rest->bytes, *end = start, *limit = start + rest->length;
 
-    *line = rest->bytes;
-    *length = end ? (size_t)(end - rest->bytes) : rest->length;
-    rest->bytes += *length + (end != NULL);
-    rest->length -= *length + (end != NULL);
+    while (end < limit && *end != '\n' && *end != '\r')
+        end++;
+    *line = start;
+    *length = (size_t)(end - start);
+    if (end < limit)
+        end += *end == '\r' && end + 1 < limit && end[1] == '\n' ? 2 : 1;
+    rest->bytes = end;
+    rest->length = (size_t)(limit - end);
     if (*length >= 3 && memcmp(*line, "\xef\xbb\xbf", 3) == 0) {
         *line += 3;
         *length -= 3;

@@ -54,6 +54,7 @@ TEST(a_name_and_a_width_suggest_a_notation)
         {.name = "ipv4.source", .bytes = 4, .notation = P4_NOTATION_IPV4},
         {.name = "ipv6.source", .bytes = 16, .notation = P4_NOTATION_IPV6},
         {.name = "bth.destination_qp", .bytes = 4, .notation = P4_NOTATION_DECIMAL},
+        {.name = "label", .bytes = 4, .match = P4_LPM, .notation = P4_NOTATION_DECIMAL},
         {.name = "next_hop_id", .bytes = 4, .notation = P4_NOTATION_DECIMAL},
         {.name = "ethernet.etherType", .bytes = 2, .notation = P4_NOTATION_HEX},
     };

@@ -76,6 +76,7 @@ TEST(other_objects_have_lines_of_their_own)
 static const char *const refusals[][3] = {
     {"labels", "\n#\nmatch 65536 action drop",
      "e.txt:3: label: '65536' does not fit in 16 bits; the most is 65535"},
+    {"labels", "# one\r# two\r\n\rmatch x", "e.txt:4: "},
     {"labels", "match 0x10000 action drop", "'0x10000' does not fit in 16 bits"},
     {"labels", "match -1 action drop", "label: '-1' is not a number in decimal or after 0x"},
     {"labels", "match 0x action drop", "'0x' is not a number"},
