@@ -54,20 +54,6 @@ static uint64_t mbufs_held_back(const struct switch_params *params, unsigned wor
     return (uint64_t)RTE_MIN(holders, worker_count ? worker_count : 1) * HOLDBACK_MBUFS;
 }
 
-/* A multicast packet keeps its credit until the last copy has left, and all of them may wait. */
-static uint64_t most_copies(const struct switch_params *params)
-{
-    uint32_t copies = 1;
-
-    for (uint32_t run = 0; run < params->lid_count; run++) {
-        uint32_t members = params->port_sets[params->lids[run].port_set].member_count;
-
-        if (lid_is_multicast(params->lids[run].first_lid))
-            copies = RTE_MAX(copies, RTE_MIN(members, params->port_count - 1));
-    }
-    return copies;
-}
-
 /* A packet takes no more mbufs than blocks, and the smallest take one of each. */
 static uint64_t mbufs_of_lanes(const struct switch_params *params)
 {
@@ -81,7 +67,7 @@ static uint64_t mbufs_of_lanes(const struct switch_params *params)
         for (unsigned lane = 0; lane < port->link.lane_count; lane++)
             mbufs += port->link.lanes[lane].buffer_bytes / BLOCK_BYTES;
     }
-    return mbufs * most_copies(params);
+    return mbufs;
 }
 
 bool pool_size_for(const struct switch_params *params, unsigned worker_count, uint64_t *mbufs,

@@ -33,9 +33,11 @@ NOT_INLINE void record_drop(struct pipeline *pipeline, struct packet *packet,
         .priority = packet->priority,
     };
 
-    driver->dropped(
-        driver->context,
-        pipeline->program_stage ? program_undo(pipeline->program_stage, packet) : packet, &record);
+    const struct packet *shown = cause.stored ? cause.stored : packet;
+
+    if (pipeline->program_stage)
+        shown = program_undo(pipeline->program_stage, packet);
+    driver->dropped(driver->context, shown, &record);
 }
 
 HOT_INLINE void discard(struct pipeline *pipeline, struct packet *packet,
@@ -58,7 +60,8 @@ HOT_INLINE void discard(struct pipeline *pipeline, struct packet *packet,
         pipeline->unrecorded_drops[reason]++;
     else if (driver->dropped)
         record_drop(pipeline, packet, *cause, skipped);
-    driver->release(driver->context, packet);
+    if (USUALLY(!cause->stored))
+        driver->release(driver->context, packet);
 }
 
 void drop_packet(struct pipeline *pipeline, struct packet *packet, enum drop_reason reason,

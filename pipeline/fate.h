@@ -16,6 +16,8 @@ void drop_packet_as(struct pipeline *pipeline, struct packet *packet, struct own
 
 /* For a drop with more to say. Its fields are those of a drop_record, and may be 0. */
 struct drop_cause {
+    const struct packet
+        *stored; /* if the packet only stands in for this one, and is not released */
     const char *own_name;
     const char *acl_name;
     uint32_t acl_rule;

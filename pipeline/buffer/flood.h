@@ -10,6 +10,7 @@
 
 struct flood {
     _Atomic unsigned holders;
+    struct packet *stored; /* in the InfiniBand mode: see multicast.h */
 };
 
 /* A flood that the caller holds, or NULL. */

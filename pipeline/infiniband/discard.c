@@ -1,6 +1,7 @@
 #include "pipeline/infiniband/discard.h"
 
 #include "pipeline/fate.h"
+#include "pipeline/infiniband/multicast.h"
 #include "pipeline/infiniband/updates.h"
 
 /* The subnet manager's usual setting for both LocalPhyErrors and OverrunErrors. */
@@ -83,7 +84,7 @@ static void count_at_ingress(struct link *link, enum drop_reason reason, uint64_
 
 static void count_at_egress(struct link_counters *counters, enum drop_reason reason)
 {
-    if (reason == DROP_SL_UNMAPPED)
+    if (reason == DROP_SL_UNMAPPED || reason == DROP_HOST_NO_MEMORY)
         return;
     if (reason == DROP_EGRESS_PKEY_VIOLATION) {
         counters->xmit_constraint_errors++;
@@ -96,13 +97,19 @@ static void count_at_egress(struct link_counters *counters, enum drop_reason rea
     counters->head_lifetime_discards += reason == DROP_HOQ_LIFETIME || reason == DROP_VL_STALLED;
 }
 
-void discard(struct pipeline *pipeline, struct packet *packet, enum drop_reason reason,
-             uint16_t out_port)
+static void count(struct pipeline *pipeline, const struct packet *packet, enum drop_reason reason,
+                  uint16_t out_port)
 {
     if (packet->in_port != NO_PORT)
         count_at_ingress(pipeline->ports[packet->in_port].link, reason, pipeline->now_ps);
     if (out_port != NO_PORT)
         count_at_egress(&pipeline->ports[out_port].link->counters, reason);
+}
+
+void discard(struct pipeline *pipeline, struct packet *packet, enum drop_reason reason,
+             uint16_t out_port)
+{
+    count(pipeline, packet, reason, out_port);
     drop_packet(pipeline, packet, reason, out_port);
 }
 
@@ -114,8 +121,17 @@ void discard_admitted(struct pipeline *pipeline, struct packet *packet, enum dro
                             ? packet_last_bit_ps(pipeline, packet)
                             : pipeline->now_ps;
 
-    if (!packet->flood || flood_let_go(packet->flood))
+    if (!packet->flood) {
         updates_give_back(pipeline, packet->in_port, packet->group, packet_lane_amount(packet),
                           ready_ps);
-    discard(pipeline, packet, reason, out_port);
+        discard(pipeline, packet, reason, out_port);
+        return;
+    }
+    count(pipeline, packet, reason, out_port);
+    drop_packet_for(pipeline, packet,
+                    &(struct drop_cause){
+                        .reason = reason, .out_port = out_port, .stored = packet->flood->stored});
+    if (multicast_let_go(pipeline, packet->flood))
+        updates_give_back(pipeline, packet->in_port, packet->group, packet->cells, ready_ps);
+    free(packet);
 }

@@ -5,6 +5,7 @@
 #include "pipeline/fate.h"
 #include "pipeline/infiniband/discard.h"
 #include "pipeline/infiniband/lane_queue.h"
+#include "pipeline/infiniband/multicast.h"
 #include "pipeline/infiniband/updates.h"
 
 #define REHASH_TRIES 8
@@ -156,16 +157,20 @@ static void multicast(struct pipeline *pipeline, struct packet *packet,
                          NO_PORT);
         return;
     }
-    /* The packet itself goes last, and its hold keeps the flood open until then. */
-    for (unsigned index = 0; index + 1 < count; index++) {
-        struct packet *copy = replicate_packet(pipeline, packet);
+    packet->flood->stored = packet;
+    pipeline->totals.generated += count - 1;
+    for (unsigned index = 0; index < count; index++) {
+        struct packet *stand_in = multicast_make_stand_in(pipeline, packet);
 
-        if (!copy)
-            continue;
-        flood_hold(copy->flood);
-        send_by(pipeline, copy, &pipeline->ports[ports[index]]);
+        if (stand_in)
+            send_by(pipeline, stand_in, &pipeline->ports[ports[index]]);
     }
-    send_by(pipeline, packet, &pipeline->ports[ports[count - 1]]);
+
+    struct packet notes = *packet;
+
+    if (multicast_let_go(pipeline, packet->flood))
+        updates_give_back(pipeline, notes.in_port, notes.group, notes.cells,
+                          packet_last_bit_ps(pipeline, &notes));
 }
 
 NOT_INLINE void forward_otherwise(struct pipeline *pipeline, struct packet *packet, uint16_t dlid)

@@ -8,6 +8,7 @@ pipeline_sources += files(
   'forward.c',
   'lane_queue.c',
   'link.c',
+  'multicast.c',
   'params_check.c',
   'receive.c',
   'report.c',

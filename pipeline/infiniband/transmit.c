@@ -1,14 +1,16 @@
 #include "pipeline/infiniband/transmit.h"
 
 #include "pipeline/infiniband/crc.h"
+#include "pipeline/infiniband/discard.h"
 #include "pipeline/infiniband/infiniband.h"
 #include "pipeline/infiniband/lane_queue.h"
+#include "pipeline/infiniband/multicast.h"
 #include "pipeline/infiniband/starvation.h"
 #include "pipeline/infiniband/updates.h"
 
 HOT_INLINE void finish(struct pipeline *pipeline, struct leaving *leaving)
 {
-    if (USUALLY(!leaving->flood) || flood_let_go(leaving->flood))
+    if (USUALLY(!leaving->flood) || multicast_let_go(pipeline, leaving->flood))
         updates_give_back(pipeline, leaving->in_port, leaving->lane, leaving->amount,
                           pipeline->now_ps);
     leaving->amount = 0;
@@ -68,11 +70,28 @@ HOT_INLINE void watch(struct pipeline *pipeline, struct port *port, unsigned num
             is_marked);
 }
 
+/* NULL if it was a stand-in, and there was no memory for its copy. */
+HOT_INLINE struct packet *take_real(struct pipeline *pipeline, struct port *port, unsigned number)
+{
+    struct packet *packet = lane_queue_take(port, number);
+    struct packet *real = USUALLY(!packet->flood) ? packet : multicast_make_real(pipeline, packet);
+
+    if (RARELY(!real)) {
+        discard_admitted(pipeline, packet, DROP_HOST_NO_MEMORY, port->index);
+        starvation_review(port, number, pipeline->now_ps);
+    }
+    return real;
+}
+
 HOT_INLINE void send_from_lane(struct pipeline *pipeline, struct port *port, unsigned number)
 {
     struct link *link = port->link;
     struct lane *lane = &link->lanes[number];
-    struct packet *packet = lane_queue_take(port, number);
+    struct packet *packet = take_real(pipeline, port, number);
+
+    if (RARELY(!packet))
+        return;
+
     uint8_t *lrh = packet_data(packet);
     uint32_t bytes = packet_length(packet);
     bool is_marked =

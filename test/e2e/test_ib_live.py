@@ -179,7 +179,7 @@ def test_changes_under_load_lose_nothing(bed):
 
 @pytest.mark.slow
 def test_a_full_buffer_of_small_multicast_packets_fits_the_machine(bed):
-    """The device holds all the credit while the switch is stopped, and the pool every copy."""
+    """The device holds all the credit while the switch is stopped, and the pool every packet."""
     cable(bed, *(f"a{number} h{number}" for number in range(1, 6)))
     devices = [f"packet:a{number}" for number in range(1, 6)]
     more = "[port ib1]\nvls = 15\nvl_buffer = 128KiB\n[port ib2-5]\nspeed = 1K\nflow_control = off"

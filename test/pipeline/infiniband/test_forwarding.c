@@ -268,10 +268,12 @@ TEST(copies_that_find_no_memory_are_counted_and_cost_no_credit)
 
     rig->driver.out_of_memory = true;
     rig_receive(rig, 0, PACKET(.dlid = GROUP_LID));
-    rig->driver.out_of_memory = false;
     rig_wait(rig, SETTLE_PS);
-    CHECK_EQUAL(rig_look(rig)->drops[DROP_HOST_NO_MEMORY], 3);
-    CHECK_EQUAL(__builtin_popcountll(data_ports(rig)), 1);
+    rig->driver.out_of_memory = false;
+    rig_wait(rig, SETTLE_PS + 10 * PS_PER_US);
+    CHECK_EQUAL(data_ports(rig), 0);
+    for (unsigned port = 1; port < 5; port++)
+        CHECK_EQUAL(rig_look(rig)->ports[port].counters.tx_dropped, 1);
     CHECK_EQUAL(last_update(rig, 0, 0).fccl, BUFFER_BLOCKS + 1);
     finish_empty(rig);
 }
