@@ -104,8 +104,11 @@ bool load_preset(struct compiler *compiler, enum qos_id qos)
 static bool compile_switch(struct compiler *compiler)
 {
     struct switch_draft draft;
+    struct telemetry_params *telemetry = &draft.global.telemetry;
 
-    if (!draft_switch(compiler, &draft))
+    if (!draft_switch(compiler, &draft) ||
+        !draft_start(compiler, SECTION_TELEMETRY, telemetry, sizeof(*telemetry)) ||
+        !draft_apply(compiler, store_find(compiler->config, SECTION_TELEMETRY, ""), telemetry))
         return false;
     memcpy(&compiler->params->global, &draft.global, sizeof(draft.global));
     return load_preset(compiler, draft.qos);
@@ -150,8 +153,10 @@ static bool compile_ethernet(struct compiler *compiler)
               compile_static_macs(compiler) && compile_neighbors(compiler) &&
               compile_routes(compiler) && compile_program(compiler);
 
-    if (ok && compiler->warnings)
+    if (ok && compiler->warnings) {
         advise_on_buffer(compiler);
+        advise_on_watchdog(compiler);
+    }
     return ok;
 }
 
@@ -171,9 +176,9 @@ static struct switch_params *compile(struct compiler *compiler, struct live_para
     compiler->params = compiler_allocate(compiler, 1, sizeof(*compiler->params));
 
     bool ok = compiler->params && compile_mode(compiler) && compile_switch(compiler) &&
-              compile_ports(compiler) && compile_lanes(compiler) && compile_slowdown(compiler) &&
-              compile_devices(compiler, live) && compile_host_interfaces(compiler, live) &&
-              derive_identity(compiler) &&
+              compile_ports(compiler) && compile_lanes(compiler) && compile_watchdog(compiler) &&
+              compile_slowdown(compiler) && compile_devices(compiler, live) &&
+              compile_host_interfaces(compiler, live) && derive_identity(compiler) &&
               (compiler->mode == MODE_ETHERNET ? compile_ethernet : compile_infiniband)(compiler);
 
     config_free(compiler->preset);

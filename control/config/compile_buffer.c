@@ -138,6 +138,7 @@ static bool compile_queue(struct compiler *compiler, unsigned number)
             !check_ramp(compiler, port, number, &draft.queue.ecn, "ecn_min", "ecn_max") ||
             !check_ramp(compiler, port, number, &draft.queue.wred, "wred_min", "wred_max"))
             return false;
+        compiler_stretch(compiler, &draft.queue.watch.latency_ps);
         memcpy(&compiler->params->ports[port].queues[number], &draft.queue, sizeof(draft.queue));
     }
     return true;

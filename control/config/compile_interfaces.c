@@ -67,6 +67,7 @@ static bool compile_vlan(struct compiler *compiler, const struct section *sectio
         return false;
     interface->vlan = (uint16_t)strtoul(section->name, NULL, 10);
     interface->mtu_bytes = draft.mtu_bytes;
+    interface->disabled = !draft.enabled;
     if (!vlan_has_port(compiler->params, interface->vlan))
         warn_at(compiler, (struct place){section, NULL},
                 "no port is in VLAN %u; name it in a port's untagged_vlan or tagged_vlans",

@@ -107,6 +107,7 @@ static bool compile_lane(struct compiler *compiler, uint16_t port, unsigned numb
                        &lane->buffer_bytes))
         return false;
     lane->far_buffer_bytes = draft.far_buffer_bytes ? draft.far_buffer_bytes : lane->buffer_bytes;
+    lane->watch = draft.watch;
     lane->far_drain_bps = draft.far_drain_bps;
     return settle_buffer(
         compiler, port, number,

@@ -143,7 +143,7 @@ bool compile_devices(struct compiler *compiler, struct live_params *live)
     struct live_params compiled;
 
     memset(&compiled, 0, sizeof(compiled));
-    if (!compile_dataplane(compiler, &compiled))
+    if (!compile_dataplane(compiler, &compiled) || !compile_export(compiler, &compiled))
         return false;
     for (uint32_t port = 0; port < count; port++)
         if (!check_device(compiler, (uint16_t)port) ||

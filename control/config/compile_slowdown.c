@@ -13,6 +13,11 @@ static void stretch(uint64_t *duration_ps, uint32_t slowdown)
         *duration_ps > MAX_DURATION_PS / slowdown ? MAX_DURATION_PS : *duration_ps * slowdown;
 }
 
+void compiler_stretch(const struct compiler *compiler, uint64_t *duration_ps)
+{
+    stretch(duration_ps, compiler->params->global.slowdown);
+}
+
 static void slow_link(struct link_params *link, uint32_t slowdown)
 {
     stretch(&link->update_period_ps, slowdown);
@@ -20,6 +25,7 @@ static void slow_link(struct link_params *link, uint32_t slowdown)
     for (unsigned lane = 0; lane < link->lane_count; lane++) {
         uint64_t *drain_bps = &link->lanes[lane].far_drain_bps;
 
+        stretch(&link->lanes[lane].watch.latency_ps, slowdown);
         /* Rounded up, as 0 would mean never. */
         if (*drain_bps != DRAIN_AT_ONCE)
             *drain_bps = (*drain_bps + slowdown - 1) / slowdown;
@@ -66,10 +72,13 @@ bool compile_slowdown(struct compiler *compiler)
         port->speed_bps /= slowdown;
         port->cable_mm *= slowdown;
         slow_link(&port->link, slowdown);
+        stretch(&port->watchdog.detect_ps, slowdown);
+        stretch(&port->watchdog.restore_ps, slowdown);
     }
     stretch(&global->latency_ps, slowdown);
     stretch(&global->infiniband.lifetime_ps, slowdown);
     stretch(&global->flowlet_gap_ps, slowdown);
+    stretch(&global->telemetry.flow_idle_ps, slowdown);
     stretch(&global->mac_ageing_ps, slowdown);
     stretch(&global->neighbor_timeout_ps, slowdown);
     return true;

@@ -51,8 +51,10 @@ struct compiler {
 bool compile_mode(struct compiler *compiler);
 bool compile_ports(struct compiler *compiler);
 bool compile_lanes(struct compiler *compiler);
+bool compile_watchdog(struct compiler *compiler);
 bool compile_slowdown(struct compiler *compiler);
 bool compile_devices(struct compiler *compiler, struct live_params *live);
+bool compile_export(struct compiler *compiler, struct live_params *live);
 bool compile_host_interfaces(struct compiler *compiler, struct live_params *live);
 bool compile_priorities(struct compiler *compiler);
 bool compile_buffer(struct compiler *compiler);
@@ -65,6 +67,7 @@ bool compile_program(struct compiler *compiler);
 bool compile_lane_maps(struct compiler *compiler);
 bool compile_lids(struct compiler *compiler);
 void advise_on_buffer(struct compiler *compiler);
+void advise_on_watchdog(struct compiler *compiler);
 void advise_on_links(struct compiler *compiler);
 
 /* As config_compile, but leaves out the P4 program, whose files may be gone. */
@@ -79,8 +82,13 @@ bool draft_apply_named(struct compiler *compiler, enum section_kind kind, const 
                        void *draft);
 /* Starts and fills in the draft of [switch], and chooses the profile. */
 bool draft_switch(struct compiler *compiler, struct switch_draft *draft);
+/* Likewise for the watchdog of one port, or with "" of those that have no section. */
+bool draft_watchdog(struct compiler *compiler, const char *port, struct watchdog_draft *draft);
 bool load_preset(struct compiler *compiler, enum qos_id qos);
 bool require_keys(struct compiler *compiler, const struct section *section);
+
+/* Multiplies a time by the switch's slowdown. */
+void compiler_stretch(const struct compiler *compiler, uint64_t *duration_ps);
 
 /* Works out an InfiniBand port's link from the rest of its draft. */
 void settle_link(const struct section *section, bool is_live, struct port_draft *draft);

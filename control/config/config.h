@@ -10,6 +10,9 @@
 #include "p4/stage/bundle.h"
 #include "pipeline/params.h"
 
+/* The number of the rule that stands for an access list's `default`, after all the others. */
+#define ACL_DEFAULT_RULE UINT32_MAX
+
 struct config;
 
 /* These refuse unknown sections and keys, and bad values. Whether the whole works is for compile.

@@ -55,13 +55,19 @@ static bool is_written(const struct subject *subject, const struct key *key)
     return bears_on(subject->written[0], key) || bears_on(subject->written[1], key);
 }
 
+/* The watchdog is turned on by its section alone. */
+static bool is_implied(const struct key *key)
+{
+    return key == schema_find_key(SECTION_WATCHDOG, "enabled");
+}
+
 /* Most sections only adjust what is there anyway. These make something. */
 static bool makes_something(enum section_kind kind)
 {
     for (size_t index = 0; index < schema[kind].key_count; index++)
         if (schema[kind].keys[index].required)
             return true;
-    return schema[kind].needs_no_key;
+    return schema[kind].needs_no_key && kind != SECTION_WATCHDOG;
 }
 
 static bool is_present(const struct compiler *side, const struct subject *subject)
@@ -113,11 +119,12 @@ static bool reaches_a_port(const struct comparison *comparison, const struct sub
     const struct switch_params *params = comparison->sides[0].params;
     char name[SECTION_NAME_BYTES];
 
-    if (subject->kind == SECTION_PORT || !schema[subject->kind].syntax->starts_with_port ||
-        strchr(subject->name, ' '))
+    if (!schema[subject->kind].syntax->starts_with_port ||
+        section_port(subject->written[subject->written[0] == NULL], name))
         return true;
     for (uint32_t port = 0; port < params->port_count; port++) {
-        snprintf(name, sizeof(name), "%s %s", params->ports[port].name, subject->name);
+        snprintf(name, sizeof(name), "%s%s%s", params->ports[port].name,
+                 subject->name[0] ? " " : "", subject->name);
 
         struct subject own = subject_named(comparison, subject->kind, name);
 
@@ -166,8 +173,8 @@ static bool compare_keys(struct comparison *comparison, const struct subject *su
         if (!effective_draft(&comparison->sides[side], subject->kind, subject->name, &drafts[side]))
             return false;
     for (const struct key *key = form->keys; key < form->keys + form->key_count; key++)
-        if (is_written(subject, key) && reaches_a_port(comparison, subject, key) &&
-            !is_idle_preset(comparison, key) &&
+        if ((is_written(subject, key) || is_implied(key)) &&
+            reaches_a_port(comparison, subject, key) && !is_idle_preset(comparison, key) &&
             !settle(comparison, subject, key->name,
                     effective_value(&comparison->sides[0], key, &drafts[0], subject->written[0]),
                     effective_value(&comparison->sides[1], key, &drafts[1], subject->written[1])))

@@ -155,7 +155,8 @@ static bool continues_header(const struct header *header, const char *word)
         return header->word_count < syntax->min_words;
     if (is_digit(word[0]))
         return true;
-    return syntax == &named_by_ports_and_pool && !schema_find_key(header->kind, word);
+    return (syntax == &named_by_ports_and_pool || syntax == &named_by_some_ports) &&
+           !schema_find_key(header->kind, word);
 }
 
 static bool read_removal(struct removal *removal, char *words, struct error *error)

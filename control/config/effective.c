@@ -127,6 +127,8 @@ bool effective_draft(struct compiler *compiler, enum section_kind kind, const ch
 
     if (kind == SECTION_SWITCH)
         return resolve_switch(compiler, &draft->a_switch);
+    if (kind == SECTION_WATCHDOG)
+        return draft_watchdog(compiler, name, &draft->watchdog);
     if (!draft_start(compiler, kind, draft, sizeof(*draft)) ||
         (after_port && !draft_apply_named(compiler, kind, after_port + 1, draft)) ||
         !draft_apply_named(compiler, kind, name, draft))

@@ -80,9 +80,28 @@ struct kernel_route_params {
     uint8_t eligible; /* enum eligible */
 };
 
+#define HTTP_HOSTS_BYTES 1024
+
+struct http_params {
+    struct ip_address address;
+    uint16_t port;                /* 0 for off */
+    char hosts[HTTP_HOSTS_BYTES]; /* names, parted by commas or spaces */
+};
+
+struct sflow_params {
+    struct ip_address collector;
+    struct ip_address agent; /* family 0 for the address that datagrams leave from */
+    uint16_t port;           /* 0 for off */
+    uint8_t sends_drops;
+    uint32_t sample_rate;        /* one packet in so many; 0 for none */
+    uint32_t counter_interval_s; /* 0 for none */
+};
+
 struct live_params {
     struct device_params devices[MAX_LIVE_PORTS]; /* as switch_params.ports */
     struct kernel_route_params kernel_routes;
+    struct http_params http;
+    struct sflow_params sflow;
     uint64_t poll_gap_ps; /* or POLL_GAP_AUTO */
     uint16_t cpus[MAX_WORKERS];
     uint16_t cpu_count; /* 0 for the last CPU that the process may use */

@@ -177,12 +177,13 @@ const struct name_syntax named_by_nothing = {.expand = expand_nothing};
 static bool expand_port_list(const char *const *words, size_t count, const struct name_sink *sink,
                              struct error *error)
 {
-    (void)count;
-    return emit(words[0], "", sink, error);
+    return emit(count ? words[0] : NULL, "", sink, error);
 }
 
 const struct name_syntax named_by_ports = {expand_port_list, 1, 1, .starts_with_port = true,
                                            .starts_with_range = true};
+
+const struct name_syntax named_by_some_ports = {expand_port_list, 0, 1, .starts_with_port = true};
 
 static bool expand_classes(const char *const *words, size_t count, const struct name_sink *sink,
                            struct error *error)

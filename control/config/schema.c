@@ -77,6 +77,10 @@ static const struct key switch_keys[] = {
      .fallback = "50",
      ETHERNET(NO_ADDRESSES),
      .help = "How many of each may be sent at once."},
+    {"interface_loopback", &type_choice, SWITCH(drops_interface_loopback),
+     CHOICES({"forward", false}, {"drop", true}), .fallback = "forward",
+     ETHERNET(NO_ADDRESSES),
+     .help = "What becomes of a packet that is routed back out of the interface that it came in by."},
     {"adaptive_thresholds", &type_thresholds, SWITCH(adaptive_thresholds_bytes),
      .max = MAX_BUFFER_BYTES, .fallback = "48KB, 96KB, 384KB",
      ETHERNET("adaptive routing takes the port with the shortest wait"),
@@ -207,6 +211,14 @@ static const struct key group_keys[] = {
              "_max`."},                                                                           \
     {#ramp, &type_flag, QUEUE(ramp.enabled), .fallback = "off", .help = (help_text)}
 
+#define WATCH_KEYS(draft, member)                                                                 \
+    {"congestion_threshold", &type_size, FIELD(draft, member.congestion_bytes), .min = 1,         \
+     .max = MAX_BUFFER_BYTES, CHOICES({"off", 0}), .fallback = "off",                             \
+     .help = "A deeper egress queue makes a notice, and no other until it has fallen to half."},  \
+    {"latency_threshold", &type_duration, FIELD(draft, member.latency_ps), .min = PS_PER_NS,      \
+     .max = MAX_DURATION_PS, CHOICES({"off", 0}), .fallback = "off",                              \
+     .help = "A packet that has been in the switch for longer when it leaves makes a notice."}
+
 static const struct key queue_keys[] = {
     {"pool", &type_pool, FIELD(queue_draft, pool), .fallback = "egress",
      .help = "The egress pool that it draws on."},
@@ -221,6 +233,7 @@ static const struct key queue_keys[] = {
      .fallback = "dequeue",
      .help = "Whether ECN looks at the queue as a packet leaves it, or as it joins."},
     RAMP_KEYS(wred, "dropped", "Drops lossy packets as they arrive, but not those that ECN can mark."),
+    WATCH_KEYS(queue_draft, queue.watch),
 };
 
 static const struct key port_pool_keys[] = {
@@ -233,6 +246,8 @@ static const struct key vlan_keys[] = {
     {"mtu", &type_byte_count, FIELD(vlan_draft, mtu_bytes), .min = MIN_MTU_BYTES,
      .max = MAX_MTU_BYTES, .fallback = "9216",
      .help = "The largest IP packet that is routed into the VLAN."},
+    {"enabled", &type_flag, FIELD(vlan_draft, enabled), .fallback = "on",
+     .help = "With `off`, nothing is routed into or out of the VLAN. It is still bridged."},
 };
 
 static const struct key fdb_keys[] = {
@@ -241,8 +256,8 @@ static const struct key fdb_keys[] = {
 };
 
 static const struct key neighbor_keys[] = {
-    {"mac", &type_mac, FIELD(neighbor_draft, mac), .required = true,
-     .help = "The neighbor's MAC address."},
+    {"mac", &type_mac, FIELD(neighbor_draft, mac), CHOICES({"blackhole", 0}), .required = true,
+     .help = "The neighbor's MAC address. Packets for a `blackhole` are dropped."},
 };
 
 #define BALANCE_KEYS(draft)                                                                        \
@@ -286,6 +301,7 @@ static const struct key lane_keys[] = {
      CHOICES({"unlimited", DRAIN_AT_ONCE}), .fallback = "unlimited",
      .help = "In replay, how fast that host empties the lane's buffer. With 0 it never returns "
              "credit."},
+    WATCH_KEYS(lane_params, watch),
 };
 
 static const struct key lane_map_keys[] = {
@@ -339,6 +355,17 @@ const struct section_schema schema[SECTION_KIND_COUNT] = {
         "dataplane", "[dataplane]", "[dataplane]", &named_by_nothing, KEYS(dataplane_keys),
         .max_count = 1,
         .help = "How a live switch uses the machine. Replay ignores it."},
+    [SECTION_TELEMETRY] = {
+        "telemetry", "[telemetry]", "[telemetry]", &named_by_nothing, telemetry_keys,
+        TELEMETRY_KEY_COUNT, .max_count = 1,
+        .help = "What the switch measures and records, beyond its counters."},
+    [SECTION_HTTP] = {
+        "http", "[http]", "[http]", &named_by_nothing, http_keys, HTTP_KEY_COUNT, .max_count = 1,
+        .help = "Makes a live switch serve Prometheus metrics and read-only JSON. Replay ignores it."},
+    [SECTION_SFLOW] = {
+        "sflow", "[sflow]", "[sflow]", &named_by_nothing, sflow_keys, SFLOW_KEY_COUNT,
+        .max_count = 1,
+        .help = "Makes a live switch send sFlow version 5 to a collector. Replay ignores it."},
     [SECTION_PORT] = {
         "port", "[port PORTS]", "[port swp1-8]", &named_by_ports, port_keys, PORT_KEY_COUNT,
         .max_count = MAX_PORTS, .needs_no_key = true,
@@ -373,6 +400,11 @@ const struct section_schema schema[SECTION_KIND_COUNT] = {
         ETHERNET(NO_SHARED_BUFFER),
         .help = "What a whole port may hold in one pool. Under such a limit, the `alpha` of its "
                 "queues or groups multiplies what is left of the port's limit."},
+    [SECTION_WATCHDOG] = {
+        "watchdog", "[watchdog [PORTS]]", "[watchdog swp1-4]", &named_by_some_ports, watchdog_keys,
+        WATCHDOG_KEY_COUNT, .max_count = MAX_PORTS + 1, .needs_no_key = true,
+        ETHERNET("a lane that gets no credit is drained by a port's hoq_lifetime"),
+        .help = "Turns the PFC watchdog on for some ports or for all, even with no keys."},
     [SECTION_VLAN] = {
         "vlan", "[vlan N]", "[vlan 10]", &named_by_vlans, KEYS(vlan_keys), .max_count = MAX_VLAN,
         ETHERNET(NO_VLANS),

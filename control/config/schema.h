@@ -17,12 +17,16 @@
 enum section_kind {
     SECTION_SWITCH,
     SECTION_DATAPLANE,
+    SECTION_TELEMETRY,
+    SECTION_HTTP,
+    SECTION_SFLOW,
     SECTION_PORT,
     SECTION_PRIORITY,
     SECTION_POOL,
     SECTION_GROUP,
     SECTION_QUEUE,
     SECTION_PORT_POOL,
+    SECTION_WATCHDOG,
     SECTION_VLAN,
     SECTION_FDB,
     SECTION_NEIGHBOR,
@@ -66,6 +70,17 @@ struct dataplane_draft {
     uint8_t idle;
 };
 
+struct http_draft {
+    struct http_params http;
+    uint8_t enabled;
+};
+
+struct sflow_draft {
+    struct sflow_params sflow;
+    uint64_t counter_interval_ps;
+    uint8_t enabled;
+};
+
 enum pkey_check {
     PKEY_CHECK_IN = 1 << 0,
     PKEY_CHECK_OUT = 1 << 1,
@@ -106,8 +121,14 @@ struct port_pool_draft {
     struct quota_params quota;
 };
 
+struct watchdog_draft {
+    struct watchdog_params watchdog;
+    uint8_t enabled;
+};
+
 struct vlan_draft {
     uint32_t mtu_bytes;
+    uint8_t enabled;
     struct address_list addresses;
 };
 
@@ -116,7 +137,7 @@ struct fdb_draft {
 };
 
 struct neighbor_draft {
-    struct mac mac;
+    struct mac mac; /* zero for a blackhole */
 };
 
 struct route_draft {
@@ -140,12 +161,16 @@ struct file_draft {
 union any_draft {
     struct switch_draft a_switch;
     struct dataplane_draft dataplane;
+    struct http_draft http;
+    struct sflow_draft sflow;
     struct port_draft port;
     struct priority_draft priority;
     struct pool_draft pool;
     struct group_draft group;
     struct queue_draft queue;
     struct port_pool_draft port_pool;
+    struct watchdog_draft watchdog;
+    struct telemetry_params telemetry;
     struct vlan_draft vlan;
     struct fdb_draft fdb;
     struct neighbor_draft neighbor;

@@ -159,7 +159,6 @@ const struct key port_keys[] = {
      .help = "Sets FECN even when the queue is due to a want of credit, as the victim mask does. It "
              "suits a port that faces a host."},
     {"bit_error_rate", &type_error_rate, LINK(error_rate), .max = MAX_ERROR_RATE, .fallback = "0",
-     INFINIBAND("links make no errors"),
      .help = "The chance that a bit which the port receives is wrong, such as `1e-9`. Its packet "
              "is then lost."},
     {"credit_update_period", &type_duration, LINK(update_period_ps), .min = PS_PER_US,

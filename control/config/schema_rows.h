@@ -29,6 +29,11 @@
 #define NO_PROGRAMS "packets go straight to the forwarding tables, and no P4 program runs"
 #define NO_FECN "congestion is marked by ECN, set in [queue N]"
 
+/* Of the tables that have files of their own. */
 #define PORT_KEY_COUNT 39
+#define TELEMETRY_KEY_COUNT 5
+#define HTTP_KEY_COUNT 4
+#define SFLOW_KEY_COUNT 7
+#define WATCHDOG_KEY_COUNT 4
 
-extern const struct key port_keys[];
+extern const struct key port_keys[], telemetry_keys[], http_keys[], sflow_keys[], watchdog_keys[];

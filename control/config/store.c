@@ -246,7 +246,7 @@ bool section_port(const struct section *section, char port[NAME_BYTES])
     const struct name_syntax *syntax = schema[section->kind].syntax;
     size_t length = strcspn(section->name, " ");
 
-    if (!syntax->starts_with_port || (syntax->max_words > 1 && !section->name[length]))
+    if (!syntax->starts_with_port || !length || (syntax->max_words > 1 && !section->name[length]))
         return false;
     memcpy(port, section->name, length);
     port[length] = '\0';

@@ -128,6 +128,10 @@ extern const struct value_type type_path;       /* char[PATH_BYTES], made absolu
 extern const struct value_type type_words;      /* no field: another parser reads them */
 extern const struct value_type type_interface;  /* char[INTERFACE_NAME_BYTES] */
 
+extern const struct value_type type_own_address;  /* struct ip_address */
+extern const struct value_type type_host_address; /* struct ip_address */
+extern const struct value_type type_host_names;   /* char[HTTP_HOSTS_BYTES] */
+
 extern const struct value_type type_destinations;    /* struct linux_prefixes */
 extern const struct value_type type_transport_ports; /* struct linux_ports */
 

@@ -1,6 +1,7 @@
 /* The kinds of cell that all tables share. */
 #include "control/view/table.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "control/view/units.h"
@@ -31,7 +32,7 @@ static void write_speed(const json_t *value, char text[CELL_BYTES])
 
 static void write_time_ns(const json_t *value, char text[CELL_BYTES])
 {
-    units_time((uint64_t)json_integer_value(value), text);
+    units_time((uint64_t)llround(json_number_value(value)), text);
 }
 
 static void write_time_ms(const json_t *value, char text[CELL_BYTES])

@@ -24,7 +24,8 @@ static json_t *flow_control_json(const struct link_params *link, const struct la
         COUNTER(counters, stalls), COUNTER(counters, fecn_marked), COUNTER(lane, buffer_blocks),
         COUNTER(lane, used_blocks), COUNTER(lane, peak_used_blocks), COUNTER(lane, granted_blocks),
         COUNTER(counters, healed_blocks), COUNTER(lane, fctbs), COUNTER(lane, fccl_received),
-        COUNTER(lane, abr), COUNTER(lane, fccl_sent));
+        COUNTER(lane, abr), COUNTER(lane, fccl_sent), COUNTER(&lane->watch, congestion_events),
+        COUNTER(&lane->watch, late_packets));
 }
 
 static json_t *lane_json(const struct link_params *link, const struct link_snapshot *snapshot,
@@ -121,6 +122,18 @@ static const struct table_spec queues_table = {
         },
 };
 
+static const struct table_spec thresholds_table = {
+    .title = "Thresholds passed",
+    .rows = {"ports", "*", "vls", "*"},
+    .columns =
+        {
+            {"PORT", FIELD_KEY, &as_text, 0},
+            {"VL", "vl", &as_count, 0},
+            {"TIMES CONGESTED", "congestion_events", &as_count, COLUMN_ACTIVITY},
+            {"LATE PKTS", "late_packets", &as_count, COLUMN_ACTIVITY},
+        },
+};
+
 static const struct table_spec buffers_table = {
     .title = "Receive buffers",
     .rows = {"ports", "*", "vls", "*"},
@@ -141,6 +154,6 @@ static const struct table_spec buffers_table = {
 
 const struct view_format credits_format = {fields, .tables = {&credits_table},
                                            .if_slowed = IF_SLOWED};
-const struct view_format lane_queues_format = {fields, .tables = {&queues_table},
+const struct view_format lane_queues_format = {fields, .tables = {&queues_table, &thresholds_table},
                                                .if_slowed = IF_SLOWED};
 const struct view_format lane_buffers_format = {fields, .tables = {&buffers_table}};

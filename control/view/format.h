@@ -39,7 +39,7 @@ struct view_format {
     struct view_rows rows; /* may be left out */
     const struct table_spec *tables[MAX_VIEW_TABLES];
     const char *if_slowed; /* a note under the tables of a view that has the field SLOWDOWN */
-    void (*print)(const json_t *page, bool all, FILE *out); /* for text that is no table */
+    void (*print)(const json_t *page, bool all, FILE *out); /* each page, if it is no table */
     const char *note; /* all there is to a view that is for the other mode */
 };
 
@@ -54,10 +54,10 @@ static inline const struct view_format *view_format_in(const struct view *view, 
 
 extern const struct view_format ports_format, queues_format, pfc_format, buffer_format,
     routes_format, ecmp_format, fdb_format, neighbors_format, drops_format, design_format,
-    xdp_format;
+    xdp_format, latency_format, histograms_format, flows_format, watchdog_format, notices_format;
 extern const struct view_format infiniband_ports_format, credits_format, lane_queues_format,
     lane_buffers_format, counters_format, lids_format, infiniband_drops_format,
-    infiniband_design_format;
+    infiniband_design_format, lane_latency_format, lane_histograms_format;
 
 /* Parts that several views, or a view and the report, share. NULL means that memory ran out. */
 enum port_part {
@@ -86,6 +86,11 @@ json_t *with_timing(json_t *page, const struct view_source *source);
 json_t *packets_json(const struct packet_totals *totals);
 json_t *drop_counts_json(const struct snapshot *snapshot);
 json_t *used_ecmp_groups_json(const struct snapshot *snapshot);
+json_t *notice_counts_json(const uint64_t counts[NOTICE_KIND_COUNT]);
+json_t *histograms_json(const struct snapshot *snapshot);
+/* Each of these two gives several fields, to be merged into a page. */
+json_t *quantiles_json(const struct snapshot *snapshot);
+json_t *flows_json(const struct snapshot *snapshot);
 const char *balance_name(enum balance balance);
 
 extern const struct table_spec buffer_division_table, nics_table, nic_counters_table;
@@ -94,6 +99,11 @@ extern const struct table_spec workers_table, timing_warnings_table;
 static inline uint64_t amount_bytes(const struct global_params *global, amount_t amount)
 {
     return (uint64_t)amount[CELLS] * global->cell_bytes;
+}
+
+static inline json_t *nanoseconds_json(uint64_t ps)
+{
+    return json_real((double)ps / (double)PS_PER_NS);
 }
 
 /* NULL for NO_PORT. */

@@ -82,7 +82,10 @@ static json_t *take_neighbor(struct view_cursor *cursor)
     const struct switch_params *params = cursor->source.snapshot->params;
     const struct neighbor_snapshot *entry =
         (const struct neighbor_snapshot *)cursor->items + cursor->next++;
-    bool has_mac = entry->state != NEIGHBOR_INCOMPLETE && entry->state != NEIGHBOR_FAILED;
+    bool is_blackhole =
+        entry->state == NEIGHBOR_STATIC && mac_equal(&entry->mac, &(struct mac){{0}});
+    bool has_mac =
+        entry->state != NEIGHBOR_INCOMPLETE && entry->state != NEIGHBOR_FAILED && !is_blackhole;
     const char *origin = entry->state == NEIGHBOR_STATIC ? "config" : "learned";
     char address[IP_TEXT_BYTES];
     char mac[MAC_TEXT_BYTES];
@@ -91,7 +94,7 @@ static json_t *take_neighbor(struct view_cursor *cursor)
     return BUILD_OBJECT(TEXT("address", ip_format(&entry->address, address)),
                         TEXT("mac", has_mac ? mac_format(&entry->mac, mac) : NULL),
                         TEXT("interface", interface_format(params, entry->interface, name)),
-                        TEXT("state", states[entry->state]),
+                        TEXT("state", is_blackhole ? "blackhole" : states[entry->state]),
                         TEXT("origin", entry->from_kernel ? "kernel" : origin),
                         VALUE("age_ms", age_json(entry->state == NEIGHBOR_STATIC, entry->age_ps)));
 }

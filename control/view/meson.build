@@ -13,8 +13,11 @@ control_view_sources = files(
   'drop_reference.c',
   'drops.c',
   'ecmp.c',
+  'flows.c',
+  'histograms.c',
   'hosts.c',
   'lids.c',
+  'notices.c',
   'p4.c',
   'p4_state.c',
   'pfc.c',
@@ -26,6 +29,7 @@ control_view_sources = files(
   'timing.c',
   'units.c',
   'view.c',
+  'watchdog.c',
   'xdp.c',
 )
 

@@ -21,7 +21,9 @@ static json_t *counters_json(const struct port_params *params, const struct port
                                       : json_null()),
         NUMBER("mtu_bytes", params->mtu_bytes), COUNTER(counters, rx_packets),
         COUNTER(counters, rx_bytes), COUNTER(counters, rx_dropped), COUNTER(counters, tx_packets),
-        COUNTER(counters, tx_bytes), COUNTER(counters, tx_dropped), COUNTER(counters, ecn_marked));
+        COUNTER(counters, tx_bytes), COUNTER(counters, tx_dropped), COUNTER(counters, ecn_marked),
+        COUNTER(counters, bit_errors), COUNTER(counters, crc_errors),
+        COUNTER(counters, state_changes));
 }
 
 /* The counts of pauses are in every report, whatever the mode. */
@@ -99,8 +101,21 @@ static const struct table_spec ports_table = {
         },
 };
 
+static const struct table_spec faults_table = {
+    .title = "Link faults",
+    .rows = {"ports", "*"},
+    .columns =
+        {
+            {"PORT", FIELD_KEY, &as_text, 0},
+            {"UP/DOWN CHANGES", "state_changes", &as_count, COLUMN_ACTIVITY},
+            {"BIT ERRORS", "bit_errors", &as_count, COLUMN_ACTIVITY},
+            {"CRC ERRORS", "crc_errors", &as_count, COLUMN_ACTIVITY},
+        },
+};
+
 const struct view_format ports_format = {
-    fields, .tables = {&ports_table, &nics_table, &nic_counters_table}, .if_slowed = IF_SLOWED};
+    fields, .tables = {&ports_table, &faults_table, &nics_table, &nic_counters_table},
+    .if_slowed = IF_SLOWED};
 
 static const struct table_spec infiniband_ports_table = {
     .rows = {"ports", "*"},
@@ -123,5 +138,5 @@ static const struct table_spec infiniband_ports_table = {
 };
 
 const struct view_format infiniband_ports_format = {
-    fields, .tables = {&infiniband_ports_table, &nics_table, &nic_counters_table},
+    fields, .tables = {&infiniband_ports_table, &faults_table, &nics_table, &nic_counters_table},
     .if_slowed = IF_SLOWED};

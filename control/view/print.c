@@ -24,6 +24,7 @@ struct view_printer {
     struct json_writer writer;
     struct table *tables[MAX_VIEW_TABLES];
     json_int_t slowdown; /* 0 unless a page has given it */
+    bool is_only_a_note; /* which says why there is nothing to show */
 };
 
 static void open_bracket(struct json_writer *writer, char bracket)
@@ -142,16 +143,18 @@ enum mode view_page_mode(const json_t *page)
 static bool start(struct view_printer *printer, const json_t *page)
 {
     const struct view_format *format = view_format_in(printer->view, view_page_mode(page));
+    const char *note = json_string_value(json_object_get(page, "note"));
     bool all = printer->style == VIEW_TEXT_ALL;
 
     printer->format = format;
     if (printer->style == VIEW_JSON)
         return true;
+    if (format->note || note) {
+        fprintf(printer->writer.out, "%s\n", format->note ? format->note : note);
+        printer->is_only_a_note = true;
+        return true;
+    }
     printer->slowdown = json_integer_value(json_object_get(page, "slowdown"));
-    if (format->note)
-        fprintf(printer->writer.out, "%s\n", format->note);
-    if (format->print)
-        format->print(page, all, printer->writer.out);
     for (unsigned index = 0; format->tables[index]; index++) {
         printer->tables[index] = table_create(format->tables[index], all);
         if (!printer->tables[index])
@@ -183,6 +186,8 @@ bool view_printer_add(struct view_printer *printer, const json_t *page, struct e
         return FAIL_NO_MEMORY(error);
     if (printer->style == VIEW_JSON)
         add_json_page(printer, page);
+    else if (printer->format->print && !printer->is_only_a_note)
+        printer->format->print(page, printer->style == VIEW_TEXT_ALL, printer->writer.out);
     for (unsigned index = 0; printer->tables[index]; index++)
         if (!table_add_rows(printer->tables[index], page))
             return FAIL_NO_MEMORY(error);

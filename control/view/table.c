@@ -11,6 +11,7 @@ struct table {
     unsigned column_count;
     size_t widths[MAX_COLUMNS];
     bool shown[MAX_COLUMNS];
+    size_t row_count; /* with those past the spec's first_rows */
 
     /* Every cell's text with its NUL, row by row. */
     char *cells;
@@ -121,6 +122,13 @@ static bool make_room_for_row(struct table *table)
     return true;
 }
 
+static size_t rows_left_out(const struct table *table)
+{
+    size_t limit = table->all ? 0 : table->spec->first_rows;
+
+    return limit && table->row_count > limit ? table->row_count - limit : 0;
+}
+
 static bool add_row(struct table *table, const struct scope *row)
 {
     const struct column *columns = table->spec->columns;
@@ -129,6 +137,9 @@ static bool add_row(struct table *table, const struct scope *row)
     for (unsigned index = 0; index < table->column_count; index++)
         values[index] = find_field(row, columns[index].field);
     if (!table->all && is_idle(table, values))
+        return true;
+    table->row_count++;
+    if (rows_left_out(table))
         return true;
     if (!make_room_for_row(table))
         return false;
@@ -234,4 +245,6 @@ void table_print(const struct table *table, bool *started, FILE *out)
         }
         print_row(table, texts, out);
     }
+    if (rows_left_out(table))
+        fprintf(out, "... and %zu more, which --all shows.\n", rows_left_out(table));
 }

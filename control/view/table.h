@@ -43,6 +43,7 @@ struct table_spec {
     const char *rows[5]; /* keys that lead to the rows; "*" is each member or element */
     const char *if_none; /* stands in for a table without rows; may be NULL */
     size_t latest_rows;  /* if not 0, all but so many at an array's end are idle */
+    size_t first_rows;   /* if not 0, all rows after so many are idle, and are counted under it */
     struct column columns[MAX_COLUMNS];
 };
 

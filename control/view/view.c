@@ -19,6 +19,17 @@ static const struct view views[] = {
      .format = &buffer_format, .infiniband_format = &lane_buffers_format},
     {"pfc", "Pauses sent and received, by priority", .needs_devices = true, .format = &pfc_format,
      .infiniband_format = NOTE("InfiniBand has credits in place of pauses: see 'swctl show credits'.")},
+    {"watchdog", "The PFC watchdog's settings, state and storms, by queue", .format = &watchdog_format,
+     .infiniband_format = NOTE("InfiniBand has lifetimes in place of a watchdog: see the stalls in "
+                               "'swctl show credits'.")},
+    {"latency", "Each queue's or lane's latency and occupancy, from p50 to p99.99",
+     SNAPSHOT_HISTOGRAMS, .format = &latency_format, .infiniband_format = &lane_latency_format},
+    {"histograms", "The buckets behind those", SNAPSHOT_HISTOGRAMS, .format = &histograms_format,
+     .infiniband_format = &lane_histograms_format},
+    {"flows", "The busiest flows: path, latency, marks, reordering and drops", SNAPSHOT_FLOWS,
+     .format = &flows_format},
+    {"notices", "How often links changed, thresholds were passed and storms were found",
+     .format = &notices_format},
     {"routes", "Connected and static routes; in InfiniBand, the same as lids",
      .format = &routes_format, .infiniband_format = &lids_format},
     {"ecmp", "The load on each member of each ECMP group", SNAPSHOT_ECMP, .format = &ecmp_format,
@@ -77,16 +88,30 @@ static json_t *ethernet_report(const struct snapshot *snapshot)
                         VALUE("ecmp", used_ecmp_groups_json(snapshot)));
 }
 
+static json_t *with_telemetry(json_t *report, const struct snapshot *snapshot)
+{
+    const struct telemetry_params *params = &snapshot->params->global.telemetry;
+
+    if (params->histograms && snapshot->histograms)
+        report = build_set(build_merge(report, quantiles_json(snapshot)), "histograms",
+                           histograms_json(snapshot));
+    if (params->flow_entries && snapshot->flows)
+        report = build_merge(report, flows_json(snapshot));
+    return report;
+}
+
 json_t *view_report(const struct snapshot *snapshot, struct error *error)
 {
     json_t *report =
         BUILD_OBJECT(NUMBER("version", VIEW_JSON_VERSION), MODE(snapshot->params),
                      SLOWDOWN(snapshot->params), VALUE("packets", packets_json(&snapshot->totals)),
-                     VALUE("drops", drop_counts_json(snapshot)));
+                     VALUE("drops", drop_counts_json(snapshot)),
+                     VALUE("notices", notice_counts_json(snapshot->notices)));
 
     if (!is_infiniband(&snapshot->params->global))
         report = build_merge(report, ethernet_report(snapshot));
-    return or_no_memory(build_set(report, "ports", ports_json(snapshot, PORT_EVERYTHING)), error);
+    report = build_set(report, "ports", ports_json(snapshot, PORT_EVERYTHING));
+    return or_no_memory(with_telemetry(report, snapshot), error);
 }
 
 struct view_cursor *view_open(const struct view *view, const struct view_source *source,

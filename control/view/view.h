@@ -16,8 +16,11 @@
 
 #define VIEW_JSON_VERSION 1
 
-/* The report of a replay. It holds all that the views of ports, their lanes and ecmp do. */
-#define VIEW_REPORT_PARTS SNAPSHOT_ECMP
+/*
+ * The report of a replay. It holds all that the views of ports, their lanes, ecmp, telemetry and
+ * access lists do, as far as the snapshot has those parts.
+ */
+#define VIEW_REPORT_PARTS (SNAPSHOT_ECMP | SNAPSHOT_HISTOGRAMS | SNAPSHOT_FLOWS | SNAPSHOT_ACLS)
 json_t *view_report(const struct snapshot *snapshot, struct error *error);
 
 #define DROP_SAMPLE_BYTES 128
