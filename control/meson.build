@@ -1,4 +1,5 @@
 subdir('config')
+subdir('events')
 subdir('view')
 subdir('protocol')
 subdir('kernel')

@@ -18,6 +18,7 @@
 #include "dataplane/pause_probe.h"
 #include "dataplane/pool_size.h"
 #include "dataplane/team.h"
+#include "pipeline/acl/dpdk.h"
 
 #define WATCH_INTERVAL_US 25000
 #define PROBE_PATIENCE_NS (2 * NS_PER_S)
@@ -44,6 +45,7 @@ struct dataplane {
     struct live_params live;
     struct device_set devices;
     struct host_set hosts;
+    struct fault_list faults;
     uint64_t started_ns;
 };
 
@@ -55,6 +57,7 @@ struct change {
     struct device_set devices;
     struct host_set hosts;
     struct p4_change program;
+    const struct warning_sink *warnings;
     uint64_t poll_gap_ps;
     uint64_t mbufs;
 };
@@ -91,13 +94,16 @@ static void watch_devices(struct dataplane *dataplane)
         remake_lost_hosts(dataplane);
 }
 
-static void on_watch_timer(evutil_socket_t fd, short what, void *dataplane)
+static void on_watch_timer(evutil_socket_t fd, short what, void *context)
 {
+    struct dataplane *dataplane = context;
     eventfd_t interrupts;
 
     if (what & EV_READ)
         (void)eventfd_read(fd, &interrupts); /* only to clear it */
     watch_devices(dataplane);
+    if (dataplane->team)
+        team_collect_events(dataplane->team);
 }
 
 struct dataplane *dataplane_create(struct event_base *events, struct error *error)
@@ -136,10 +142,10 @@ void dataplane_destroy(struct dataplane *dataplane)
         close(dataplane->interrupt_fd);
     node_pools_destroy(&dataplane->node_pools);
     packet_pool_destroy(dataplane->pool);
+    if (dataplane->plan)
+        plan_free(dataplane->plan); /* whose access lists may be in the EAL's memory */
     if (dataplane->eal_started)
         eal_stop();
-    if (dataplane->plan)
-        plan_free(dataplane->plan);
     free(dataplane);
 }
 
@@ -167,15 +173,36 @@ static bool start_once(struct dataplane *dataplane, const struct change *change,
     return dataplane->team != NULL;
 }
 
+static void assign_faults(const struct fault_list *list, const struct device_set *devices,
+                          const struct plan *plan)
+{
+    for (uint16_t port = 0; port < devices->count; port++)
+        devices->devices[port]->faults =
+            faults_of_port(list->faults, list->count, plan_params(plan), port, list->time_ps);
+}
+
+void dataplane_set_faults(struct dataplane *dataplane, struct fault_list faults)
+{
+    dataplane->faults = faults;
+    assign_faults(&faults, &dataplane->devices, dataplane->plan);
+    team_follow_links(dataplane->team);
+    watch_devices(dataplane);
+}
+
 static bool commit_change(struct dataplane *dataplane, struct change *change, struct error *error)
 {
     uint32_t lent = host_set_lend(&change->hosts, &change->devices);
+    struct error slowness;
 
+    if (!plan_speed_up_acls(change->plan, acl_dpdk_engine(), &slowness) && change->warnings)
+        change->warnings->warn(change->warnings->context, slowness.message);
+    assign_faults(&dataplane->faults, &change->devices, change->plan);
     if (team_commit(dataplane->team, change->plan, change->live, change->poll_gap_ps,
                     change->devices.devices, &change->program, error))
         return true;
     FOR_EACH_BIT (port, lent)
         change->devices.devices[port]->host_tap = NULL;
+    assign_faults(&dataplane->faults, &dataplane->devices, dataplane->plan);
     return false;
 }
 
@@ -243,7 +270,7 @@ bool dataplane_apply(struct dataplane *dataplane, struct switch_params *params,
                      const struct live_params *live, const struct warning_sink *warnings,
                      struct error *error)
 {
-    struct change change = {.live = live};
+    struct change change = {.live = live, .warnings = warnings};
 
     if (!allow_for_host(dataplane, &change, params, error)) {
         switch_params_free(params);
@@ -317,10 +344,9 @@ const struct timing_report *dataplane_timing(const struct dataplane *dataplane)
     return team_timing(dataplane->team);
 }
 
-size_t dataplane_recent_drops(struct dataplane *dataplane,
-                              struct drop_sample drops[DROP_LOG_ENTRIES])
+struct team *dataplane_team(const struct dataplane *dataplane)
 {
-    return team_recent_drops(dataplane->team, drops);
+    return dataplane->team;
 }
 
 size_t dataplane_xdp_ports(struct dataplane *dataplane, struct xdp_status ports[MAX_LIVE_PORTS])
@@ -334,11 +360,6 @@ size_t dataplane_xdp_ports(struct dataplane *dataplane, struct xdp_status ports[
         ports[count++].port = dataplane_params(dataplane)->ports[index].name;
     }
     return count;
-}
-
-void dataplane_clear_watermarks(struct dataplane *dataplane)
-{
-    team_clear_watermarks(dataplane->team);
 }
 
 uint64_t dataplane_now_ps(const struct dataplane *dataplane)

@@ -11,13 +11,15 @@
 
 #include "control/config/config.h"
 #include "control/config/live_params.h"
+#include "control/events/fault.h"
+#include "control/view/view.h"
 #include "control/view/xdp.h"
-#include "dataplane/drop_log.h"
 #include "pipeline/snapshot.h"
 
 struct event_base;
 struct dataplane;
 struct p4_instance;
+struct team;
 
 /* Starts nothing yet. Links are watched on `events`, which must outlive the dataplane. */
 struct dataplane *dataplane_create(struct event_base *events, struct error *error);
@@ -50,14 +52,19 @@ struct snapshot *dataplane_snapshot(struct dataplane *dataplane, unsigned parts,
 /* As of the last snapshot, and until the next. */
 const struct timing_report *dataplane_timing(const struct dataplane *dataplane);
 
-/* Copies the latest drops, oldest first, and returns how many. */
-size_t dataplane_recent_drops(struct dataplane *dataplane,
-                              struct drop_sample drops[DROP_LOG_ENTRIES]);
+/* For what concerns only the workers. */
+struct team *dataplane_team(const struct dataplane *dataplane);
+
+struct fault_list {
+    const struct fault *faults; /* must last until the next call, as each apply reads them */
+    size_t count;
+    uint64_t time_ps; /* at which they are judged */
+};
+
+void dataplane_set_faults(struct dataplane *dataplane, struct fault_list faults);
 
 /* Returns how many there are. What they point to lasts until the next snapshot or event. */
 size_t dataplane_xdp_ports(struct dataplane *dataplane, struct xdp_status ports[MAX_LIVE_PORTS]);
-
-void dataplane_clear_watermarks(struct dataplane *dataplane);
 
 /* On the workers' clock. */
 uint64_t dataplane_now_ps(const struct dataplane *dataplane);

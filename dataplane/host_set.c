@@ -186,7 +186,7 @@ void host_set_close(struct host_set *set, const struct host_set *kept)
 /* What fails here is tried again, and then reported, by the next change. */
 static void watch(struct host_interface *host, const struct device *device)
 {
-    bool carrier = host->port_enabled && device->link_up;
+    bool carrier = host->port_enabled && device->link_up && !device->faults.link_down;
     struct interface_state state;
     struct error error;
 

@@ -26,6 +26,25 @@ void live_port_configure(struct live_port *port, uint16_t index, bool paced)
     port->holdback.guarded = infiniband ? 0 : holdback_priorities(&all->global, params);
 }
 
+void live_port_set_captures(struct live_port *port, struct capture *const captures[MAX_CAPTURES],
+                            unsigned worker)
+{
+    const char *name = plan_params(port->owner->plan)->ports[port->index].name;
+
+    port->tap_count = 0;
+    for (unsigned each = 0; each < MAX_CAPTURES; each++)
+        if (captures[each] &&
+            capture_make_tap(captures[each], name, worker, &port->taps[port->tap_count]))
+            port->tap_count++;
+}
+
+NOT_INLINE void copy_to_taps(const struct live_port *port, enum pcapng_direction direction,
+                             struct packet *const *packets, unsigned count)
+{
+    for (unsigned each = 0; each < port->tap_count; each++)
+        capture_copy(&port->taps[each], direction, packets, count, port->owner->now_ps);
+}
+
 static struct intake intake_of(const struct live_port *port)
 {
     struct port_owner *owner = port->owner;
@@ -75,6 +94,8 @@ static struct haul take_ethernet(struct live_port *port, struct packet **packets
         packets[each]->in_port = index;
         bytes += ethernet_wire_bytes(packet_length(packets[each]));
     }
+    if (RARELY(port->tap_count))
+        copy_to_taps(port, PCAPNG_INBOUND, packets, count);
     pass_on(port, packets, count, bytes);
     return (struct haul){.count = count, .wire_bytes = bytes};
 }
@@ -114,6 +135,8 @@ NOT_INLINE struct haul take_infiniband(struct live_port *port, struct packet **p
             haul.repeated_updates += repeats_update(port, packet);
         packets[kept++] = packet;
     }
+    if (RARELY(port->tap_count))
+        copy_to_taps(port, PCAPNG_INBOUND, packets, kept);
     if (kept)
         pipeline_receive(port->owner->pipeline, packets, kept);
     return haul;
@@ -155,19 +178,30 @@ unsigned live_port_poll(struct live_port *port)
     return haul.count - haul.repeated_updates;
 }
 
-static void refuse(struct live_port *port, struct packet *packet)
+static void record_refusal(const struct live_port *port, const struct packet *packet)
 {
+    struct port_owner *owner = port->owner;
+    const struct switch_params *params = plan_params(owner->plan);
     struct drop_record record = {
-        .time_ps = port->owner->now_ps,
+        .time_ps = owner->now_ps,
         .reason = DROP_HOST_TX_ERROR,
         .in_port = NO_PORT, /* its number may be from before a change */
         .out_port = port->index,
-        .priority = packet->priority % PRIORITY_COUNT,
+        .priority = packet->priority % (port->is_infiniband ? SERVICE_LEVEL_COUNT : PRIORITY_COUNT),
     };
 
+    if (owner->now_ps - owner->last_refusal_ps > PS_PER_DAY) /* so that neither wraps */
+        owner->refusals.full_ps = owner->refusals.closed_ps = owner->now_ps;
+    owner->last_refusal_ps = owner->now_ps;
+    if (sampler_admits(&owner->refusals, &params->global.telemetry, owner->now_ps, &record.skipped))
+        event_ring_add_drop(owner->events, params, packet, &record);
+}
+
+static void refuse(struct live_port *port, struct packet *packet)
+{
     if (port->is_infiniband)
         encapsulation_strip(packet);
-    drop_log_add(&port->owner->drops, packet, &record);
+    record_refusal(port, packet);
     port->refused_packets++;
     port->refused_bytes += packet_length(packet);
     packet_free(packet);
@@ -230,6 +264,8 @@ bool live_port_transmit(struct live_port *port, struct packet **packets, unsigne
 {
     unsigned each = 0;
 
+    if (RARELY(port->tap_count))
+        copy_to_taps(port, PCAPNG_OUTBOUND, packets, count);
     if (port->is_infiniband)
         wrap(port, packets, count);
     if (port->backlog_count == 0)
@@ -269,6 +305,17 @@ static void drain(struct live_port *port)
     for (unsigned burst = 0; burst < MOST_DRAINED_BURSTS; burst++)
         if (receive(port, BURST_PACKETS).count == 0 && burst > 0)
             break;
+}
+
+void live_port_follow_faults(struct live_port *port, bool is_new_plan)
+{
+    const struct port_faults *wanted = &port->device->faults;
+
+    if (is_new_plan || wanted->storm_priorities != port->faults.storm_priorities)
+        pipeline_set_pause_storm(port->owner->pipeline, port->index, wanted->storm_priorities);
+    if (is_new_plan || wanted->error_rate != port->faults.error_rate)
+        pipeline_set_error_rate(port->owner->pipeline, port->index, wanted->error_rate);
+    port->faults = *wanted;
 }
 
 void live_port_follow_link(struct live_port *port)

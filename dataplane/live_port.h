@@ -3,13 +3,15 @@
 
 #include <rte_common.h>
 
+#include "dataplane/capture.h"
 #include "dataplane/clock.h"
 #include "dataplane/device/device.h"
-#include "dataplane/drop_log.h"
 #include "dataplane/encapsulation.h"
+#include "dataplane/event_ring.h"
 #include "dataplane/holdback.h"
 #include "dataplane/pacer.h"
 #include "dataplane/pause_watch.h"
+#include "pipeline/drop/records.h"
 #include "pipeline/pipeline.h"
 
 #define PORT_BACKLOG_PACKETS (2 * BURST_PACKETS)
@@ -22,7 +24,11 @@ struct port_owner {
     struct clock clock;
     uint32_t held_mbufs; /* in the ports' holdbacks */
     bool may_send_pause; /* the pipeline has just made a frame of that size */
-    struct drop_log drops;
+
+    /* The pipeline never sees what a device refuses, so those records are sampled here. */
+    struct sampler refusals;
+    uint64_t last_refusal_ps;
+    struct event_ring *events;
 };
 
 struct live_port {
@@ -33,11 +39,15 @@ struct live_port {
     bool paced;
     bool is_infiniband;
     bool emptied; /* the last poll left nothing in the device */
+    uint8_t tap_count;
     struct pacer pacer;
     struct device *host_tap; /* NULL without a host interface */
     uint64_t host_polled_ps;
     struct holdback holdback;
     struct pause_watch pauses;
+
+    struct port_faults faults; /* as the pipeline has them */
+    struct capture_tap taps[MAX_CAPTURES];
 
     /* InfiniBand. */
     struct encapsulation encapsulation;
@@ -54,6 +64,10 @@ struct live_port {
 
 /* For a new port, or one that is kept across a change. Its owner has the new plan. */
 void live_port_configure(struct live_port *port, uint16_t index, bool paced);
+
+/* Gives it a tap of each of these that names it. Any may be NULL. */
+void live_port_set_captures(struct live_port *port, struct capture *const captures[MAX_CAPTURES],
+                            unsigned worker);
 
 /*
  * Passes one burst from the device to the pipeline, and returns its size. Updates of credit that
@@ -73,6 +87,7 @@ void live_port_discard_backlog(struct live_port *port);
 /* Gives the pipeline all that is held back, room or no room. */
 void live_port_flush(struct live_port *port);
 
-/* In a job only: these two read the main thread's fields of the device. */
+/* In a job only: these read the main thread's fields of the device. */
+void live_port_follow_faults(struct live_port *port, bool is_new_plan);
 void live_port_follow_link(struct live_port *port); /* once the pipeline has been told */
 void live_port_book_losses(struct live_port *port);

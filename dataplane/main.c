@@ -1,12 +1,27 @@
 #include "control/protocol/daemon.h"
+#include "dataplane/clock.h"
 #include "dataplane/service.h"
+
+#define NS_PER_US 1000
 
 static bool run(struct daemon *daemon, struct error *error)
 {
-    struct dataplane *dataplane = dataplane_create(daemon_events(daemon), error);
-    bool served = dataplane && daemon_serve(daemon, service_requests(dataplane), error);
+    struct event_base *events = daemon_events(daemon);
+    struct service service = {.dataplane = dataplane_create(events, error),
+                              .instance = system_time_ns(CLOCK_REALTIME) / NS_PER_US};
 
-    dataplane_destroy(dataplane);
+    if (!service.dataplane)
+        return false;
+    service.injector = injector_create(service.dataplane, events);
+    service.captures = capture_desk_create(service.dataplane, events);
+
+    bool served = service.injector && service.captures
+                      ? daemon_serve(daemon, service_requests(&service), error)
+                      : FAIL_NO_MEMORY(error);
+
+    capture_desk_free(service.captures);
+    injector_free(service.injector);
+    dataplane_destroy(service.dataplane);
     return served;
 }
 

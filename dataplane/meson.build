@@ -1,6 +1,7 @@
 subdir('xdp')
 
 dataplane_sources = files(
+  'capture.c',
   'clock.c',
   'dataplane.c',
   'device/device.c',
@@ -22,10 +23,10 @@ dataplane_sources = files(
   'device/xdp.c',
   'device_set.c',
   'dpdk_log.c',
-  'drop_log.c',
   'eal.c',
   'eal_choice.c',
   'encapsulation.c',
+  'event_ring.c',
   'holdback.c',
   'host.c',
   'host_delay.c',
@@ -47,7 +48,8 @@ dataplane_sources = files(
 
 subdir('p4')
 
-dataplane_needs = [dpdk, jansson, libbpf, libevent, libmnl, libpcap, libxdp, p4, pipeline, threads]
+dataplane_needs = [acl_dpdk, control_view, dpdk, jansson, libbpf, libevent, libmnl, libpcap, libxdp,
+                   p4, pipeline, threads]
 # DPDK's pkg-config file names no drivers, and vhost.c calls into this one.
 dataplane_needs += meson.get_compiler('c').find_library(
   'rte_net_vhost', dirs: dpdk.get_variable(pkgconfig: 'libdir'))
@@ -58,6 +60,7 @@ dataplane_core = declare_dependency(
 
 programs += {
   'name': 'sluice-dataplane',
-  'sources': files('main.c', 'service.c') + dataplane_p4_requests,
+  'sources': files('capture_desk.c', 'injector.c', 'main.c', 'service.c', 'service_watch.c') +
+             dataplane_p4_requests,
   'dependencies': [dataplane_core, control_protocol, control_view],
 }

@@ -4,10 +4,14 @@
 #include <unistd.h>
 
 #include "control/protocol/params_codec.h"
+#include "control/view/build.h"
 #include "control/view/view.h"
 #include "dataplane/p4/requests.h"
+#include "dataplane/team.h"
 
-static bool need_running(const struct dataplane *dataplane, struct error *error)
+#define RECENT_DROPS 1024
+
+bool service_need_running(const struct dataplane *dataplane, struct error *error)
 {
     return dataplane_is_running(dataplane) ||
            FAIL(error, STATUS_SYSTEM, "the dataplane has no configuration yet");
@@ -45,11 +49,14 @@ static int count_links_up(const struct snapshot *snapshot)
     return count;
 }
 
-static bool handle_status(void *dataplane, const struct message *request, struct reply *reply,
+static bool handle_status(void *context, const struct message *request, struct reply *reply,
                           struct error *error)
 {
+    const struct service *service = context;
+    struct dataplane *dataplane = service->dataplane;
+
     (void)request;
-    if (!need_running(dataplane, error))
+    if (!service_need_running(dataplane, error))
         return false;
 
     struct dataplane_info info = dataplane_describe(dataplane);
@@ -71,6 +78,9 @@ static bool handle_status(void *dataplane, const struct message *request, struct
         json_decref(status);
         status = NULL;
     }
+    status = build_merge(status,
+                         BUILD_OBJECT(NUMBER("faults", injector_count(service->injector)),
+                                      NUMBER("captures", capture_desk_count(service->captures))));
     json_decref(report);
     snapshot_free(snapshot);
     return reply_add_line(reply, status, error);
@@ -106,18 +116,17 @@ static bool handle_show(void *dataplane, const struct message *request, struct r
 {
     const struct view *view = view_find(request_field(request, "what"));
     struct view_source source = {0};
-    struct drop_sample *drops = NULL;
+    struct wjh_event *drops = NULL;
 
     if (!view)
         return fail_unknown_view(request_field(request, "what"), error);
-    if (!need_running(dataplane, error))
+    if (!service_need_running(dataplane, error))
         return false;
     if (view->needs_drops) {
-        drops = malloc(DROP_LOG_ENTRIES * sizeof(*drops));
+        drops = malloc(RECENT_DROPS * sizeof(*drops));
         if (!drops)
             return FAIL_NO_MEMORY(error);
         source.drops = drops;
-        source.drop_count = dataplane_recent_drops(dataplane, drops);
     }
 
     struct snapshot *snapshot = dataplane_snapshot(dataplane, view->snapshot_parts, error);
@@ -128,6 +137,9 @@ static bool handle_show(void *dataplane, const struct message *request, struct r
             view->needs_devices ? dataplane_report_devices(dataplane, error) : NULL;
         struct xdp_status xdp_ports[MAX_LIVE_PORTS];
 
+        if (drops)
+            source.drop_count =
+                wjh_log_latest_drops(team_log(dataplane_team(dataplane)), drops, RECENT_DROPS);
         source.xdp_ports = xdp_ports;
         source.xdp_port_count = view->needs_xdp ? dataplane_xdp_ports(dataplane, xdp_ports) : 0;
         source.snapshot = snapshot;
@@ -145,14 +157,26 @@ static bool handle_clear(void *dataplane, const struct message *request, struct 
                          struct error *error)
 {
     const char *what = request_field(request, "what");
+    bool is_all = strcmp(what, "all") == 0, watermarks = strcmp(what, "watermarks") == 0;
+    bool telemetry = strcmp(what, "telemetry") == 0, events = strcmp(what, "events") == 0;
 
     (void)reply;
-    if (strcmp(what, "watermarks") != 0)
-        return FAIL(error, STATUS_BAD_INPUT, "cannot clear '%.100s'; there are only watermarks",
-                    what);
-    if (!need_running(dataplane, error))
+    if (!is_all && !watermarks && !telemetry && !events)
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "cannot clear '%.100s'; there are watermarks, telemetry, events and all", what);
+    if (!service_need_running(dataplane, error))
         return false;
-    dataplane_clear_watermarks(dataplane);
+
+    struct team *team = dataplane_team(dataplane);
+
+    if (is_all || watermarks)
+        team_clear_watermarks(team);
+    if (is_all || telemetry)
+        team_clear_telemetry(team);
+    if (is_all || events) {
+        team_collect_events(team);
+        wjh_log_clear(team_log(team));
+    }
     return true;
 }
 
@@ -163,16 +187,25 @@ static bool handle_probe_pfc(void *dataplane, const struct message *request, str
     struct warning_sink warnings = reply_warning_sink(reply);
     struct probe_report report;
 
-    return need_running(dataplane, error) &&
+    return service_need_running(dataplane, error) &&
            dataplane_probe_pauses(dataplane, ports, &warnings, &report, error) &&
            reply_add_line(reply, view_probe(&report), error);
 }
 
-struct request_table service_requests(struct dataplane *dataplane)
+struct request_table service_requests(struct service *service)
 {
+    static const struct request_kind service_kinds[] = {
+        {.name = "status", .handle = handle_status},
+        {.name = "wjh", .handle = handle_wjh, .fields = {"what", "after"}},
+        {.name = "inject", .handle = handle_inject, .fields = {"action", "words"}},
+        {.name = "capture_start",
+         .handle = handle_capture_start,
+         .fields = {"ports", "direction", "filter", "snap", "count", "duration"}},
+        {.name = "capture_read", .handle = handle_capture_read, .fields = {"capture", "action"}},
+        {0},
+    };
     static const struct request_kind kinds[] = {
         {.name = "configure", .handle = handle_configure, .takes_payload = true},
-        {.name = "status", .handle = handle_status},
         {.name = "show", .handle = handle_show, .fields = {"what"}},
         {.name = "clear", .handle = handle_clear, .fields = {"what"}},
         {.name = "probe_pfc", .handle = handle_probe_pfc, .fields = {"port", "peer"}},
@@ -184,5 +217,6 @@ struct request_table service_requests(struct dataplane *dataplane)
         {0},
     };
 
-    return (struct request_table){kinds, dataplane};
+    service->requests = (struct request_table){.kinds = kinds, .context = service->dataplane};
+    return (struct request_table){service_kinds, service, &service->requests};
 }

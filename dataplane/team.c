@@ -22,6 +22,9 @@ struct team {
     unsigned worker_count;
     struct timing_report timing; /* as of the last snapshot */
     struct worker_site sites[MAX_WORKERS];
+    struct capture *captures[MAX_CAPTURES];
+    struct event_ring *event_rings[MAX_WORKERS];
+    struct wjh_log *log; /* the main thread's */
     struct worker workers[];
 };
 
@@ -67,6 +70,9 @@ static void free_team(struct team *team)
 {
     FOR_EACH_WORKER (worker, team)
         close(worker->wake_fd);
+    for (unsigned index = 0; index < MAX_WORKERS; index++)
+        event_ring_free(team->event_rings[index]);
+    wjh_log_free(team->log);
     meeting_destroy(&team->meeting);
     free(team);
 }
@@ -77,6 +83,9 @@ static bool add_worker(struct team *team, uint16_t cpu, struct packet_pool *pool
     unsigned index = team->worker_count;
     struct worker *worker = &team->workers[index];
 
+    worker->shared.events = team->event_rings[index] = event_ring_create();
+    if (!worker->shared.events)
+        return false;
     worker->wake_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     if (worker->wake_fd < 0)
         return false;
@@ -103,8 +112,9 @@ struct team *team_start(const struct eal_settings *eal, struct packet_pool *pool
     }
     memset(team, 0, bytes);
     meeting_init(&team->meeting, eal->worker_count);
+    team->log = wjh_log_create();
     while (team->worker_count < eal->worker_count) {
-        if (!add_worker(team, eal->worker_cpus[team->worker_count], pool, clock)) {
+        if (!team->log || !add_worker(team, eal->worker_cpus[team->worker_count], pool, clock)) {
             error_format(error, STATUS_SYSTEM, "cannot start a worker: %s", strerror(errno));
             free_team(team);
             return NULL;
@@ -141,25 +151,45 @@ void team_stop(struct team *team)
     free_team(team);
 }
 
-static void follow_links_job(struct team *team, void *argument)
+/* A link that is down by a fault is still polled, so that what comes is dropped at once. */
+static void follow_links(struct team *team, bool is_new_plan)
 {
-    (void)argument;
     FOR_EACH_WORKER (worker, team)
         worker->receiver_count = 0;
     for (unsigned index = 0; index < team->port_count; index++) {
         struct worker *worker = &team->workers[team->owners[index]];
         struct live_port *port = &team->ports[index];
 
-        crew_set_link(team->crew, port->index, port->device->link_up);
+        live_port_follow_faults(port, is_new_plan);
+        crew_set_link(team->crew, port->index, port->device->link_up && !port->faults.link_down);
         live_port_follow_link(port);
         if (port->link_up && (!port->device->driver->sends_only || port->host_tap))
             worker->receivers[worker->receiver_count++] = port;
     }
 }
 
+static void follow_links_job(struct team *team, void *argument)
+{
+    (void)argument;
+    follow_links(team, false);
+}
+
 void team_follow_links(struct team *team)
 {
     run_job(team, follow_links_job, NULL);
+}
+
+static void captures_job(struct team *team, void *argument)
+{
+    (void)argument;
+    for (unsigned index = 0; index < team->port_count; index++)
+        live_port_set_captures(&team->ports[index], team->captures, team->owners[index]);
+}
+
+void team_set_captures(struct team *team, struct capture *const captures[MAX_CAPTURES])
+{
+    memcpy(team->captures, captures, sizeof(team->captures));
+    run_job(team, captures_job, NULL);
 }
 
 struct commit {
@@ -210,8 +240,10 @@ static bool create_crew(struct team *team, const struct commit *commit)
 {
     struct pipeline_driver drivers[MAX_WORKERS];
 
-    FOR_EACH_WORKER (worker, team)
+    FOR_EACH_WORKER (worker, team) {
         drivers[worker->index] = worker_driver(worker);
+        worker->shared.plan = commit->plan;
+    }
     team->crew =
         crew_create(commit->plan, commit->owners, drivers, team->worker_count, commit->error);
     if (!team->crew)
@@ -232,19 +264,10 @@ static bool create_crew(struct team *team, const struct commit *commit)
     return true;
 }
 
-static void name_drops(struct team *team)
-{
-    FOR_EACH_WORKER (worker, team)
-        drop_log_name_ports(&worker->shared.drops, plan_params(team->plan));
-}
-
 static bool change_crew(struct team *team, const struct commit *commit)
 {
     settle_leaving_ports(team, commit);
-    if (!crew_commit(team->crew, commit->plan, commit->owners, commit->error))
-        return false;
-    name_drops(team);
-    return true;
+    return crew_commit(team->crew, commit->plan, commit->owners, commit->error);
 }
 
 static void change_ports(struct team *team, const struct commit *commit)
@@ -296,7 +319,8 @@ static void commit_job(struct team *team, void *argument)
     p4_change_make(commit->program, team->crew);
     change_ports(team, commit);
     team->plan = commit->plan;
-    follow_links_job(team, NULL);
+    captures_job(team, NULL);
+    follow_links(team, true);
 }
 
 static bool choose_owners(const struct team *team, struct commit *commit)
@@ -367,6 +391,17 @@ const struct timing_report *team_timing(const struct team *team)
     return &team->timing;
 }
 
+void team_collect_events(struct team *team)
+{
+    event_rings_drain(team->event_rings, team->worker_count, team->log,
+                      clock_now_ps(&team->workers->shared.clock), system_time_ns(CLOCK_REALTIME));
+}
+
+struct wjh_log *team_log(const struct team *team)
+{
+    return team->log;
+}
+
 static void snapshot_job(struct team *team, void *argument)
 {
     struct snapshot_request *request = argument;
@@ -374,40 +409,16 @@ static void snapshot_job(struct team *team, void *argument)
     book_losses(team);
     report_timing(team);
     request->snapshot = crew_snapshot(team->crew, request->parts);
+    team_collect_events(team);
 }
 
 struct snapshot *team_snapshot(struct team *team, unsigned parts)
 {
     struct snapshot_request request = {.parts = parts};
 
+    team_collect_events(team); /* so that the job has few left */
     run_job(team, snapshot_job, &request);
     return request.snapshot;
-}
-
-struct drops_request {
-    struct drop_sample *drops;
-    size_t count;
-};
-
-static void drops_job(struct team *team, void *argument)
-{
-    struct drops_request *request = argument;
-    const struct drop_log *logs[MAX_WORKERS];
-
-    name_drops(team);
-    FOR_EACH_WORKER (worker, team)
-        logs[worker->index] = &worker->shared.drops;
-    request->count =
-        drop_log_read(logs, team->worker_count, clock_now_ps(&team->workers->shared.clock),
-                      system_time_ns(CLOCK_REALTIME), request->drops);
-}
-
-size_t team_recent_drops(struct team *team, struct drop_sample drops[DROP_LOG_ENTRIES])
-{
-    struct drops_request request = {.drops = drops};
-
-    run_job(team, drops_job, &request);
-    return request.count;
 }
 
 static void clear_watermarks_job(struct team *team, void *argument)
@@ -421,6 +432,17 @@ static void clear_watermarks_job(struct team *team, void *argument)
 void team_clear_watermarks(struct team *team)
 {
     run_job(team, clear_watermarks_job, NULL);
+}
+
+static void clear_telemetry_job(struct team *team, void *argument)
+{
+    (void)argument;
+    crew_clear_telemetry(team->crew);
+}
+
+void team_clear_telemetry(struct team *team)
+{
+    run_job(team, clear_telemetry_job, NULL);
 }
 
 struct errand {

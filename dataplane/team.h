@@ -4,9 +4,11 @@
  */
 #pragma once
 
+#include "control/events/log.h"
+#include "control/view/timing.h"
+#include "dataplane/capture.h"
 #include "dataplane/clock.h"
 #include "dataplane/device/device.h"
-#include "dataplane/drop_log.h"
 #include "dataplane/eal.h"
 #include "dataplane/p4/change.h"
 #include "dataplane/packet_pool.h"
@@ -29,14 +31,21 @@ bool team_commit(struct team *team, const struct plan *plan, const struct live_p
                  uint64_t poll_gap_ps, struct device *const *devices, struct p4_change *program,
                  struct error *error);
 
-/* To be called when a device's link_up has changed. */
+/* To be called when a device's link_up or faults have changed. */
 void team_follow_links(struct team *team);
 
+/* Any may be NULL. Each must last until a call that lacks it. */
+void team_set_captures(struct team *team, struct capture *const captures[MAX_CAPTURES]);
+
+/* Leaves in the log the events up to the same moment. */
 struct snapshot *team_snapshot(struct team *team, unsigned parts);
-size_t team_recent_drops(struct team *team, struct drop_sample drops[DROP_LOG_ENTRIES]);
 void team_clear_watermarks(struct team *team);
+void team_clear_telemetry(struct team *team);
 void team_do(struct team *team, void (*job)(void *), void *argument);
 
-/* These two are no jobs. The timing is as of the last snapshot. */
+/* The rest are no jobs. This one must be called often, as it empties the workers' rings. */
+void team_collect_events(struct team *team);
+struct wjh_log *team_log(const struct team *team);
+/* As of the last snapshot. */
 const struct timing_report *team_timing(const struct team *team);
 unsigned team_owner(const struct team *team, uint16_t port);

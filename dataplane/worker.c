@@ -55,9 +55,19 @@ static bool transmit_packets(void *context, uint16_t port, struct packet **packe
     return false;
 }
 
-static void log_drop(void *context, const struct packet *packet, const struct drop_record *record)
+static void record_drop(void *context, const struct packet *packet,
+                        const struct drop_record *record)
 {
-    drop_log_add(&((struct worker *)context)->shared.drops, packet, record);
+    const struct port_owner *shared = &((struct worker *)context)->shared;
+
+    event_ring_add_drop(shared->events, plan_params(shared->plan), packet, record);
+}
+
+static void record_notice(void *context, const struct packet *packet, const struct notice *notice)
+{
+    const struct port_owner *shared = &((struct worker *)context)->shared;
+
+    event_ring_add_notice(shared->events, plan_params(shared->plan), packet, notice);
 }
 
 static bool punt_packet(void *context, uint16_t port, const struct packet *packet)
@@ -74,7 +84,9 @@ struct pipeline_driver worker_driver(struct worker *worker)
         .copy = copy_packet,
         .release = release_packet,
         .transmit = transmit_packets,
-        .dropped = log_drop,
+        .dropped = record_drop,
+        .samples_drops = true,
+        .noticed = record_notice,
         .punt = punt_packet,
     };
 }

@@ -192,6 +192,12 @@ struct request_table control_requests(struct running *running)
          .fields = {"name", "directory"},
          .takes_payload = true},
         {.name = "clear", .handle = relay, .fields = {"what"}},
+        {.name = "wjh", .handle = relay, .fields = {"what", "after"}},
+        {.name = "inject", .handle = relay, .fields = {"action", "words"}},
+        {.name = "capture_start",
+         .handle = relay,
+         .fields = {"ports", "direction", "filter", "snap", "count", "duration"}},
+        {.name = "capture_read", .handle = relay, .fields = {"capture", "action"}},
         {.name = "probe_pfc", .handle = relay, .fields = {"port", "peer"}},
         {.name = "p4_load",
          .handle = handle_p4_load,
@@ -210,5 +216,5 @@ struct request_table control_requests(struct running *running)
         {0},
     };
 
-    return (struct request_table){kinds, running};
+    return (struct request_table){.kinds = kinds, .context = running};
 }

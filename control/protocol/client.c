@@ -277,11 +277,16 @@ bool client_apply(const struct switch_paths *paths, const char *config_path,
     return applied;
 }
 
-bool client_clear_watermarks(const struct switch_paths *paths, struct error *error)
+bool client_fetch(const struct switch_paths *paths, json_t *request, struct payload *result,
+                  struct error *error)
 {
-    json_t *request = json_pack("{s:s, s:s}", "request", "clear", "what", "watermarks");
+    return ask(paths, (struct call){.request = request}, result, error);
+}
 
-    return ask(paths, (struct call){.request = request}, NULL, error);
+bool client_clear(const struct switch_paths *paths, const char *what, struct error *error)
+{
+    return client_fetch(paths, json_pack("{s:s, s:s}", "request", "clear", "what", what), NULL,
+                        error);
 }
 
 bool client_down(const struct switch_paths *paths, const struct warning_sink *warnings,

@@ -50,7 +50,11 @@ bool client_probe_pfc(const struct switch_paths *paths, const char *port, const 
                       const struct warning_sink *warnings, const struct page_sink *pages,
                       struct error *error);
 
-bool client_clear_watermarks(const struct switch_paths *paths, struct error *error);
+/* Any request. Takes it, and the caller frees the reply's payload. */
+bool client_fetch(const struct switch_paths *paths, json_t *request, struct payload *result,
+                  struct error *error);
+
+bool client_clear(const struct switch_paths *paths, const char *what, struct error *error);
 bool client_down(const struct switch_paths *paths, const struct warning_sink *warnings,
                  struct error *error);
 

@@ -23,11 +23,13 @@ struct warning_sink reply_warning_sink(struct reply *reply)
     return (struct warning_sink){add_warning, reply};
 }
 
-static bool append_line(struct payload *payload, const char *text, struct error *error)
+bool reply_add_bytes(struct reply *reply, struct payload more, struct error *error)
 {
-    size_t text_bytes = strlen(text);
-    size_t length = payload->length + text_bytes + 1;
+    struct payload *payload = &reply->payload;
+    size_t length = payload->length + more.length;
 
+    if (more.length == 0)
+        return true;
     if (length > MAX_PAYLOAD_BYTES)
         return FAIL(error, STATUS_SYSTEM, "the answer is larger than the limit of %zu bytes",
                     MAX_PAYLOAD_BYTES);
@@ -36,8 +38,7 @@ static bool append_line(struct payload *payload, const char *text, struct error 
 
     if (!bytes)
         return FAIL_NO_MEMORY(error);
-    memcpy(bytes + payload->length, text, text_bytes + 1);
-    bytes[length - 1] = '\n';
+    memcpy(bytes + payload->length, more.bytes, more.length);
     *payload = (struct payload){bytes, length};
     return true;
 }
@@ -45,10 +46,18 @@ static bool append_line(struct payload *payload, const char *text, struct error 
 bool reply_add_line(struct reply *reply, json_t *value, struct error *error)
 {
     char *text = json_dumps(value, JSON_COMPACT);
-    bool added = text ? append_line(&reply->payload, text, error) : FAIL_NO_MEMORY(error);
+
+    json_decref(value);
+    if (!text)
+        return FAIL_NO_MEMORY(error);
+
+    struct payload line = {text, strlen(text) + 1};
+
+    text[line.length - 1] = '\n';
+
+    bool added = reply_add_bytes(reply, line, error);
 
     free(text);
-    json_decref(value);
     return added;
 }
 

@@ -19,6 +19,8 @@ struct warning_sink reply_warning_sink(struct reply *reply);
 /* Adds `value` to the payload as a line of JSON, and releases it. NULL means no memory. */
 bool reply_add_line(struct reply *reply, json_t *value, struct error *error);
 
+bool reply_add_bytes(struct reply *reply, struct payload more, struct error *error);
+
 /* Empties `reply` into `message`. `failure` is NULL for success. False if memory runs out. */
 bool reply_pack(struct reply *reply, const struct error *failure, struct message *message);
 

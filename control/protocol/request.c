@@ -9,22 +9,27 @@ const char *request_field(const struct message *request, const char *name)
     return json_string_value(json_object_get(request->json, name));
 }
 
-static const struct request_kind *find_kind(const struct request_kind *kinds, const char *name,
+/* Moves `*table` on to the one that has it. */
+static const struct request_kind *find_kind(const struct request_table **table, const char *name,
                                             struct error *error)
 {
+    const struct request_table *first = *table;
+
     if (name && strcmp(name, ping.name) == 0)
         return &ping;
-    for (const struct request_kind *kind = kinds; name && kind->name; kind++)
-        if (strcmp(kind->name, name) == 0)
-            return kind;
+    for (; *table; *table = (*table)->more)
+        for (const struct request_kind *kind = (*table)->kinds; name && kind->name; kind++)
+            if (strcmp(kind->name, name) == 0)
+                return kind;
 
     if (name)
         error_format(error, STATUS_BAD_INPUT, "unknown request '%.100s'", name);
     else
         error_format(error, STATUS_BAD_INPUT, "the string field 'request' is missing");
     error_append(error, "; the requests are %s", ping.name);
-    for (const struct request_kind *kind = kinds; kind->name; kind++)
-        error_append(error, ", %s", kind->name);
+    for (; first; first = first->more)
+        for (const struct request_kind *kind = first->kinds; kind->name; kind++)
+            error_append(error, ", %s", kind->name);
     return NULL;
 }
 
@@ -58,8 +63,7 @@ static bool check_request(const struct request_kind *kind, const struct message 
 bool request_dispatch(const struct request_table *table, const struct message *request,
                       struct reply *reply, struct error *error)
 {
-    const struct request_kind *kind =
-        find_kind(table->kinds, request_field(request, "request"), error);
+    const struct request_kind *kind = find_kind(&table, request_field(request, "request"), error);
 
     return kind && check_request(kind, request, error) &&
            (!kind->handle || kind->handle(table->context, request, reply, error));

@@ -3,7 +3,7 @@
 
 #include "control/protocol/reply.h"
 
-#define MAX_REQUEST_FIELDS 3
+#define MAX_REQUEST_FIELDS 6
 
 struct request_kind {
     const char *name;
@@ -16,6 +16,7 @@ struct request_kind {
 struct request_table {
     const struct request_kind *kinds; /* ends with one that has no name */
     void *context;
+    const struct request_table *more; /* with another context; may be NULL */
 };
 
 /* Checks the request against its kind and calls the handler. Every table answers "ping". */

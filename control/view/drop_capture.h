@@ -1,6 +1,6 @@
 /*
- * Dropped frames as pcapng, which libpcap cannot write. Each port is an interface, and one more
- * stands for the switch itself. A frame's comment starts with the name of its reason.
+ * Dropped frames as pcapng. Each port is an interface, and one more stands for the switch itself.
+ * A frame's comment starts with the name of its reason.
  */
 #pragma once
 
@@ -8,12 +8,12 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#include "pipeline/drop/reasons.h"
+#include "control/events/event.h"
 
 /* The caller fills this in, owns what it points to, and writes from one thread. */
 struct drop_capture {
     FILE *file;
-    const char *const *port_names; /* as the records number them */
+    const char *const *port_names;
     uint16_t port_count;
     bool is_infiniband; /* packets are then put in ERF records */
 };
@@ -27,5 +27,7 @@ struct dropped_frame {
 
 /* Both return false with errno set if the file would not take the bytes. */
 bool drop_capture_start(const struct drop_capture *capture);
+bool drop_capture_add_event(const struct drop_capture *capture, const struct wjh_event *event,
+                            const struct dropped_frame *frame);
 bool drop_capture_add(const struct drop_capture *capture, const struct drop_record *record,
                       const struct dropped_frame *frame);

@@ -2,35 +2,49 @@
 
 #include <string.h>
 
-static void write_group(enum drop_group group, FILE *out)
+#include "control/events/event.h"
+
+#define NOTICES_SECTION (DROP_GROUP_HOST + 1)
+
+/* Its group, unless it is a notice. */
+static unsigned section_of(unsigned cause)
+{
+    return cause_is_notice(cause) ? NOTICES_SECTION : cause_info(cause)->group;
+}
+
+static void write_section(unsigned section, FILE *out)
 {
     static const char dashes[] = "------------------------------------------------";
     int width = (int)strlen("Reason");
 
-    for (enum drop_reason reason = DROP_NONE + 1; reason < DROP_REASON_COUNT; reason++) {
-        const struct drop_reason_info *info = drop_reason_info(reason);
-        int length = (int)(strlen(info->name) + strlen("``"));
+    for (unsigned cause = DROP_NONE + 1; cause < EVENT_CAUSE_COUNT; cause++) {
+        int length = (int)(strlen(cause_info(cause)->name) + strlen("``"));
 
-        if (info->group == group && length > width)
+        if (section_of(cause) == section && length > width)
             width = length;
     }
-    fprintf(out, "\n## Group `%s`\n\n", drop_group_name(group));
-    fprintf(out, "| %-*s | Severity | WJH ID | Meaning |\n", width, "Reason");
-    fprintf(out, "|-%.*s-|----------|-------:|---|\n", width, dashes);
-    for (enum drop_reason reason = DROP_NONE + 1; reason < DROP_REASON_COUNT; reason++) {
-        const struct drop_reason_info *info = drop_reason_info(reason);
+    if (section == NOTICES_SECTION)
+        fputs("\n## Notices\n\nThese lose no packet. Those about links are in the group `l1`, and "
+              "the "
+              "rest in `buffer`.\n\n",
+              out);
+    else
+        fprintf(out, "\n## Group `%s`\n\n", drop_group_name(section));
+    fprintf(out, "| %-*s | Severity | WJH ID | Meaning | What to do |\n", width, "Reason");
+    fprintf(out, "|-%.*s-|----------|-------:|---|---|\n", width, dashes);
+    for (unsigned cause = DROP_NONE + 1; cause < EVENT_CAUSE_COUNT; cause++) {
+        const struct drop_reason_info *info = cause_info(cause);
 
-        if (info->group == group)
-            fprintf(out, "| `%s`%*s | %-8s | %6.0u | %s |\n", info->name,
+        if (section_of(cause) == section)
+            fprintf(out, "| `%s`%*s | %-8s | %6.0u | %s | %s |\n", info->name,
                     width - (int)(strlen(info->name) + strlen("``")), "",
-                    drop_severity_name(info->severity), (unsigned)info->wjh_id, info->description);
+                    drop_severity_name(info->severity), (unsigned)info->wjh_id, info->description,
+                    info->advice);
     }
 }
 
 void drops_write_reference(FILE *out)
 {
-    unsigned groups_written = 0;
-
     fputs("# Drop reasons\n"
           "\n"
           "`swctl help drops` prints this page.\n"
@@ -41,13 +55,9 @@ void drops_write_reference(FILE *out)
           "lower\n"
           "case, else Sluice's own. The ID is that of the nearest reason in NVIDIA's What Just "
           "Happened.\n"
-          "The group `host` is loss in the machine that runs Sluice, not in the modelled switch.\n",
+          "The group `host` is loss in the machine that runs Sluice, not in the modelled switch.\n"
+          "[`swctl wjh`](../wjh.md) shows the packets, with the quota or rule that dropped each.\n",
           out);
-    for (enum drop_reason reason = DROP_NONE + 1; reason < DROP_REASON_COUNT; reason++) {
-        enum drop_group group = drop_reason_info(reason)->group;
-
-        if (!(groups_written >> group & 1))
-            write_group(group, out);
-        groups_written |= 1U << group;
-    }
+    for (unsigned section = 0; section <= NOTICES_SECTION; section++)
+        write_section(section, out);
 }

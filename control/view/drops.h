@@ -14,5 +14,7 @@ enum drop_reason drop_reason_named(const char *name);
 /* Writes docs/reference/drops.md, which reads as well in a terminal. */
 void drops_write_reference(FILE *out);
 
-/* Writes the "recent" of a page of the view `drops` as pcapng. */
+/* Writes the frames of an array of events as pcapng. */
+bool events_write_capture(const json_t *events, bool is_infiniband, FILE *out, struct error *error);
+/* The same for the "recent" of a page of the view `drops`. */
 bool drops_write_capture(const json_t *page, FILE *out, struct error *error);

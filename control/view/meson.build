@@ -34,6 +34,6 @@ control_view_sources = files(
 )
 
 control_view = declare_dependency(
-  link_with: static_library('control_view', control_view_sources,
-                            dependencies: [control_config, jansson, libm]),
-  dependencies: [control_config, jansson, libm])
+  link_with: static_library('control_view', control_view_sources, control_events_sources,
+                            dependencies: [control_config, jansson, libm, libpcap]),
+  dependencies: [control_config, jansson, libm, libpcap])

@@ -23,26 +23,13 @@
 #define VIEW_REPORT_PARTS (SNAPSHOT_ECMP | SNAPSHOT_HISTOGRAMS | SNAPSHOT_FLOWS | SNAPSHOT_ACLS)
 json_t *view_report(const struct snapshot *snapshot, struct error *error);
 
-#define DROP_SAMPLE_BYTES 128
-
-/* A dropped frame, kept for `swctl show drops`. Ports are named, as their numbers can change. */
-struct drop_sample {
-    uint64_t unix_time_ns;
-    enum drop_reason reason;
-    char own_name[DROP_NAME_BYTES]; /* what a P4 program calls it; or empty */
-    char in_port[NAME_BYTES];       /* empty for the switch's own frames */
-    char out_port[NAME_BYTES];      /* empty if none had been chosen */
-    uint8_t priority;               /* or service level */
-    uint32_t frame_bytes;
-    uint32_t stored_bytes;
-    uint8_t bytes[DROP_SAMPLE_BYTES];
-};
+struct wjh_event;
 
 /* What a view is made from. All that it points to must outlive the cursor. */
 struct view_source {
     const struct snapshot *snapshot;
     const struct timing_report *timing; /* NULL unless the switch is live */
-    const struct drop_sample *drops;    /* oldest first; only for a view that needs_drops */
+    const struct wjh_event *drops;      /* oldest first; only for a view that needs_drops */
     size_t drop_count;
     const struct device_report *devices; /* as the ports, for a view that needs_devices; or NULL */
     const struct xdp_status *xdp_ports;  /* only for a view that needs_xdp */

@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "control/config/live_params.h"
+#include "control/events/fault.h"
 #include "dataplane/device/pause_support.h"
 #include "pipeline/base/error.h"
 #include "pipeline/infiniband/credit.h"
@@ -48,11 +49,12 @@ struct device {
     /* The main thread's. The worker touches them only in a job, while the main thread waits. */
     struct rx_losses watched_losses;
     bool link_up;
-    uint32_t mtu_bytes;       /* the most that it carries, or 0 for any */
-    struct device *host_tap;  /* the host interface of its port, or NULL */
-    uint32_t promised_frames; /* that credit let its peer send at once when it was opened; or 0 */
-    uint32_t room_frames;     /* that can wait to be received; 0 if the peer is then held back */
-    uint64_t top_speed_bps;   /* of its link, or 0 if that is not known */
+    struct port_faults faults; /* that have been injected into its port */
+    uint32_t mtu_bytes;        /* the most that it carries, or 0 for any */
+    struct device *host_tap;   /* the host interface of its port, or NULL */
+    uint32_t promised_frames;  /* that credit let its peer send at once when it was opened; or 0 */
+    uint32_t room_frames;      /* that can wait to be received; 0 if the peer is then held back */
+    uint64_t top_speed_bps;    /* of its link, or 0 if that is not known */
     struct pause_support pauses;
     bool is_probing; /* so its link counts as down, and the main thread sends and receives */
     struct device_params params;

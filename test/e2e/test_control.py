@@ -253,7 +253,7 @@ class TestRunning:
             (frame({"request": "dance"}), "the requests are ping, status, show"),
             (frame({"request": "show", "what": 7}), "needs the string field 'what'"),
             (frame({"request": "show", "what": "%s"}), "cannot show '%s'"),
-            (frame({"request": "clear", "what": "all"}), "only watermarks"),
+            (frame({"request": "clear", "what": "fdb"}), "there are watermarks"),
             (frame({"request": "down", "dry_run": True}), "no field 'dry_run'"),
             (frame({"request": "status"}, b"x"), "takes no payload"),
             (frame({"request": "set", "setting": "", "directory": "."}), "not an absolute path"),

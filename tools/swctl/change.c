@@ -43,9 +43,11 @@ bool run_apply(const struct invocation *invocation, struct error *error)
 
 bool run_clear(const struct invocation *invocation, struct error *error)
 {
-    static const char *const what = "watermarks";
+    static const char *const things[] = {"watermarks", "telemetry", "events", "all"};
+    const size_t count = sizeof(things) / sizeof(*things);
 
-    if (strcmp(invocation->words[0], what) != 0)
-        return fail_unknown("thing to clear", invocation->words[0], &what, 1, error);
-    return client_clear_watermarks(&invocation->paths, error);
+    for (size_t index = 0; index < count; index++)
+        if (strcmp(invocation->words[0], things[index]) == 0)
+            return client_clear(&invocation->paths, things[index], error);
+    return fail_unknown("thing to clear", invocation->words[0], things, count, error);
 }

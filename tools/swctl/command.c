@@ -4,14 +4,39 @@
 
 const struct option_spec option_specs[OPTION_COUNT] = {
     [OPTION_JSON] = {"--json", NULL, "  --json         print JSON\n"},
-    [OPTION_ALL] = {"--all", NULL, "  --all          also print idle rows and columns\n"},
-    [OPTION_PCAPNG] =
-        {"--pcapng", "FILE",
-         "  --pcapng FILE  with drops: also write the latest dropped frames to FILE\n"},
+    [OPTION_ALL] = {"--all", NULL,
+                    "  --all          also print idle or older rows, and idle columns\n"},
+    [OPTION_PCAPNG] = {"--pcapng", "FILE",
+                       "  --pcapng FILE  write the frames to FILE, for Wireshark\n"},
     [OPTION_FILE] =
         {"--file", "FILE",
          "  --file FILE    in place of ENTRY or KEY: one on each line; - is standard input\n"},
     [OPTION_CLEAR] = {"--clear", NULL, "  --clear        with load: keep no entries\n"},
+    [OPTION_FOLLOW] =
+        {"--follow", NULL,
+         "  --follow       print events as they come; with --all or --since, earlier ones first\n"},
+    [OPTION_GROUP] = {"--group", "LIST",
+                      "  --group LIST   l1, l2, l3, buffer, acl, infiniband, p4 or host\n"},
+    [OPTION_REASON] = {"--reason", "LIST",
+                       "  --reason LIST  by name or ID, as in `swctl help drops`\n"},
+    [OPTION_SEVERITY] =
+        {"--severity", "LEVEL",
+         "  --severity LEVEL\n                 at least notice, warning or error\n"},
+    [OPTION_PORT] = {"--port", "PORTS",
+                     "  --port PORTS   on the way in or out, as in swp1-4,swp7\n"},
+    [OPTION_FILTER] =
+        {"--filter", "TEXT",
+         "  --filter TEXT  a pcap filter, as in 'udp port 4791'; in InfiniBand, 'dlid 9'\n"},
+    [OPTION_SINCE] = {"--since", "TIME", "  --since TIME   no older than this, as in 30s\n"},
+    [OPTION_DIRECTION] = {"--direction", "WAY",
+                          "  --direction WAY\n                 in, out or both (the default)\n"},
+    [OPTION_SNAP] = {"--snap", "BYTES", "  --snap BYTES   keep only so much of each frame\n"},
+    [OPTION_DURATION] = {"--duration", "TIME",
+                         "  --duration TIME\n                 stop after so long\n"},
+    [OPTION_INTERVAL] = {"--interval", "TIME",
+                         "  --interval TIME\n                 between updates\n"},
+    [OPTION_SORT] = {"--sort", "COLUMN", "  --sort COLUMN  order the rows by this column\n"},
+    [OPTION_LIMIT] = {"--count", "N", "  --count N      no more than N\n"},
     [OPTION_SOCKET] = {"--socket", "PATH", SOCKET_OPTION_HELP},
     [OPTION_HELP] = {"--help", NULL, "  -h, --help     print this help\n"},
     [OPTION_VERSION] = {"--version", NULL, "  --version      print Sluice's version\n"},
@@ -106,6 +131,57 @@ static const struct command commands[] = {
         .run = run_show,
     },
     {
+        "wjh",
+        "[VIEW] [DIR]",
+        "Explain what just happened: drops, thresholds, links",
+        "VIEW is raw (the default) for the latest events, aggregate for counts by reason and "
+        "flow,\n"
+        "or l1 for each port's link. DIR is the output of a replay, to be read in place of the\n"
+        "running switch. In a storm only some drops are recorded, and the rest are counted.\n",
+        "  swctl wjh\n"
+        "  swctl wjh aggregate --group buffer --port swp3\n"
+        "  swctl wjh --follow --severity warning --filter 'udp port 4791'\n"
+        "  swctl wjh --reason tail_drop --since 60s --pcapng drops.pcapng\n"
+        "  swctl wjh aggregate results\n",
+        .options = TAKES(JSON) | TAKES(ALL) | TAKES(PCAPNG) | TAKES(FOLLOW) | TAKES(GROUP) |
+                   TAKES(REASON) | TAKES(SEVERITY) | TAKES(PORT) | TAKES(FILTER) | TAKES(SINCE) |
+                   TAKES(LIMIT) | TAKES(SOCKET),
+        .max_words = 2,
+        .run = run_wjh,
+    },
+    {
+        "capture",
+        "PORTS [FILTER...]",
+        "Capture live traffic for Wireshark",
+        "PORTS is a list such as swp1-4,swp7, or all. Writes pcapng, to standard output unless\n"
+        "--pcapng names a file, until it is interrupted. The switch never waits for a capture:\n"
+        "frames that it has no room for are counted as missed.\n",
+        "  swctl capture swp1 udp port 4791 --count 100 --pcapng roce.pcapng\n"
+        "  swctl capture all ether proto 0x8808 | wireshark -k -i -\n"
+        "  swctl capture ib1 dlid 9 --direction in --duration 10s | tshark -r -\n",
+        .options = TAKES(PCAPNG) | TAKES(FILTER) | TAKES(DIRECTION) | TAKES(SNAP) |
+                   TAKES(DURATION) | TAKES(LIMIT) | TAKES(SOCKET),
+        .min_words = 1,
+        .max_words = ANY_NUMBER,
+        .run = run_capture,
+    },
+    {
+        "inject",
+        "[FAULT]",
+        "Make a pause storm, a link flap or bit errors",
+        "With no FAULT, lists those that are injected. `inject clear` ends them all, and\n"
+        "`inject clear ID` or `inject clear PORTS` ends some. Faults last through changes of the\n"
+        "configuration, and are no part of it.\n",
+        "  swctl inject pause-storm swp3 priority=3 for=2s\n"
+        "  swctl inject link-flap swp1-2 for=100ms every=1s count=10\n"
+        "  swctl inject bit-errors swp1 rate=1e-6\n"
+        "  swctl inject clear\n",
+        print_faults,
+        .options = TAKES(JSON) | TAKES(SOCKET),
+        .max_words = ANY_NUMBER,
+        .run = run_inject,
+    },
+    {
         "set",
         "SECTION KEY=VALUE...",
         "Change or add a section of the running switch",
@@ -172,10 +248,14 @@ static const struct command commands[] = {
     },
     {
         "clear",
-        "watermarks",
-        "Lower every peak to the present occupancy",
-        "The peaks are those of `swctl show buffer` and `swctl show queues`.\n",
-        "  swctl clear watermarks\n",
+        "WHAT",
+        "Start watermarks, telemetry or events afresh",
+        "`watermarks` lowers the peaks of `show buffer` and `show queues` to the present "
+        "occupancy.\n"
+        "`telemetry` empties the histograms and flows, `events` what `swctl wjh` lists, and `all`\n"
+        "does all three. Counters are never cleared.\n",
+        "  swctl clear watermarks\n"
+        "  swctl clear all\n",
         .options = TAKES(SOCKET),
         .min_words = 1,
         .max_words = 1,

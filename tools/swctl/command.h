@@ -5,6 +5,7 @@
 
 #include "control/config/config.h"
 #include "control/protocol/paths.h"
+#include "control/view/table.h"
 
 enum option_id {
     OPTION_JSON,
@@ -12,11 +13,26 @@ enum option_id {
     OPTION_PCAPNG,
     OPTION_FILE,
     OPTION_CLEAR,
+    OPTION_FOLLOW,
+    OPTION_GROUP,
+    OPTION_REASON,
+    OPTION_SEVERITY,
+    OPTION_PORT,
+    OPTION_FILTER,
+    OPTION_SINCE,
+    OPTION_DIRECTION,
+    OPTION_SNAP,
+    OPTION_DURATION,
+    OPTION_INTERVAL,
+    OPTION_SORT,
+    OPTION_LIMIT,
     OPTION_SOCKET,
     OPTION_HELP,
     OPTION_VERSION,
     OPTION_COUNT,
 };
+
+_Static_assert(OPTION_COUNT <= 32, "a set of options has a bit for each");
 
 #define TAKES(option) (1U << OPTION_##option)
 #define OPTIONS_BEFORE_COMMAND (TAKES(SOCKET) | TAKES(HELP) | TAKES(VERSION))
@@ -74,11 +90,16 @@ bool fail_unknown(const char *kind, const char *word, const char *const *choices
 /* Prints each warning on standard error. */
 extern const struct warning_sink printed_warnings;
 
+/* On standard output. `started` is as for table_print. */
+bool print_table(const struct table_spec *spec, const json_t *root, bool *started,
+                 struct error *error);
+
 /* For NULL, the overview. */
 bool print_command_help(const struct command *command, struct error *error);
 void print_views(FILE *out);
 void print_topics(FILE *out);
 void print_p4_verbs(FILE *out);
+void print_faults(FILE *out);
 
 bool run_check(const struct invocation *invocation, struct error *error);
 bool run_simulator(const struct invocation *invocation, struct error *error);
@@ -95,6 +116,9 @@ bool run_apply(const struct invocation *invocation, struct error *error);
 bool run_diff(const struct invocation *invocation, struct error *error);
 bool run_save(const struct invocation *invocation, struct error *error);
 bool run_clear(const struct invocation *invocation, struct error *error);
+bool run_wjh(const struct invocation *invocation, struct error *error);
+bool run_capture(const struct invocation *invocation, struct error *error);
+bool run_inject(const struct invocation *invocation, struct error *error);
 bool run_probe(const struct invocation *invocation, struct error *error);
 bool run_p4(const struct invocation *invocation, struct error *error);
 bool run_help(const struct invocation *invocation, struct error *error);

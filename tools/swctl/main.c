@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "tools/swctl/capture.h"
 #include "tools/swctl/command.h"
 
 static void print_warning(void *context, const char *message)
@@ -39,6 +40,15 @@ static bool run(struct invocation *invocation, struct error *error)
     return command ? command->run(invocation, error) : run_status(invocation, error);
 }
 
+static bool run_arguments(char **arguments, struct error *error)
+{
+    struct invocation invocation;
+
+    if (is_extcap_call(arguments))
+        return run_extcap(arguments, error);
+    return invocation_parse(&invocation, arguments, error) && run(&invocation, error);
+}
+
 static bool flush_output(struct error *error)
 {
     if (fflush(stdout) != 0 || ferror(stdout))
@@ -48,11 +58,10 @@ static bool flush_output(struct error *error)
 
 int main(int argc, char **argv)
 {
-    struct invocation invocation;
     struct error error;
 
-    if (hold_standard_streams(&error) && invocation_parse(&invocation, argv + (argc > 0), &error) &&
-        run(&invocation, &error) && flush_output(&error))
+    if (hold_standard_streams(&error) && run_arguments(argv + (argc > 0), &error) &&
+        flush_output(&error))
         return STATUS_OK;
     (void)fflush(stdout); /* so that the error comes last */
     fprintf(stderr, "swctl: %s\n", error.message);

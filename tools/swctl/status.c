@@ -68,6 +68,11 @@ static void print_dataplane(const json_t *status)
         printf("%s%lld %s", separator, (long long)json_integer_value(value), name);
         separator = ", ";
     }
+    if (number_at(status, "faults"))
+        printf("\n%-10s %lld injected; `swctl inject` lists them", "Faults",
+               number_at(status, "faults"));
+    if (number_at(status, "captures"))
+        printf("\n%-10s %lld running", "Captures", number_at(status, "captures"));
     json_array_foreach (json_object_get(status, "timing_warnings"), index, value)
         printf("\n%-10s %s", "Warning", json_is_string(value) ? json_string_value(value) : "?");
 }

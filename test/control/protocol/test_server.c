@@ -38,8 +38,8 @@ static void rig_open(struct rig *rig, struct server_limits limits)
     *rig = (struct rig){.directory = "/tmp/sluice-test-XXXXXX", .events = event_base_new()};
     REQUIRE(rig->events && mkdtemp(rig->directory));
     (void)snprintf(rig->path, sizeof(rig->path), "%s/s", rig->directory);
-    rig->server =
-        server_open(rig->events, rig->path, (struct request_table){kinds, rig}, limits, &error);
+    rig->server = server_open(rig->events, rig->path, (struct request_table){kinds, rig, NULL},
+                              limits, &error);
     REQUIRE(rig->server);
 }
 

@@ -1,4 +1,5 @@
 /* The views of an InfiniBand switch. */
+#include "control/events/event.h"
 #include "test/control/view/fixture.h"
 
 static struct link_snapshot links[FIXTURE_PORTS];
@@ -144,9 +145,10 @@ TEST(a_view_of_the_other_mode_says_what_to_use)
     CHECK_CONTAINS(fixture_show("lids", VIEW_TEXT), "show routes");
 }
 
-#define SAMPLE(why, length, text)                                                                 \
-    {                                                                                             \
-        .reason = (why), .frame_bytes = (length), .stored_bytes = sizeof(text) - 1, .bytes = text \
+#define SAMPLE(why, length, text)                                       \
+    {                                                                   \
+        .cause = (why), .is_infiniband = true, .frame_bytes = (length), \
+        .stored_bytes = sizeof(text) - 1, .bytes = text                 \
     }
 #define LRH(next) "\x20" next "\xc0\x01\x00\x07\x00\x09"
 #define BTH "\x64\x00\x80\x01\xff\x01\x02\x03\xff\x04\x05\x06"
@@ -154,7 +156,7 @@ TEST(a_view_of_the_other_mode_says_what_to_use)
 
 TEST(a_drop_record_has_as_many_of_the_headers_as_its_packet)
 {
-    static const struct drop_sample samples[] = {
+    static const struct wjh_event samples[] = {
         SAMPLE(DROP_DLID_UNMAPPED, 30, LRH("\xc2") BTH),
         SAMPLE(DROP_DLID_UNMAPPED, 70, LRH("\xc3") TEN_ZEROS TEN_ZEROS TEN_ZEROS TEN_ZEROS BTH),
         SAMPLE(DROP_PACKET_LENGTH_ERROR, 20, LRH("\xc3") BTH),

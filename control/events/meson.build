@@ -1,0 +1,15 @@
+# These and the views use one another, so they are one library, which ../view builds.
+control_events_sources = files(
+  'cells.c',
+  'event.c',
+  'event_json.c',
+  'event_text.c',
+  'fault.c',
+  'flow.c',
+  'frame_filter.c',
+  'log.c',
+  'pcapng.c',
+  'port_list.c',
+  'selection.c',
+  'tally.c',
+)

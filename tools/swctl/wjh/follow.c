@@ -1,0 +1,104 @@
+#include <errno.h>
+#include <unistd.h>
+
+#include "control/config/units.h"
+#include "control/protocol/reply.h"
+#include "control/view/build.h"
+#include "tools/swctl/interrupt.h"
+#include "tools/swctl/wjh/print.h"
+#include "tools/swctl/wjh/query.h"
+
+#define POLL_MS 100
+
+struct follower {
+    const struct wjh_query *query;
+    bool as_json;
+    uint64_t rows_left;
+    json_int_t instance;
+    json_int_t sequence;
+};
+
+static json_int_t number_in(const json_t *json, const char *key)
+{
+    return json_integer_value(json_object_get(json, key));
+}
+
+/* A write that fails is found when the output is flushed. */
+static void print_json_line(const json_t *json)
+{
+    (void)json_dumpf(json, stdout, JSON_COMPACT);
+    putchar('\n');
+}
+
+static bool print_gap(const struct follower *follower, json_int_t count, struct error *error)
+{
+    if (!follower->as_json) {
+        printf("... %lld overwritten or cleared before they could be read\n", count);
+        return true;
+    }
+
+    json_t *gap = BUILD_OBJECT(TEXT("kind", "gap"), NUMBER("overwritten", count));
+
+    if (!gap)
+        return FAIL_NO_MEMORY(error);
+    print_json_line(gap);
+    json_decref(gap);
+    return true;
+}
+
+static bool print_events(struct follower *follower, const json_t *page, struct error *error)
+{
+    json_t *events = select_events(&follower->query->selection, json_object_get(page, "events"));
+
+    if (!events)
+        return FAIL_NO_MEMORY(error);
+    for (size_t index = 0; index < json_array_size(events) && follower->rows_left; index++) {
+        (follower->as_json ? print_json_line : wjh_print_line)(json_array_get(events, index));
+        follower->rows_left--;
+    }
+    json_decref(events);
+    follower->sequence = number_in(page, "sequence");
+    return true;
+}
+
+static bool take_news(struct follower *follower, struct error *error)
+{
+    char after[UNIT_TEXT_BYTES];
+    json_t *page = wjh_fetch(&follower->query->invocation->paths, "since",
+                             integer_format((uint64_t)follower->sequence, after), error);
+    bool taken = page != NULL;
+
+    if (page && number_in(page, "instance") != follower->instance) {
+        warn_to(&printed_warnings, "the dataplane was started again, and its last events are lost");
+        follower->instance = number_in(page, "instance");
+        follower->sequence = 0;
+    } else if (page) {
+        json_int_t lost = number_in(page, "overwritten");
+
+        taken = (!lost || print_gap(follower, lost, error)) && print_events(follower, page, error);
+    }
+    json_decref(page);
+    return taken;
+}
+
+bool wjh_follow(const struct wjh_query *query, const json_t *first_page, struct error *error)
+{
+    struct follower follower = {
+        .query = query,
+        .as_json = query->invocation->options[OPTION_JSON],
+        .rows_left = query->most_rows,
+        .instance = number_in(first_page, "instance"),
+    };
+
+    interrupts_hold();
+    if (!follower.as_json)
+        wjh_print_heading();
+    if (!print_events(&follower, first_page, error))
+        return false;
+    while (follower.rows_left && fflush(stdout) == 0 && !interrupted_within(POLL_MS, STDOUT_FILENO))
+        if (!take_news(&follower, error))
+            return false;
+    if (ferror(stdout) && errno == EPIPE) /* as under `| head` */
+        clearerr(stdout);
+    return true;
+}
