@@ -1,4 +1,5 @@
 /* The latency and occupancy of each queue or lane: as quantiles, and bucket by bucket. */
+#include "control/config/units.h"
 #include "control/view/format.h"
 
 #define IF_SLOWED "These times are real, and the design's are that much shorter."
