@@ -29,6 +29,7 @@ config_sources = files(
   'names_p4.c',
   'p4c.c',
   'place.c',
+  'pointing.c',
   'presets.c',
   'program_file.c',
   'reference.c',

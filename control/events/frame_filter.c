@@ -7,8 +7,10 @@
 
 #include <pcap/pcap.h>
 
+#include "control/config/pointing.h"
 #include "control/config/text.h"
 #include "control/config/units.h"
+#include "control/events/filter_fault.h"
 
 #define SNAP_BYTES 262144
 #define WORD_CHARACTERS LETTERS DIGITS "_"
@@ -111,6 +113,35 @@ static bool compile_for_infiniband(struct frame_filter *filter, const char *text
     return compiled;
 }
 
+static bool compile_in_mode(struct frame_filter *filter, const char *text, bool is_infiniband,
+                            struct error *error)
+{
+    return is_infiniband ? compile_for_infiniband(filter, text, error)
+                         : compile(filter, text, DLT_EN10MB, error);
+}
+
+static bool compiles(const char *text, bool is_infiniband)
+{
+    struct frame_filter filter = {0};
+    struct error error;
+    bool is_sound = compile_in_mode(&filter, text, is_infiniband, &error) ||
+                    strstr(error.message, "rejects all packets");
+
+    pcap_freecode(&filter.program);
+    return is_sound;
+}
+
+static void add_position(const char *text, bool is_infiniband, struct error *error)
+{
+    if (error->status != STATUS_BAD_INPUT || strstr(error->message, "at character"))
+        return;
+
+    size_t at = filter_find_fault(text, is_infiniband, compiles);
+
+    error_prepend(error, "at character %zu, ", text_characters(text, at) + 1);
+    error_point_at(error, text, at);
+}
+
 struct frame_filter *frame_filter_compile(const char *text, bool is_infiniband, struct error *error)
 {
     struct frame_filter *filter = calloc(1, sizeof(*filter));
@@ -121,9 +152,10 @@ struct frame_filter *frame_filter_compile(const char *text, bool is_infiniband, 
     }
     if (strlen(text) > MAX_FILTER_BYTES)
         error_format(error, STATUS_BAD_INPUT, "it has more than %d characters", MAX_FILTER_BYTES);
-    else if (is_infiniband ? compile_for_infiniband(filter, text, error)
-                           : compile(filter, text, DLT_EN10MB, error))
+    else if (compile_in_mode(filter, text, is_infiniband, error))
         return filter;
+    else
+        add_position(text, is_infiniband, error);
     error_prepend(error, "the filter '%s': ", EXCERPT(text));
     free(filter);
     return NULL;

@@ -5,6 +5,7 @@ control_events_sources = files(
   'event_json.c',
   'event_text.c',
   'fault.c',
+  'filter_fault.c',
   'flow.c',
   'frame_filter.c',
   'log.c',
