@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -24,6 +25,21 @@ bool file_write_all(int descriptor, const void *bytes, size_t count)
         done += written;
     }
     return true;
+}
+
+bool file_make_parents(const char *path, struct error *error)
+{
+    char *part = strdup(path);
+    bool made = part || FAIL_NO_MEMORY(error);
+
+    for (char *slash = part; made && *slash && (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        made = mkdir(part, ACCESSPERMS) == 0 || errno == EEXIST ||
+               file_failed(error, "make the folder", part);
+        *slash = '/';
+    }
+    free(part);
+    return made;
 }
 
 char *file_join(const char *folder, const char *name, const char *suffix)

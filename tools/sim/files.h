@@ -15,6 +15,9 @@ bool file_failed(struct error *error, const char *action, const char *path);
 /* False, with errno set, unless every byte was written. */
 bool file_write_all(int descriptor, const void *bytes, size_t count);
 
+/* Makes the folders before the last slash. */
+bool file_make_parents(const char *path, struct error *error);
+
 /* A new string, or NULL. */
 char *file_join(const char *folder, const char *name, const char *suffix);
 

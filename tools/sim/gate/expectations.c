@@ -1,0 +1,227 @@
+#include "tools/sim/gate/expectations.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "control/config/pointing.h"
+#include "control/config/text.h"
+#include "tools/sim/files.h"
+#include "tools/sim/gate/evaluate.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define MAX_LINE_BYTES (2 * MAX_EXPRESSION_BYTES)
+
+static bool refuse(const struct expectation *expectation, struct error *error)
+{
+    const struct expression *expression = &expectation->expression;
+
+    if (error->status != STATUS_BAD_INPUT)
+        return false;
+
+    size_t column =
+        expectation->indent + text_characters(expression->text, expression->fault_at) + 1;
+
+    if (expectation->file)
+        error_prepend(error, "%s:%u:%zu: ", expectation->file, expectation->line, column);
+    else
+        error_prepend(error, "--expect, at character %zu: ", column);
+    error_point_at(error, expression->text, expression->fault_at);
+    return false;
+}
+
+/* The expression's own colons are in brackets or quotes, and no blank follows them. */
+static char *find_name_end(char *line)
+{
+    char *end = NULL;
+
+    for (char *colon = line; (colon = strchr(colon, ':')); colon++)
+        if (is_blank(colon[1]) || (!end && (size_t)(colon - line) < strcspn(line, "[\"'")))
+            end = colon;
+    return end;
+}
+
+static bool add_line(struct expectations *expectations, char *line, const char *file,
+                     unsigned number, struct error *error)
+{
+    if (expectations->count == MAX_EXPECTATIONS)
+        return REFUSE(error, "there are more than %d expectations", MAX_EXPECTATIONS);
+
+    struct expectation *items =
+        reallocarray(expectations->items, expectations->count + 1, sizeof(*items));
+
+    if (!items)
+        return FAIL_NO_MEMORY(error);
+    expectations->items = items;
+
+    struct expectation *added = &items[expectations->count++];
+    char *name_end = find_name_end(line);
+    char *text = text_trim(name_end ? name_end + 1 : line);
+
+    *added = (struct expectation){
+        .file = file, .line = number, .indent = text_characters(line, (size_t)(text - line))};
+    if (!expression_parse(&added->expression, text, error))
+        return refuse(added, error);
+    if (!name_end)
+        return true;
+    *name_end = '\0';
+    line = text_trim(line);
+    added->name = line[0] ? strdup(line) : NULL;
+    return added->name || !line[0] || FAIL_NO_MEMORY(error);
+}
+
+bool expectations_add(struct expectations *expectations, const char *text, struct error *error)
+{
+    char *line = strdup(text);
+    bool added = line ? text_check_printable(line, error) : FAIL_NO_MEMORY(error);
+
+    if (!added)
+        error_prepend(error, "--expect: ");
+    added = added && add_line(expectations, line, NULL, 0, error);
+    free(line);
+    return added;
+}
+
+/* A comment starts a line or follows a blank, and # before a digit is as in "bug #12". */
+static void cut_comment(char *line)
+{
+    char *first = line + strspn(line, BLANKS);
+    bool is_quoted = false;
+
+    for (char *at = first; *at; at++) {
+        is_quoted ^= *at == '"';
+        if ((*at == '#' || *at == ';') &&
+            (at == first || (!is_quoted && is_blank(at[-1]) && !is_digit(at[1])))) {
+            *at = '\0';
+            return;
+        }
+    }
+}
+
+/* Takes LF, CR LF and CR. At the end of the file `ended` is set, and the line may hold a last one.
+ */
+static bool read_line(FILE *file, char line[MAX_LINE_BYTES], bool *ended, struct error *error)
+{
+    size_t length = 0;
+    int byte;
+
+    while ((byte = getc(file)) != EOF && byte != '\n' && byte != '\r') {
+        if (!byte)
+            return REFUSE(error, "this is not plain text; if it is UTF-16, save it as UTF-8");
+        if (length == MAX_LINE_BYTES - 1)
+            return REFUSE(error, "the line is longer than %d bytes", MAX_LINE_BYTES - 1);
+        line[length++] = (char)byte;
+    }
+    line[length] = '\0';
+    if (byte == '\r' && (byte = getc(file)) != '\n')
+        (void)ungetc(byte, file);
+    *ended = byte == EOF;
+    return true;
+}
+
+static bool read_lines(struct expectations *expectations, FILE *file, const char *path,
+                       struct error *error)
+{
+    char buffer[MAX_LINE_BYTES];
+    bool ended = false;
+
+    for (unsigned number = 1; !ended; number++) {
+        bool is_text = read_line(file, buffer, &ended, error);
+        char *line = buffer;
+
+        if (ferror(file))
+            return file_failed(error, "read", path);
+        if (is_text && strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+            line += strlen(BYTE_ORDER_MARK);
+        if (is_text)
+            cut_comment(line);
+        if (!is_text || !text_check_printable(line, error)) {
+            error_prepend(error, "%s:%u: ", path, number);
+            return false;
+        }
+        if (line[strspn(line, BLANKS)] && !add_line(expectations, line, path, number, error))
+            return false;
+    }
+    return true;
+}
+
+bool expectations_read(struct expectations *expectations, const char *path, struct error *error)
+{
+    size_t earlier = expectations->count;
+    FILE *file = fopen(path, "re");
+
+    if (!file)
+        return file_failed(error, "read", path);
+
+    bool is_read = read_lines(expectations, file, path, error);
+
+    (void)fclose(file);
+    return is_read &&
+           (expectations->count > earlier || REFUSE(error, "%s holds no expectations", path));
+}
+
+bool expectations_bind(struct expectations *expectations, const struct report_shape *shape,
+                       struct error *error)
+{
+    for (size_t index = 0; index < expectations->count; index++)
+        if (!expression_bind(&expectations->items[index].expression, shape, error))
+            return refuse(&expectations->items[index], error);
+    return true;
+}
+
+static bool judge(struct expectation *expectation, json_t *report, struct verdict *verdict,
+                  struct error *error)
+{
+    struct expression *expression = &expectation->expression;
+    bool holds;
+    size_t bytes;
+
+    if (!expression_evaluate(expression, report, &holds, error))
+        return false;
+    *verdict = (struct verdict){
+        .outcome = holds ? OUTCOME_PASSED : OUTCOME_FAILED,
+        .kind = "expectations",
+        .name = expectation->name ? expectation->name : expression->text,
+        .expression = expectation->name ? expression->text : NULL,
+        .file = expectation->file,
+        .line = expectation->line,
+    };
+    if (holds)
+        return true;
+
+    FILE *out = open_memstream(&verdict->detail, &bytes);
+
+    if (out)
+        expression_explain(expression, out);
+    return (out && fclose(out) == 0) || FAIL_NO_MEMORY(error);
+}
+
+bool expectations_judge(struct expectations *expectations, json_t *report,
+                        const struct report_shape *shape, struct verdict *verdicts,
+                        struct error *error)
+{
+    json_t *whole = json_copy(report);
+    json_t *drops = json_copy(json_object_get(shape->example, "drops"));
+    bool judged = whole && drops &&
+                  json_object_update(drops, json_object_get(report, "drops")) == 0 &&
+                  json_object_set(whole, "drops", drops) == 0;
+
+    if (!judged)
+        FAIL_NO_MEMORY(error);
+    for (size_t index = 0; judged && index < expectations->count; index++) {
+        judged = judge(&expectations->items[index], whole, &verdicts[index], error);
+        expression_clear_values(&expectations->items[index].expression);
+    }
+    json_decref(drops);
+    json_decref(whole);
+    return judged;
+}
+
+void expectations_free(struct expectations *expectations)
+{
+    for (size_t index = 0; index < expectations->count; index++) {
+        expression_free(&expectations->items[index].expression);
+        free(expectations->items[index].name);
+    }
+    free(expectations->items);
+    *expectations = (struct expectations){0};
+}
