@@ -18,7 +18,7 @@ from support import BUILD, ROOT, SWCTL, run, swctl
 
 TWO_PORTS = router("8G", "8G")
 ONE_FRAME = {"swp1": [frame_to(1, 2)]}
-FILES = ["drops.pcapng", "report.json", "swp1.pcap", "swp2.pcap"]
+FILES = ["drops.pcapng", "events.json", "report.json", "swp1.pcap", "swp2.pcap"]
 NOBODY = 65534
 
 
@@ -49,7 +49,7 @@ def test_the_summary_says_what_happened(tmp_path):
         "Busiest   queue 0 of swp2, which peaked at 192 B of the 151 MiB buffer",
         "ECMP      10.9.0.0/16, by bytes:",
         "            75.0% via 10.0.2.2, 25.0% via 10.0.3.2",
-        f"Wrote     PORT.pcap for each port, drops.pcapng and report.json in {result.folder}",
+        f"Wrote     PORT.pcap for each port, drops.pcapng, events.json and report.json in {result.folder}",
     ]
 
 

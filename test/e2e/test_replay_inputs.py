@@ -198,7 +198,7 @@ def test_1024_busy_ports_need_few_file_descriptors(tmp_path):
     ("config", "frames", "hint"),
     [
         ("[port swp1-2]", [FRAME[6:12] + FRAME[:6] + FRAME[12:], FRAME, FRAME], "split a capture"),
-        (TWO_PORTS + "[switch]\nmac = 02:00:00:00:00:09", [FRAME], "it is 02:00:00:00:00:09"),
+        (TWO_PORTS + "[switch]\nmac = 02:00:00:00:00:09", [FRAME], "its MAC, 02:00:00:00:00:09"),
         (TWO_PORTS, [frame_to(1, "10.0.2.9")], "[neighbor]"),
     ],
     ids=["both directions", "another router", "no neighbor"],

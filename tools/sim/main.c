@@ -23,8 +23,10 @@ int main(int argc, char **argv)
     struct error error = {.status = STATUS_OK};
     bool done = run(argc, argv, &error);
 
-    if (!done)
+    if (!done) {
+        (void)fflush(stdout); /* so that the cause comes last, where both streams go to one log */
         fprintf(stderr, "swctl: %s\n", error.message);
+    }
     interrupt_deliver();
     return done ? STATUS_OK : (int)error.status;
 }

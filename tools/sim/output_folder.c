@@ -11,6 +11,7 @@
 
 #include <jansson.h>
 
+#include "control/events/log.h"
 #include "tools/sim/files.h"
 
 #define STAGING_NAME ".sluice-partial"
@@ -23,21 +24,6 @@ struct output_folder {
 };
 
 typedef bool file_action(const struct output_folder *folder, const char *path, struct error *error);
-
-static bool make_folders(const char *path, struct error *error)
-{
-    char *part = file_join(path, "", "");
-    bool made = part || FAIL_NO_MEMORY(error);
-
-    for (char *slash = part; made && (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        made = mkdir(part, ACCESSPERMS) == 0 || errno == EEXIST ||
-               file_failed(error, "make the folder", part);
-        *slash = '/';
-    }
-    free(part);
-    return made;
-}
 
 static bool lock(struct output_folder *folder, struct error *error)
 {
@@ -75,7 +61,10 @@ static bool remove_file(const struct output_folder *folder, const char *path, st
 
 static bool move_up(const struct output_folder *folder, const char *path, struct error *error)
 {
-    return renameat(AT_FDCWD, path, folder->descriptor, strrchr(path, '/') + 1) == 0 ||
+    const char *name = strrchr(path, '/') + 1;
+
+    return renameat(AT_FDCWD, path, folder->descriptor, name) == 0 ||
+           (errno == ENOENT && strcmp(name, SERIES_FILE_NAME) == 0) ||
            file_failed(error, "move", path);
 }
 
@@ -89,14 +78,16 @@ static bool act_on(const struct output_folder *folder, file_action *action, cons
     return done;
 }
 
-static bool act_on_captures(const struct output_folder *folder, file_action *action,
-                            const char *parent, struct error *error)
+static bool act_on_results(const struct output_folder *folder, file_action *action,
+                           const char *parent, struct error *error)
 {
     for (size_t port = 0; port < folder->params.port_count; port++)
         if (!act_on(folder, action, parent, folder->params.port_names[port], PORT_FILE_SUFFIX,
                     error))
             return false;
-    return act_on(folder, action, parent, DROPS_FILE_NAME, "", error);
+    return act_on(folder, action, parent, DROPS_FILE_NAME, "", error) &&
+           act_on(folder, action, parent, EVENTS_FILE_NAME, "", error) &&
+           act_on(folder, action, parent, SERIES_FILE_NAME, "", error);
 }
 
 /* There is something here before a run only if an earlier one was killed. */
@@ -129,7 +120,7 @@ static bool act_on_earlier_files(const struct output_folder *folder, file_action
     json_object_foreach (earlier_ports, name, port)
         if (!strchr(name, '/') && !act_on(folder, action, parent, name, PORT_FILE_SUFFIX, error))
             return false;
-    return act_on_captures(folder, action, parent, error) && act_on_staged(folder, action, error);
+    return act_on_results(folder, action, parent, error) && act_on_staged(folder, action, error);
 }
 
 /* NULL if there is none, or it is not JSON. */
@@ -175,7 +166,7 @@ struct output_folder *output_folder_open(const struct output_folder_params *para
         .descriptor = -1,
         .staging = file_join(params->path, STAGING_NAME, ""),
     };
-    if ((folder->staging || FAIL_NO_MEMORY(error)) && make_folders(params->path, error) &&
+    if ((folder->staging || FAIL_NO_MEMORY(error)) && file_make_parents(folder->staging, error) &&
         lock(folder, error) && clear(folder, error))
         return folder;
     output_folder_close(folder);
@@ -191,10 +182,10 @@ bool output_folder_publish(struct output_folder *folder, struct error *error)
 {
     struct error ignored;
 
-    if (act_on_captures(folder, move_up, folder->staging, error) &&
+    if (act_on_results(folder, move_up, folder->staging, error) &&
         act_on(folder, move_up, folder->staging, REPORT_FILE_NAME, "", error))
         return true;
-    act_on_captures(folder, remove_file, folder->params.path, &ignored);
+    act_on_results(folder, remove_file, folder->params.path, &ignored);
     return false;
 }
 

@@ -11,6 +11,7 @@
 
 #define REPORT_FILE_NAME "report.json"
 #define DROPS_FILE_NAME "drops.pcapng"
+#define SERIES_FILE_NAME "series.csv" /* which not every run writes */
 #define PORT_FILE_SUFFIX ".pcap"
 
 /* A file that the run reads, and that must therefore stay. */

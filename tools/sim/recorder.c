@@ -86,13 +86,13 @@ bool recorder_sent(struct recorder *recorder, uint16_t port, const struct packet
     return capture_writer_add(recorder->ports[port], &frame, error);
 }
 
-bool recorder_dropped(struct recorder *recorder, const struct drop_record *record,
-                      const struct packet *packet, uint64_t time_ns, struct error *error)
+bool recorder_dropped(struct recorder *recorder, const struct wjh_event *event,
+                      const struct packet *packet, struct error *error)
 {
-    const struct dropped_frame frame = {time_ns, packet_data(packet), packet->mbuf.data_len,
-                                        packet_length(packet)};
+    const struct dropped_frame frame = {event->unix_time_ns, packet_data(packet),
+                                        packet->mbuf.data_len, packet_length(packet)};
 
-    return drop_capture_add(&recorder->drops, record, &frame) ||
+    return drop_capture_add_event(&recorder->drops, event, &frame) ||
            file_failed(error, "write", recorder->drops_path);
 }
 

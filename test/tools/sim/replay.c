@@ -59,7 +59,7 @@ static struct snapshot *replay_in_bursts_of(const struct scene *scene, unsigned 
     struct error error;
 
     for (uint16_t port = 0; port < SCENE_PORTS; port++)
-        inputs[port] = (struct replay_input){port, scene->sources[port]};
+        inputs[port] = (struct replay_input){port, scene->sources[port], NULL};
     snprintf(folder, sizeof(folder), "%s/%u", scene->folder, burst_packets);
     REQUIRE(mkdir(folder, S_IRWXU) == 0);
     if (!replay_run(&(struct replay_params){scene->plan, port_names, inputs, SCENE_PORTS, true,

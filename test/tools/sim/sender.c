@@ -13,6 +13,7 @@
 #define END 99
 
 static struct scene scene;
+static struct track track;
 static struct arena *arena;
 static struct sender *sender;
 static struct error error;
@@ -24,9 +25,10 @@ static void start(const char *config, bool obeys_pauses, const unsigned *priorit
     for (; *priorities != END; priorities++)
         scene_add(&scene, (struct scene_frame){.to = 1, .priority = *priorities, .bytes = 76});
     scene_finish(&scene);
+    track = (struct track){.source = scene.sources[0]};
     arena = arena_create();
-    sender = sender_create(
-        &(struct feed){scene.plan, 0, obeys_pauses, scene.sources, 1, scene.folder}, &error);
+    sender =
+        sender_create(&(struct feed){scene.plan, 0, obeys_pauses, &track, 1, scene.folder}, &error);
     REQUIRE(arena && sender);
 }
 

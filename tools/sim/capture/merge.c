@@ -5,8 +5,8 @@
 
 static bool comes_before(const struct merge_entry *a, const struct merge_entry *b)
 {
-    uint64_t a_ns = a->reader->frame.time_ns;
-    uint64_t b_ns = b->reader->frame.time_ns;
+    uint64_t a_ns = a->reader->frame->time_ns;
+    uint64_t b_ns = b->reader->frame->time_ns;
 
     return a_ns != b_ns ? a_ns < b_ns : a->rank < b->rank;
 }
@@ -23,16 +23,16 @@ static void sort_first_entry(struct capture_merge *merge)
         entries[at - 1] = entries[at];
         entries[at] = later;
     }
-    merge->frame = merge->reader_count ? &entries[0].reader->frame : NULL;
+    merge->frame = merge->reader_count ? entries[0].reader->frame : NULL;
 }
 
-static void close_ended(struct capture_merge *merge, struct capture_reader *reader)
+static void close_ended(struct capture_merge *merge, struct track_reader *reader)
 {
-    merge->ended_bytes += reader->read_bytes;
-    capture_reader_close(reader);
+    merge->ended_bytes += track_reader_bytes(reader);
+    track_reader_close(reader);
 }
 
-struct capture_merge *capture_merge_open(struct source *const *sources, size_t count,
+struct capture_merge *capture_merge_open(const struct track *tracks, size_t count,
                                          enum capture_kind kind, struct error *error)
 {
     struct capture_merge *merge = calloc(1, sizeof(*merge) + count * sizeof(merge->entries[0]));
@@ -42,13 +42,13 @@ struct capture_merge *capture_merge_open(struct source *const *sources, size_t c
         return NULL;
     }
     for (size_t rank = 0; rank < count; rank++) {
-        struct capture_reader *reader = capture_reader_open(sources[rank], kind, error);
+        struct track_reader *reader = track_reader_open(&tracks[rank], kind, error);
 
         if (!reader) {
             capture_merge_close(merge);
             return NULL;
         }
-        if (reader->ended) {
+        if (!reader->frame) {
             close_ended(merge, reader);
             continue;
         }
@@ -57,7 +57,7 @@ struct capture_merge *capture_merge_open(struct source *const *sources, size_t c
         merge->entries[0] = (struct merge_entry){reader, rank};
         merge->reader_count++;
         sort_first_entry(merge);
-        merge->time_ns = merge->entries[0].reader->frame.time_ns;
+        merge->time_ns = merge->entries[0].reader->frame->time_ns;
     }
     return merge;
 }
@@ -65,17 +65,17 @@ struct capture_merge *capture_merge_open(struct source *const *sources, size_t c
 void capture_merge_close(struct capture_merge *merge)
 {
     for (size_t at = 0; merge && at < merge->reader_count; at++)
-        capture_reader_close(merge->entries[at].reader);
+        track_reader_close(merge->entries[at].reader);
     free(merge);
 }
 
 bool capture_merge_advance(struct capture_merge *merge, struct error *error)
 {
-    struct capture_reader *reader = merge->entries[0].reader;
+    struct track_reader *reader = merge->entries[0].reader;
 
-    if (!capture_reader_advance(reader, error))
+    if (!track_reader_advance(reader, error))
         return false;
-    if (reader->ended) {
+    if (!reader->frame) {
         close_ended(merge, reader);
         merge->reader_count--;
         memmove(merge->entries, merge->entries + 1,
@@ -93,6 +93,6 @@ uint64_t capture_merge_read_bytes(const struct capture_merge *merge)
     uint64_t bytes = merge->ended_bytes;
 
     for (size_t at = 0; at < merge->reader_count; at++)
-        bytes += merge->entries[at].reader->read_bytes;
+        bytes += track_reader_bytes(merge->entries[at].reader);
     return bytes;
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "tools/sim/capture/reader.h"
+#include "tools/sim/capture/track.h"
 
 /* One thread owns a merge. Others than merge.c only read these fields. */
 struct capture_merge {
@@ -14,13 +14,13 @@ struct capture_merge {
     uint64_t ended_bytes;
     size_t reader_count;
     struct merge_entry {
-        struct capture_reader *reader;
+        struct track_reader *reader;
         size_t rank;
     } entries[]; /* those that have not ended, the next first */
 };
 
-/* Stands on the first frame, if there is one. `sources` has at least one. */
-struct capture_merge *capture_merge_open(struct source *const *sources, size_t count,
+/* Stands on the first frame, if there is one. `tracks` has at least one. */
+struct capture_merge *capture_merge_open(const struct track *tracks, size_t count,
                                          enum capture_kind kind, struct error *error);
 void capture_merge_close(struct capture_merge *merge);
 

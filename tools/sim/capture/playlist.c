@@ -24,7 +24,7 @@ static bool add_cursor(struct playlist *playlist, unsigned lanes, uint64_t posit
 {
     const struct playlist_params *params = &playlist->params;
     struct capture_merge *merge =
-        capture_merge_open(params->sources, params->source_count, params->kind, error);
+        capture_merge_open(params->tracks, params->track_count, params->kind, error);
 
     if (!merge)
         return false;
@@ -52,25 +52,25 @@ bool playlist_let_others_pass(struct playlist *playlist, struct cursor *held, st
 }
 
 /* By content, so that frames of equal time go in an order that no flag or file name changes. */
-static bool sort_sources(struct source **sources, size_t count, struct error *error)
+static bool sort_tracks(struct track *tracks, size_t count, struct error *error)
 {
     for (size_t sorted = 1; sorted < count; sorted++) {
-        struct source *source = sources[sorted];
+        struct track track = tracks[sorted];
         size_t low = 0;
 
         for (size_t high = sorted; low < high;) {
             size_t middle = (low + high) / 2;
             int order;
 
-            if (!source_compare(source, sources[middle], &order, error))
+            if (!source_compare(track.source, tracks[middle].source, &order, error))
                 return false;
             if (order < 0)
                 high = middle;
             else
                 low = middle + 1;
         }
-        memmove(sources + low + 1, sources + low, (sorted - low) * sizeof(struct source *));
-        sources[low] = source;
+        memmove(tracks + low + 1, tracks + low, (sorted - low) * sizeof(*tracks));
+        tracks[low] = track;
     }
     return true;
 }
@@ -79,11 +79,11 @@ bool playlist_open(struct playlist *playlist, const struct playlist_params *para
                    struct error *error)
 {
     *playlist = (struct playlist){.params = *params};
-    if (params->lane_of || params->source_count > 1)
-        for (size_t index = 0; index < params->source_count; index++)
-            if (!source_keep(params->sources[index], params->scratch_folder, error))
+    if (params->lane_of || params->track_count > 1)
+        for (size_t index = 0; index < params->track_count; index++)
+            if (!source_keep(params->tracks[index].source, params->scratch_folder, error))
                 return false;
-    if (!sort_sources(params->sources, params->source_count, error) ||
+    if (!sort_tracks(params->tracks, params->track_count, error) ||
         !add_cursor(playlist, ALL_LANES, 0, error))
         return false;
     playlist->start_ns = playlist->cursors[0].merge->time_ns;

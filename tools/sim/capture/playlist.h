@@ -15,8 +15,8 @@
 /* What it points to must outlive the playlist. */
 struct playlist_params {
     enum capture_kind kind;
-    struct source **sources; /* one or more; the playlist puts them in order */
-    size_t source_count;
+    struct track *tracks; /* one or more; the playlist puts them in order */
+    size_t track_count;
     const char *scratch_folder; /* for streams that have to be read twice */
 
     /* Answers less than PLAYLIST_LANES. NULL if nothing is ever held, and then every lane is 0. */

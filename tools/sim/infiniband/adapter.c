@@ -26,7 +26,8 @@ void adapter_start(struct adapter *adapter, const struct port_params *port, bool
         /* A port that is off gives no credit, and what is meant for it must still be counted. */
         .waits_for_credit = obeys_credit && port->enabled,
         .gives_credit = port->link.needs_credit,
-        .repeat_period_ps = port->link.error_rate ? link_update_period_ps(port, true) : 0,
+        .is_noisy = port->link.error_rate != 0,
+        .repeat_period_ps = link_update_period_ps(port, true),
         .next_repeat = MOMENT_NEVER,
     };
     for (unsigned lane = 0; lane < adapter->lane_count; lane++)
@@ -43,7 +44,7 @@ void adapter_free(struct adapter *adapter)
 /* If the last packet or update of a lane is lost, only a repeat can make that good. */
 static void repeat_for_a_while(struct adapter *adapter, unsigned lane, moment_t now)
 {
-    if (!adapter->repeat_period_ps)
+    if (!adapter->is_noisy)
         return;
     adapter->lanes[lane].repeats_left = REPEATS_AFTER_CHANGE;
     if (adapter->next_repeat == MOMENT_NEVER)
@@ -62,6 +63,27 @@ static void repeat(struct adapter *adapter, moment_t now)
     }
 }
 
+void adapter_set_noisy(struct adapter *adapter, bool is_noisy)
+{
+    adapter->is_noisy = is_noisy;
+}
+
+void adapter_set_link(struct adapter *adapter, bool up, moment_t now)
+{
+    /* The switch calls first, unless it needs no credit from here. */
+    bool calls = up && !adapter->gives_credit;
+
+    adapter->is_down = !up;
+    adapter->lanes_to_tell = 0;
+    adapter->next_repeat = calls ? now : MOMENT_NEVER;
+    while (adapter->incoming.count)
+        timeline_take(&adapter->incoming);
+    for (unsigned lane = 0; lane < adapter->lane_count; lane++) {
+        credit_reset(&adapter->lanes[lane].credit);
+        adapter->lanes[lane].repeats_left = calls ? REPEATS_AFTER_CHANGE : 0;
+    }
+}
+
 unsigned adapter_lane_of(const struct adapter *adapter, const uint8_t *packet,
                          uint32_t stored_bytes, uint32_t packet_bytes)
 {
@@ -73,7 +95,7 @@ unsigned adapter_lane_of(const struct adapter *adapter, const uint8_t *packet,
 
 bool adapter_may_send(const struct adapter *adapter, unsigned lane, uint32_t packet_bytes)
 {
-    if (lane == LANE_WITHOUT_CREDIT || !adapter->waits_for_credit)
+    if (lane == LANE_WITHOUT_CREDIT || !adapter->waits_for_credit || adapter->is_down)
         return true;
 
     uint32_t blocks = blocks_for(packet_bytes);
@@ -89,7 +111,7 @@ bool adapter_may_send(const struct adapter *adapter, unsigned lane, uint32_t pac
 void adapter_send(struct adapter *adapter, unsigned lane, uint32_t packet_bytes, moment_t now)
 {
     adapter->wire_free = now + wire_send_ps(&adapter->wire, packet_bytes);
-    if (lane == LANE_WITHOUT_CREDIT)
+    if (lane == LANE_WITHOUT_CREDIT || adapter->is_down)
         return;
     credit_charge(&adapter->lanes[lane].credit, blocks_for(packet_bytes));
     repeat_for_a_while(adapter, lane, now);

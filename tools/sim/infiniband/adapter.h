@@ -21,12 +21,14 @@ struct adapter {
     uint8_t lane_count;
     bool waits_for_credit;
     bool gives_credit;
+    bool is_down;
+    bool is_noisy; /* the link loses packets */
 
     struct timeline incoming; /* by the time of the last bit */
     unsigned draining_lanes;
     unsigned lanes_to_tell;
 
-    uint64_t repeat_period_ps; /* 0 on a link that loses nothing */
+    uint64_t repeat_period_ps;
     moment_t next_repeat;
 
     struct adapter_lane {
@@ -43,6 +45,15 @@ struct adapter {
 /* For the far end of this switch port. The link starts initialised, with full credit. */
 void adapter_start(struct adapter *adapter, const struct port_params *port, bool obeys_credit);
 void adapter_free(struct adapter *adapter);
+
+/*
+ * A link that goes down loses its credit and what is on its way here, and holds nothing back. When
+ * it returns, each lane waits to be initialised.
+ */
+void adapter_set_link(struct adapter *adapter, bool up, moment_t now);
+
+/* On a link with bit errors, updates are repeated for a while. */
+void adapter_set_noisy(struct adapter *adapter, bool is_noisy);
 
 /* The lane whose credit a packet takes. */
 unsigned adapter_lane_of(const struct adapter *adapter, const uint8_t *packet,

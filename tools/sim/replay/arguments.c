@@ -15,6 +15,8 @@ enum {
     OPTION_FLOW_CONTROL,
     OPTION_SET,
     OPTION_JSON,
+    OPTION_ALIGN,
+    OPTION_INJECT,
 };
 
 void replay_arguments_print_help(FILE *out)
@@ -27,15 +29,26 @@ void replay_arguments_print_help(FILE *out)
         "\n"
         "  --in PORT=FILE       Send this pcap or pcapng file into the port; - is standard input.\n"
         "                       Repeat it for more; files for one port are merged by time\n"
-        "  --out DIR            Write PORT.pcap for every port, drops.pcapng and report.json "
-        "here,\n"
-        "                       in place of those of an earlier run\n"
+        "  --in PORTS=FILE      Split the file over ports: by their filters, or else by sender\n"
+        "  --out DIR            Write PORT.pcap for every port, drops.pcapng, events.json and\n"
+        "                       report.json here, in place of those of an earlier run\n"
         "  --flow-control MODE  obey (default): senders honour pauses or credits; or ignore\n"
-        "  --set SETTING        Override CONF, as in --set 'queue 3 ecn_min=100KB'; may be "
-        "repeated\n"
+        "  --set SETTING        Override CONF, as in --set 'queue 3 ecn_min=100KB'; repeatable\n"
+        "  --inject FAULT       Such as 'pause-storm swp2 at=1ms for=5ms', 'link-flap swp1\n"
+        "                       at=1ms for=10us' or 'bit-errors swp1 rate=1e-6'; repeatable\n"
         "  --json               Print the report instead of the summary\n"
         "  -h, --help           Show this help\n"
         "\n"
+        "Inputs (without PORTS=, all of them):\n"
+        "  --filter [PORTS=]FILTER      Send only the frames that this pcap filter takes\n"
+        "  --to-router PORTS            Address their unicast frames to the switch's MAC\n"
+        "  --align                      Start every file when the earliest starts\n"
+        "  --offset [PORTS=]TIME        Send later, or with a minus earlier\n"
+        "  --speed [PORTS=]FACTOR       Divide the gaps between frames by this, such as 10 or 0.5\n"
+        "  --loop [PORTS=]N             Send each file N times, with the same spacing\n"
+        "  --loop-period [PORTS=]TIME   From the start of one loop to that of the next\n"
+        "\n"
+        "Checks:\n" GATE_REPORT_HELP GATE_GOLDEN_HELP "\n"
         "Example:\n"
         "  swctl replay conf/router.ini --in swp1=pcaps/router-tour.pcap --out out\n",
         out);
@@ -57,9 +70,13 @@ static bool take_word(struct replay_arguments *arguments, const char *word, stru
         arguments->config_path = word;
         return true;
     }
-    return USAGE_ERROR(error, "unexpected '%s' after the configuration '%s'%s", word,
-                       arguments->config_path,
-                       arguments->setting_count ? "; a setting needs quotes around it" : "");
+    error_format(error, STATUS_BAD_INPUT, "unexpected '%s' after the configuration '%s'", word,
+                 arguments->config_path);
+    if (arguments->setting_count)
+        error_append(error, "; a setting needs quotes around it");
+    else if (arguments->input_word_count || arguments->fault_count || arguments->gate->word_count)
+        error_append(error, "; a filter, fault or expectation needs quotes around it");
+    return false;
 }
 
 static bool take_option(struct replay_arguments *arguments, int option, const char *value,
@@ -83,6 +100,17 @@ static bool take_option(struct replay_arguments *arguments, int option, const ch
     case OPTION_JSON:
         arguments->wants_json = true;
         return true;
+    case OPTION_ALIGN:
+        arguments->aligns = true;
+        return true;
+    case OPTION_INJECT:
+        arguments->faults[arguments->fault_count++] = value;
+        return true;
+    case INPUT_FILTER ... INPUT_TO_ROUTER:
+        arguments->input_words[arguments->input_word_count++] = (struct input_word){option, value};
+        return true;
+    case GATE_EXPECT ... GATE_UPDATE_GOLDEN:
+        return gate_take_option(arguments->gate, option, value, error);
     case OPTION_HELP:
         arguments->wants_help = true;
         return true;
@@ -104,6 +132,16 @@ static bool take_all(struct replay_arguments *arguments, int argc, char **argv, 
         {"set", required_argument, NULL, OPTION_SET},
         {"json", no_argument, NULL, OPTION_JSON},
         {"help", no_argument, NULL, OPTION_HELP},
+        {"inject", required_argument, NULL, OPTION_INJECT},
+        {"align", no_argument, NULL, OPTION_ALIGN},
+        {"filter", required_argument, NULL, INPUT_FILTER},
+        {"offset", required_argument, NULL, INPUT_OFFSET},
+        {"loop", required_argument, NULL, INPUT_LOOP},
+        {"loop-period", required_argument, NULL, INPUT_LOOP_PERIOD},
+        {"speed", required_argument, NULL, INPUT_SPEED},
+        {"to-router", required_argument, NULL, INPUT_TO_ROUTER},
+        GATE_REPORT_OPTIONS,
+        GATE_GOLDEN_OPTIONS,
         {0},
     };
 
@@ -133,15 +171,18 @@ static bool check_complete(const struct replay_arguments *arguments, struct erro
     return true;
 }
 
-bool replay_arguments_parse(struct replay_arguments *arguments, int argc, char **argv,
-                            struct error *error)
+bool replay_arguments_parse(struct replay_arguments *arguments, struct gate *gate, int argc,
+                            char **argv, struct error *error)
 {
     *arguments = (struct replay_arguments){
         .inputs = calloc(argc, sizeof(char *)),
         .settings = calloc(argc, sizeof(char *)),
+        .input_words = calloc(argc, sizeof(struct input_word)),
+        .faults = calloc(argc, sizeof(char *)),
+        .gate = gate,
         .obeys_flow_control = true,
     };
-    if (!arguments->inputs || !arguments->settings)
+    if (!arguments->inputs || !arguments->settings || !arguments->input_words || !arguments->faults)
         return FAIL_NO_MEMORY(error);
     if (take_all(arguments, argc, argv, error) &&
         (arguments->wants_help || check_complete(arguments, error)))
@@ -154,4 +195,6 @@ void replay_arguments_free(struct replay_arguments *arguments)
 {
     free(arguments->inputs);
     free(arguments->settings);
+    free(arguments->input_words);
+    free(arguments->faults);
 }

@@ -27,7 +27,7 @@ static bool add(struct run *run, const struct feed *feed)
 {
     struct hosts *hosts = run->hosts;
 
-    if (!feed->source_count)
+    if (!feed->track_count)
         return true;
 
     struct sender *sender = sender_create(feed, run->error);
@@ -85,7 +85,8 @@ static unsigned gather(struct run *run, moment_t silence_end, struct packet **bu
         struct sender *sender = hosts->senders[first->port];
         const struct offer *offer = sender_offer(sender);
 
-        if (first->time > latest || !is_certain(hosts, offer, silence_end))
+        if (first->time > latest || first->time >= run->next_fault ||
+            !is_certain(hosts, offer, silence_end))
             break;
         burst[count] = sender_take(sender, run->arena, run->error);
         if (!burst[count]) {
@@ -116,7 +117,8 @@ static bool step(struct run *run, moment_t first_arrival)
     /* A pause only makes arrivals later, but a resume can make one earlier. */
     if (hosts->arrivals.holding_count)
         first_arrival = moment_earlier(first_arrival, silence_end + hosts->least_reaction_ps);
-    return run_advance(run, first_arrival);
+    return first_arrival < run->next_fault ? run_advance(run, first_arrival)
+                                           : run_change_faults(run);
 }
 
 static bool drive(struct run *run)
@@ -126,12 +128,32 @@ static bool drive(struct run *run)
     for (;;) {
         const struct arrival *first = arrivals_first(&hosts->arrivals);
         moment_t next = first ? first->time : run_next_event(run);
+        bool is_done;
 
-        if (next == MOMENT_NEVER)
+        if (first)
+            is_done = step(run, next);
+        else if (next < run->next_fault)
+            is_done = run_advance(run, next);
+        else if (run->next_fault != MOMENT_NEVER)
+            is_done = run_change_faults(run);
+        else
             return true;
-        if (!(first ? step(run, next) : run_advance(run, next)) || !run_count_step(run))
+        if (!is_done || !run_count_step(run))
             return false;
     }
+}
+
+static bool suffer(struct run *run, uint16_t port, bool flaps)
+{
+    struct hosts *hosts = run->hosts;
+    struct sender *sender = hosts->senders[port];
+
+    if (!sender || !flaps)
+        return true;
+    if (!sender_forget_pauses(sender, run->now, run->error))
+        return false;
+    update_arrival(hosts, port, sender_offer(sender));
+    return true;
 }
 
 static void remove_all(struct run *run)
@@ -142,4 +164,5 @@ static void remove_all(struct run *run)
         sender_destroy(hosts->senders[port]);
 }
 
-const struct host_kind ethernet_hosts = {sizeof(struct hosts), add, drive, hear, remove_all};
+const struct host_kind ethernet_hosts = {
+    sizeof(struct hosts), add, drive, hear, suffer, remove_all};

@@ -16,8 +16,8 @@ struct feed {
     const struct plan *plan;
     uint16_t port;
     bool obeys_flow_control;
-    struct source **sources; /* the host puts them in order */
-    size_t source_count;
+    struct track *tracks; /* the host puts them in order */
+    size_t track_count;
     const char *scratch_folder; /* for streams that have to be read twice */
 };
 

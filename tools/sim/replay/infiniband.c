@@ -50,7 +50,7 @@ static bool add(struct run *run, const struct feed *feed)
     adapter_start(&host->adapter, port, feed->obeys_flow_control);
     if (!player_open(&host->player, feed, &host->adapter, run->error))
         return false;
-    if (feed->source_count)
+    if (feed->track_count)
         run->playlists[feed->port] = &host->player.playlist;
     book_turn(hosts, host);
     return true;
@@ -105,6 +105,23 @@ static bool take_turn(struct run *run, struct host *host)
     return true;
 }
 
+static bool suffer(struct run *run, uint16_t port, bool flaps)
+{
+    struct hosts *hosts = run->hosts;
+    struct host *host = hosts->of_port[port];
+    const struct port_params *params = &plan_params(run->params->plan)->ports[port];
+    const struct port_faults *faults = &run->port_faults[port];
+    moment_t now = run->now - moment_earlier(run->now, host->cable_ps);
+
+    adapter_set_noisy(&host->adapter, faults->error_rate || params->link.error_rate);
+    if (flaps && params->enabled)
+        adapter_set_link(&host->adapter, !faults->link_down, now);
+    if (!player_choose(&host->player, now, run->error))
+        return false;
+    book_turn(hosts, host);
+    return true;
+}
+
 static bool report_senders(struct run *run)
 {
     const struct hosts *hosts = run->hosts;
@@ -134,8 +151,13 @@ static bool drive(struct run *run)
         moment_t turn = first ? first->time : MOMENT_NEVER;
         moment_t next = moment_earlier(turn, moment_later(run_next_event(run), run->now));
 
-        if (next == MOMENT_NEVER)
+        if (next == MOMENT_NEVER && run->next_fault == MOMENT_NEVER)
             return report_senders(run);
+        if (run->next_fault <= next) {
+            if (!run_change_faults(run) || !run_count_step(run))
+                return false;
+            continue;
+        }
 
         bool is_hosts = first && turn == next && turn <= run->now + MAX_IDLE_PS;
 
@@ -156,4 +178,5 @@ static void remove_all(struct run *run)
     }
 }
 
-const struct host_kind infiniband_hosts = {sizeof(struct hosts), add, drive, hear, remove_all};
+const struct host_kind infiniband_hosts = {
+    sizeof(struct hosts), add, drive, hear, suffer, remove_all};

@@ -34,6 +34,14 @@ static inline void pause_timer_settle(struct pause_timer *timer, moment_t moment
         timer->until = timer->coming[timer->first++].until;
 }
 
+/* Ends the pause that runs at `moment`, and loses those that are still on their way. */
+static inline void pause_timer_cancel(struct pause_timer *timer, moment_t moment)
+{
+    pause_timer_settle(timer, moment);
+    timer->first = timer->end;
+    timer->until = moment_earlier(timer->until, moment);
+}
+
 /* The first moment, not before `ready`, at which a frame may start. */
 static inline moment_t pause_timer_release(const struct pause_timer *timer, moment_t ready)
 {

@@ -12,15 +12,15 @@ bool player_open(struct player *player, const struct feed *feed, struct adapter 
 {
     const struct playlist_params params = {
         .kind = CAPTURE_INFINIBAND,
-        .sources = feed->sources,
-        .source_count = feed->source_count,
+        .tracks = feed->tracks,
+        .track_count = feed->track_count,
         .scratch_folder = feed->scratch_folder,
         .lane_of = feed->obeys_flow_control ? lane_of : NULL,
         .context = adapter,
     };
 
     *player = (struct player){.adapter = adapter, .port = feed->port};
-    return (!feed->source_count || playlist_open(&player->playlist, &params, error)) &&
+    return (!feed->track_count || playlist_open(&player->playlist, &params, error)) &&
            player_choose(player, 0, error);
 }
 

@@ -50,14 +50,15 @@ static bool gather(struct gathering *gathering, uint64_t now_ps)
 }
 
 static bool add_cells(json_t *report, const struct p4_instance *instance,
-                      const struct p4_object *object, uint64_t now_ps)
+                      const struct p4_object *object, uint64_t now_ps, bool is_example)
 {
     const char *kinds = object->kind == P4_OBJECT_REGISTER  ? "registers"
                         : object->kind == P4_OBJECT_COUNTER ? "counters"
                                                             : "meters";
     json_t *json = json_object_get(json_object_get(report, kinds), object->name);
     struct gathering gathering = {instance, object, json_array(), 0};
-    bool gathered = gather(&gathering, now_ps);
+    bool gathered =
+        is_example && object->size ? add_cell(&gathering, 0, "") : gather(&gathering, now_ps);
 
     return json_object_update_new(
                json, BUILD_OBJECT(VALUE("cells", gathering.cells),
@@ -65,7 +66,7 @@ static bool add_cells(json_t *report, const struct p4_instance *instance,
            gathered;
 }
 
-json_t *program_report(const struct p4_instance *instance, uint64_t now_ps)
+json_t *program_report(const struct p4_instance *instance, uint64_t now_ps, bool is_example)
 {
     /* A report holds no path, and has a version of its own. */
     static const char *const live_only[] = {"version", "program", "workers_take_turns"};
@@ -77,7 +78,8 @@ json_t *program_report(const struct p4_instance *instance, uint64_t now_ps)
     for (uint32_t index = 0; report && index < catalog->object_count; index++) {
         const struct p4_object *object = &catalog->objects[index];
 
-        if (object->kind & P4_ARRAY_KINDS && !add_cells(report, instance, object, now_ps)) {
+        if (object->kind & P4_ARRAY_KINDS &&
+            !add_cells(report, instance, object, now_ps, is_example)) {
             json_decref(report);
             return NULL;
         }

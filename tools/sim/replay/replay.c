@@ -53,11 +53,27 @@ static bool transmit(void *context, uint16_t port, struct packet **packets, unsi
 static void dropped(void *context, const struct packet *packet, const struct drop_record *record)
 {
     struct run *run = context;
+    struct wjh_event event;
 
+    if (run->failed)
+        return;
     run_note_activity(run, record->time_ps);
-    run->failed =
-        run->failed || !recorder_dropped(run->recorder, record, packet,
-                                         run_timestamp_ns(run, record->time_ps), run->error);
+    event_of_drop(&event, plan_params(run->params->plan), packet, record);
+    event.unix_time_ns = run_timestamp_ns(run, record->time_ps);
+    wjh_log_add(run->result.log, &event);
+    run->failed = !recorder_dropped(run->recorder, &event, packet, run->error);
+}
+
+static void noticed(void *context, const struct packet *packet, const struct notice *notice)
+{
+    struct run *run = context;
+    struct wjh_event event;
+
+    if (run->failed)
+        return;
+    event_of_notice(&event, plan_params(run->params->plan), packet, notice);
+    event.unix_time_ns = run_timestamp_ns(run, notice->time_ps);
+    wjh_log_add(run->result.log, &event);
 }
 
 static void note_start(struct replay_result *result, const struct playlist *playlist)
@@ -74,7 +90,7 @@ static void note_start(struct replay_result *result, const struct playlist *play
 static bool add_hosts(struct run *run)
 {
     const struct replay_params *params = run->params;
-    struct source **unused = run->sources;
+    struct track *unused = run->tracks;
 
     run->result.start_ns = UINT64_MAX;
     for (uint16_t port = 0; port < plan_params(params->plan)->port_count; port++) {
@@ -82,14 +98,15 @@ static bool add_hosts(struct run *run)
             .plan = params->plan,
             .port = port,
             .obeys_flow_control = params->obeys_flow_control,
-            .sources = unused,
+            .tracks = unused,
             .scratch_folder = params->folder,
         };
 
         for (size_t index = 0; index < params->input_count; index++)
             if (params->inputs[index].port == port)
-                feed.sources[feed.source_count++] = params->inputs[index].source;
-        unused += feed.source_count;
+                feed.tracks[feed.track_count++] =
+                    (struct track){params->inputs[index].source, params->inputs[index].treatment};
+        unused += feed.track_count;
         if (!run->kind->add(run, &feed))
             return false;
         note_start(&run->result, run->playlists[port]);
@@ -100,11 +117,9 @@ static bool add_hosts(struct run *run)
                 params->input_count > 1 ? ", as do the other inputs" : "");
 }
 
-static bool set_up(struct run *run)
+static bool start_switch(struct run *run)
 {
-    const struct replay_params *params = run->params;
-    const struct switch_params *switch_params = plan_params(params->plan);
-    bool infiniband = is_infiniband(&switch_params->global);
+    const struct plan *plan = run->params->plan;
     const struct pipeline_driver driver = {
         .context = run,
         .cut_through = true,
@@ -116,25 +131,39 @@ static bool set_up(struct run *run)
         .release = release,
         .transmit = transmit,
         .dropped = dropped,
+        .noticed = noticed,
     };
+
+    run->arena = arena_create();
+    run->result.log = wjh_log_create();
+    if (!run->arena || !run->result.log)
+        return FAIL_NO_MEMORY(run->error);
+    run->pipeline = pipeline_create(plan, &driver, run->error);
+    return run->pipeline &&
+           p4_stage_start(run->pipeline, plan_params(plan), &run->program, run->error);
+}
+
+static bool set_up(struct run *run)
+{
+    const struct replay_params *params = run->params;
+    const struct switch_params *switch_params = plan_params(params->plan);
+    bool infiniband = is_infiniband(&switch_params->global);
 
     run->progress = progress_start();
     run->kind = infiniband ? &infiniband_hosts : &ethernet_hosts;
     run->hosts = calloc(1, run->kind->state_bytes);
-    run->arena = arena_create();
-    run->sources = calloc(params->input_count, sizeof(struct source *));
-    if (!run->hosts || !run->arena || !run->sources)
+    run->tracks = calloc(params->input_count, sizeof(*run->tracks));
+    if (!run->hosts || !run->tracks)
         return FAIL_NO_MEMORY(run->error);
     if (!add_hosts(run))
         return false;
     run->anchor_ns = run->result.start_ns;
     run->start = run->now = moment_of_ns(run->anchor_ns);
+    run->next_fault = params->fault_count ? run->start : MOMENT_NEVER;
     run->recorder =
         recorder_create(params->folder, infiniband ? CAPTURE_INFINIBAND : CAPTURE_ETHERNET,
                         params->port_names, switch_params->port_count, run->error);
-    if (run->recorder)
-        run->pipeline = pipeline_create(params->plan, &driver, run->error);
-    return run->pipeline && p4_stage_start(run->pipeline, switch_params, &run->program, run->error);
+    return run->recorder && start_switch(run);
 }
 
 /* Results must not depend on the machine, so a want of memory is a failure and not a drop. */
@@ -149,7 +178,8 @@ static bool report_program(struct run *run)
 {
     if (!run->program)
         return true;
-    run->result.program = program_report(run->program, run_pipeline_time_ps(run, run->now));
+    run->result.program =
+        program_report(run->program, run_pipeline_time_ps(run, run->now), !run->hosts);
     return run->result.program || FAIL_NO_MEMORY(run->error);
 }
 
@@ -163,13 +193,18 @@ static void tear_down(struct run *run)
     if (run->hosts)
         run->kind->remove(run);
     free(run->hosts);
-    free(run->sources);
+    free(run->tracks);
     arena_destroy(run->arena);
     free(run);
 }
 
-bool replay_run(const struct replay_params *params, struct replay_result *result,
-                struct error *error)
+static bool play(struct run *run)
+{
+    return set_up(run) && run->kind->drive(run) && recorder_finish(run->recorder, run->error);
+}
+
+static bool run_switch(bool (*action)(struct run *run), const struct replay_params *params,
+                       struct replay_result *result, struct error *error)
 {
     struct run *run = calloc(1, sizeof(*run));
 
@@ -178,20 +213,34 @@ bool replay_run(const struct replay_params *params, struct replay_result *result
     run->params = params;
     run->error = error;
 
-    bool done = set_up(run) && run->kind->drive(run) && recorder_finish(run->recorder, error) &&
-                take_snapshot(run) && report_program(run);
+    bool done = action(run) && take_snapshot(run) && report_program(run);
 
     *result = run->result;
+    tear_down(run);
     if (!done)
         replay_result_free(result);
-    tear_down(run);
     return done;
+}
+
+bool replay_run(const struct replay_params *params, struct replay_result *result,
+                struct error *error)
+{
+    return run_switch(play, params, result, error);
+}
+
+bool replay_idle(const struct plan *plan, unsigned snapshot_parts, struct replay_result *result,
+                 struct error *error)
+{
+    return run_switch(start_switch,
+                      &(struct replay_params){.plan = plan, .snapshot_parts = snapshot_parts},
+                      result, error);
 }
 
 void replay_result_free(struct replay_result *result)
 {
     if (result->snapshot)
         snapshot_free(result->snapshot);
+    wjh_log_free(result->log);
     free(result->senders);
     json_decref(result->program);
     *result = (struct replay_result){0};

@@ -3,12 +3,15 @@
 
 #include <jansson.h>
 
+#include "control/events/fault.h"
+#include "control/events/log.h"
 #include "pipeline/snapshot.h"
-#include "tools/sim/capture/source.h"
+#include "tools/sim/capture/track.h"
 
 struct replay_input {
     uint16_t port;
     struct source *source;
+    const struct treatment *treatment; /* or NULL */
 };
 
 struct replay_params {
@@ -20,6 +23,8 @@ struct replay_params {
     unsigned burst_packets; /* 1 to BURST_PACKETS; changes the speed and nothing else */
     const char *folder;     /* exists, and holds none of the captures to be written */
     unsigned snapshot_parts;
+    const struct fault *faults; /* timed from the first frame; every storm has an end */
+    size_t fault_count;
 };
 
 struct sender_result {
@@ -31,6 +36,7 @@ struct sender_result {
 /* Times count from 1970. */
 struct replay_result {
     struct snapshot *snapshot;
+    struct wjh_log *log;
     struct sender_result *senders; /* by port, in the InfiniBand mode; else NULL */
     json_t *program;               /* the report of the P4 program, or NULL */
     uint64_t start_ns;             /* the earliest input's first timestamp */
@@ -40,4 +46,9 @@ struct replay_result {
 
 bool replay_run(const struct replay_params *params, struct replay_result *result,
                 struct error *error);
+
+/* The result of a switch that has been sent nothing, and has no senders. It writes no file. */
+bool replay_idle(const struct plan *plan, unsigned snapshot_parts, struct replay_result *result,
+                 struct error *error);
+
 void replay_result_free(struct replay_result *result);

@@ -15,8 +15,8 @@ static void show_progress(struct run *run)
     bool size_is_known = true;
 
     for (size_t index = 0; index < run->params->input_count; index++) {
-        all_bytes += source_status(run->sources[index])->st_size;
-        size_is_known &= !source_is_stream(run->sources[index]);
+        all_bytes += source_status(run->tracks[index].source)->st_size;
+        size_is_known &= !source_is_stream(run->tracks[index].source);
     }
     for (unsigned port = 0; port < MAX_PORTS; port++)
         read_bytes += run->playlists[port] ? playlist_read_bytes(run->playlists[port]) : 0;

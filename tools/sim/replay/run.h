@@ -21,6 +21,8 @@ struct host_kind {
     bool (*drive)(struct run *run);
     /* Shows a packet that the switch sends. It must not call the pipeline. */
     bool (*hear)(struct run *run, uint16_t port, const struct packet *packet);
+    /* Tells that the port's error rate has just changed, or with `flaps` its link's state. */
+    bool (*suffer)(struct run *run, uint16_t port, bool flaps);
     void (*remove)(struct run *run);
 };
 
@@ -36,7 +38,7 @@ struct run {
     struct p4_instance *program; /* the pipeline's, or NULL */
     struct arena *arena;
     struct recorder *recorder;
-    struct source **sources; /* in order of port */
+    struct track *tracks; /* in order of port */
     const struct playlist *playlists[MAX_PORTS];
 
     moment_t start;     /* the pipeline's time 0 */
@@ -44,6 +46,10 @@ struct run {
     uint64_t anchor_ns; /* a moment before all that the pipeline can still report */
     uint64_t anchor_ps; /* the same on the pipeline's clock */
     struct replay_result result;
+
+    moment_t
+        next_fault; /* when one begins or ends, which comes before any arrival of that moment */
+    struct port_faults port_faults[MAX_PORTS];
 
     struct progress progress;
     uint64_t frames;
@@ -113,6 +119,9 @@ static inline bool run_receive(struct run *run, struct packet **packets, unsigne
     pipeline_receive(run->pipeline, packets, count);
     return !run->failed;
 }
+
+/* Goes towards `next_fault`, with no arrival before it, and makes the change if it gets there. */
+bool run_change_faults(struct run *run);
 
 /* Shows progress if that is due, and fails if the run was interrupted. */
 bool run_look_up(struct run *run);

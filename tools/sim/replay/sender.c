@@ -110,6 +110,13 @@ bool sender_hear(struct sender *sender, const struct pause_request *request, mom
     return make_offer(sender, error);
 }
 
+bool sender_forget_pauses(struct sender *sender, moment_t now, struct error *error)
+{
+    for (unsigned lane = 0; lane < PRIORITY_COUNT; lane++)
+        pause_timer_cancel(&sender->timers[lane], now - moment_earlier(now, sender->cable_ps));
+    return make_offer(sender, error);
+}
+
 static unsigned lane_of(const void *context, const struct capture_frame *frame)
 {
     const struct sender *sender = context;
@@ -123,8 +130,8 @@ static bool open_captures(struct sender *sender, struct error *error)
 {
     const struct playlist_params params = {
         .kind = CAPTURE_ETHERNET,
-        .sources = sender->feed.sources,
-        .source_count = sender->feed.source_count,
+        .tracks = sender->feed.tracks,
+        .track_count = sender->feed.track_count,
         .scratch_folder = sender->feed.scratch_folder,
         .lane_of = sender->can_be_paused ? lane_of : NULL,
         .context = sender,

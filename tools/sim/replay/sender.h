@@ -28,7 +28,7 @@ struct sender;
 struct sender *sender_create(const struct feed *params, struct error *error);
 void sender_destroy(struct sender *sender);
 
-/* Stays at one address, and is changed by the two calls below. */
+/* Stays at one address, and is changed by the calls below. */
 const struct offer *sender_offer(const struct sender *sender);
 
 /* Sends the frame on offer. The caller sets its arrival_ps. */
@@ -38,5 +38,8 @@ struct packet *sender_take(struct sender *sender, struct arena *arena, struct er
  */
 bool sender_hear(struct sender *sender, const struct pause_request *request, moment_t departure,
                  moment_t now, struct error *error);
+
+/* The link has gone or returned at `now`, and all arrivals before that are taken. */
+bool sender_forget_pauses(struct sender *sender, moment_t now, struct error *error);
 
 const struct playlist *sender_playlist(const struct sender *sender);

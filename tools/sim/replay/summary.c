@@ -9,6 +9,7 @@
 #define GROUPS_TO_SHOW 4
 #define PATHS_TO_SHOW 8
 #define TABLES_TO_SHOW 6
+#define TALKERS_TO_SHOW 8
 
 static void print_traffic(const struct snapshot *snapshot, const char *label,
                           struct counter packets, struct counter bytes, FILE *out)
@@ -77,10 +78,11 @@ static void print_hint(const struct snapshot *snapshot, FILE *out)
     char mac[MAC_TEXT_BYTES];
 
     if (snapshot->drops[DROP_PORT_LOOPBACK_FILTER] > half)
-        fprintf(out, LABEL "split a capture of both directions, and give each its own port\n",
+        fprintf(out, LABEL "split a capture of both directions, as with --in PORT1,PORT2=FILE\n",
                 "Hint");
-    else if (snapshot->drops[DROP_DMAC_FILTER] > half)
-        fprintf(out, LABEL "to route the frames, set [switch] mac to their destination; it is %s\n",
+    else if (snapshot->drops[DROP_DMAC_FILTER] > half / 2)
+        fprintf(out,
+                LABEL "to route the frames, add --to-router all: they are not for its MAC, %s\n",
                 "Hint", mac_format(&snapshot->params->global.mac, mac));
     else if (snapshot->drops[DROP_UNRESOLVED_NEIGH] > half)
         fprintf(out,
@@ -212,7 +214,22 @@ static void print_tables(json_t *program, FILE *out)
         fprintf(out, LABEL "and %u more in the report\n", "", used - TABLES_TO_SHOW);
 }
 
-void summary_print(const struct replay_result *result, const char *folder, FILE *out)
+static void print_split(const struct snapshot *snapshot, const struct inputs *inputs, FILE *out)
+{
+    unsigned count = 0;
+
+    for (const struct input *input = inputs->items; input < inputs->items + inputs->count; input++)
+        if (input->talker[0] && ++count <= TALKERS_TO_SHOW)
+            fprintf(out, LABEL "%s takes '%s' of %s\n", count == 1 ? "Split" : "",
+                    inputs->params->ports[input->played->port].name, input->talker,
+                    source_name(input->played->source));
+    if (count > TALKERS_TO_SHOW)
+        fprintf(out, LABEL "and so do %u more\n", "", count - TALKERS_TO_SHOW);
+    summary_total(snapshot, "Left out", inputs->unmatched_frames, "that no port took", out);
+}
+
+void summary_print(const struct replay_result *result, const struct inputs *inputs,
+                   const json_t *report, const char *folder, FILE *out)
 {
     const struct snapshot *snapshot = result->snapshot;
     const struct packet_totals *totals = &snapshot->totals;
@@ -225,6 +242,7 @@ void summary_print(const struct replay_result *result, const char *folder, FILE 
     if (slowdown > 1)
         fprintf(out, LABEL "%u times: that is %s of the design's time\n", "Slowed", slowdown,
                 units_time((result->end_ns - result->start_ns) / slowdown, span));
+    print_split(snapshot, inputs, out);
     print_traffic(snapshot, "Received", PORT_COUNTER(snapshot, rx_packets),
                   PORT_COUNTER(snapshot, rx_bytes), out);
     summary_total(snapshot, "Generated", totals->generated,
@@ -236,11 +254,12 @@ void summary_print(const struct replay_result *result, const char *folder, FILE 
     summary_total(snapshot, "Consumed", totals->consumed, "meant for the switch", out);
     summary_total(snapshot, "Queued", totals->queued, "that could not leave", out);
     print_drops(snapshot, out);
+    summary_print_events(snapshot, json_object_get(report, "events"), out);
     print_tables(result->program, out);
     if (infiniband)
         summary_print_infiniband(result, out);
     else
         print_ethernet(snapshot, out);
-    fprintf(out, LABEL "PORT%s for each port, %s and %s in %s\n", "Wrote", PORT_FILE_SUFFIX,
-            DROPS_FILE_NAME, REPORT_FILE_NAME, folder);
+    fprintf(out, LABEL "PORT%s for each port, %s, %s and %s in %s\n", "Wrote", PORT_FILE_SUFFIX,
+            DROPS_FILE_NAME, EVENTS_FILE_NAME, REPORT_FILE_NAME, folder);
 }

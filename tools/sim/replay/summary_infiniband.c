@@ -33,7 +33,7 @@ static void print_hint(const struct snapshot *snapshot, FILE *out)
         fprintf(out, LABEL "no subnet manager runs, so give each destination a [lid] section\n",
                 "Hint");
     else if (snapshot->drops[DROP_DLID_LOOPING] > packets / 4)
-        fprintf(out, LABEL "split a capture of both directions, and give each its own port\n",
+        fprintf(out, LABEL "split a capture of both directions, as with --in PORT1,PORT2=FILE\n",
                 "Hint");
 }
 
