@@ -151,7 +151,7 @@ static bool compile_ethernet(struct compiler *compiler)
     bool ok = compile_priorities(compiler) && compile_buffer(compiler) &&
               compile_layout(compiler) && compile_interfaces(compiler) &&
               compile_static_macs(compiler) && compile_neighbors(compiler) &&
-              compile_routes(compiler) && compile_program(compiler);
+              compile_routes(compiler) && compile_acls(compiler) && compile_program(compiler);
 
     if (ok && compiler->warnings) {
         advise_on_buffer(compiler);

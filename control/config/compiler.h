@@ -63,6 +63,7 @@ bool compile_interfaces(struct compiler *compiler);
 bool compile_static_macs(struct compiler *compiler);
 bool compile_neighbors(struct compiler *compiler);
 bool compile_routes(struct compiler *compiler);
+bool compile_acls(struct compiler *compiler);
 bool compile_program(struct compiler *compiler);
 bool compile_lane_maps(struct compiler *compiler);
 bool compile_lids(struct compiler *compiler);
@@ -86,6 +87,12 @@ bool draft_switch(struct compiler *compiler, struct switch_draft *draft);
 bool draft_watchdog(struct compiler *compiler, const char *port, struct watchdog_draft *draft);
 bool load_preset(struct compiler *compiler, enum qos_id qos);
 bool require_keys(struct compiler *compiler, const struct section *section);
+
+struct match_list;
+
+/* Adds the matches of a rule, if they are no more than `room`. */
+bool compile_acl_matches(struct compiler *compiler, const struct section *section,
+                         const struct acl_draft *draft, uint32_t room, struct match_list *matches);
 
 /* Multiplies a time by the switch's slowdown. */
 void compiler_stretch(const struct compiler *compiler, uint64_t *duration_ps);

@@ -66,5 +66,11 @@ struct switch_params *config_compile_keeping(const struct config *config, struct
                                              const struct warning_sink *warnings,
                                              struct error *error);
 
+/*
+ * Puts all the matches of one rule back into keys, as "protocol=tcp destination_port=22"; empty if
+ * every frame fits. The caller frees it. NULL for want of memory.
+ */
+char *acl_rule_describe(const struct acl_match_params *matches, uint32_t count);
+
 /* Writes the Markdown reference of every section and key, from the schema. */
 bool config_write_reference(FILE *out, struct error *error);

@@ -126,6 +126,22 @@ static bool belongs_to_marked_port(const struct section *section, const void *co
            (is_marked_port(config, name) || is_marked_port(config, section_second_port(section)));
 }
 
+/* A list goes with its rules, which may be all that there is of it. */
+static void mark_rules(struct removal *removal, const char *name)
+{
+    const struct section_list *list = &removal->config->lists[SECTION_ACL];
+    size_t length = strlen(name);
+
+    for (uint32_t index = 0; index < list->count; index++) {
+        struct section *section = list->items[index];
+
+        if (strncmp(section->name, name, length) == 0 && section->name[length] == ' ') {
+            section->origin.block = REMOVED_BLOCK;
+            removal->found_section = true;
+        }
+    }
+}
+
 static bool unset_in_section(void *context, const char *name, struct error *error)
 {
     struct removal *removal = context;
@@ -133,6 +149,8 @@ static bool unset_in_section(void *context, const char *name, struct error *erro
     uint32_t index = store_index_of(removal->config, kind, name);
 
     (void)error;
+    if (kind == SECTION_ACL && !removal->key_count)
+        mark_rules(removal, name);
     if (index == NO_ITEM)
         return true;
 

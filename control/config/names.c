@@ -284,6 +284,27 @@ static bool expand_pool(const char *const *words, size_t count, const struct nam
 const struct name_syntax named_by_pool = {.expand = expand_pool, .min_words = 1, .max_words = 1};
 const struct name_syntax named_by_ports_and_pool = {expand_pool, 1, 2, .starts_with_port = true};
 
+static bool expand_acl(const char *const *words, size_t count, const struct name_sink *sink,
+                       struct error *error)
+{
+    char name[SECTION_NAME_BYTES];
+    uint64_t number;
+
+    if (!name_check(words[0], error))
+        return false;
+    if (strcasecmp(words[0], "none") == 0)
+        return REFUSE(error, "a list cannot be called %s, which has another meaning", words[0]);
+    if (count == 1)
+        return emit(NULL, words[0], sink, error);
+    if (!integer_parse(words[1], &number, error) || number > MAX_ACL_RULE_NUMBER)
+        return REFUSE(error, "%s is not a rule's number, from 0 to %d", EXCERPT(words[1]),
+                      MAX_ACL_RULE_NUMBER);
+    snprintf(name, sizeof(name), "%s %u", words[0], (unsigned)number);
+    return emit(NULL, name, sink, error);
+}
+
+const struct name_syntax named_by_acl = {.expand = expand_acl, .min_words = 1, .max_words = 2};
+
 static bool expand_vlans(const char *const *words, size_t count, const struct name_sink *sink,
                          struct error *error)
 {

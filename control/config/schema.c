@@ -248,6 +248,8 @@ static const struct key vlan_keys[] = {
      .help = "The largest IP packet that is routed into the VLAN."},
     {"enabled", &type_flag, FIELD(vlan_draft, enabled), .fallback = "on",
      .help = "With `off`, nothing is routed into or out of the VLAN. It is still bridged."},
+    ACL_KEY("router_ingress_acl", vlan_draft, router_acls.ingress, "what is routed out of the VLAN"),
+    ACL_KEY("router_egress_acl", vlan_draft, router_acls.egress, "what is routed into the VLAN"),
 };
 
 static const struct key fdb_keys[] = {
@@ -432,6 +434,12 @@ const struct section_schema schema[SECTION_KIND_COUNT] = {
         ETHERNET(NO_ADDRESSES),
         .help = "How a live switch spreads packets over the next hops of the routes that Linux has "
                 "on host interfaces, such as FRR's. Replay ignores it."},
+    [SECTION_ACL] = {
+        "acl", "[acl NAME [NUMBER]]", "[acl edge 10]", &named_by_acl, acl_keys, ACL_KEY_COUNT,
+        .max_count = MAX_ACLS + MAX_ACL_MATCHES, .needs_no_key = true, ETHERNET(NO_ACLS),
+        .help = "With a NUMBER, a rule of an access list; without, the list's `default`. A frame "
+                "fits a rule if it fits each key, by any item of the key's list. The lowest rule "
+                "that it fits decides."},
     [SECTION_LANE] = {
         "vl", "[vl [PORTS] N]", "[vl ib1-4 3]", &named_by_ports_and_lanes, KEYS(lane_keys),
         .max_count = (MAX_PORTS + 1) * MAX_DATA_LANES, INFINIBAND(NO_LANES),

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "control/config/names.h"
+#include "control/config/values_acl.h"
 #include "control/config/values_infiniband.h"
 
 #define MAX_NAMED_POOLS 32 /* of which MAX_POOLS may be in use */
@@ -32,6 +33,7 @@ enum section_kind {
     SECTION_NEIGHBOR,
     SECTION_ROUTE,
     SECTION_KERNEL_ROUTES,
+    SECTION_ACL,
     SECTION_LANE,
     SECTION_LANE_MAP,
     SECTION_LID,
@@ -86,10 +88,18 @@ enum pkey_check {
     PKEY_CHECK_OUT = 1 << 1,
 };
 
+/* The lists that are bound to a port or to a router interface; empty for none. */
+struct acl_names {
+    char ingress[NAME_BYTES];
+    char egress[NAME_BYTES];
+};
+
 struct port_draft {
     struct port_params port; /* its speed may be an enum named_speed, and its state LINK_DOWN */
     struct device_params device;
     struct address_list addresses;
+    struct acl_names acls;
+    struct acl_names router_acls;
     struct pkey_list pkeys;
     struct level_map level_map;
     uint32_t lane_buffer_bytes;
@@ -129,6 +139,7 @@ struct watchdog_draft {
 struct vlan_draft {
     uint32_t mtu_bytes;
     uint8_t enabled;
+    struct acl_names router_acls;
     struct address_list addresses;
 };
 
@@ -145,6 +156,21 @@ struct route_draft {
     struct number_list weights;
     uint8_t balance;
     uint8_t eligible;
+};
+
+/* A list has only drops_by_default, and a rule has all the rest. */
+struct acl_draft {
+    struct range_list ethertypes, protocols, opcodes, queue_pairs, vlans, pcps, dscps, ecn_codes,
+        ttls, source_ports, destination_ports;
+    struct address_list sources, destinations;
+    struct mac_list source_macs, destination_macs;
+    struct tcp_flags tcp_flags;
+    uint8_t tagged;   /* enum condition */
+    uint8_t fragment; /* enum condition */
+    uint8_t drops;
+    uint8_t priority;
+    char mirror_port[NAME_BYTES];
+    uint8_t drops_by_default;
 };
 
 struct lid_draft {
@@ -176,6 +202,7 @@ union any_draft {
     struct neighbor_draft neighbor;
     struct route_draft route;
     struct kernel_route_params kernel_routes;
+    struct acl_draft acl;
     struct lane_params lane;
     struct level_map lane_map;
     struct lid_draft lid;

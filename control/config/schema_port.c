@@ -74,6 +74,10 @@ const struct key port_keys[] = {
                            "default of a live `null:` or `pcap-loop:` port, which nothing answers."),
      .help = "`pfc` sends and obeys pauses for the priorities that have `pfc = on`. `pause` is "
              "802.3x, and makes every priority lossless."},
+    ACL_KEY("ingress_acl", port_draft, acls.ingress, "all that the port receives"),
+    ACL_KEY("egress_acl", port_draft, acls.egress, "all that is forwarded to the port"),
+    ACL_KEY("router_ingress_acl", port_draft, router_acls.ingress, "what is routed from a routed port"),
+    ACL_KEY("router_egress_acl", port_draft, router_acls.egress, "what is routed to a routed port"),
     {"device", &type_device, FIELD(port_draft, device), .fallback_note = "none",
      .help = "What the port is attached to. A live switch needs it, and replay ignores it."},
     {"role", &type_choice, FIELD(port_draft, device.is_client),

@@ -29,11 +29,21 @@
 #define NO_PROGRAMS "packets go straight to the forwarding tables, and no P4 program runs"
 #define NO_FECN "congestion is marked by ECN, set in [queue N]"
 
+#define NO_ACLS "there are no access lists; a port's pkeys keep hosts apart"
+
+/* clang-format off */
+#define ACL_KEY(name, draft, member, what)                                              \
+    {name, &type_acl, FIELD(draft, member), CHOICES({"none", 0}), .fallback = "none",   \
+     ETHERNET(NO_ACLS), .help = "The access list for " what "."}
+/* clang-format on */
+
 /* Of the tables that have files of their own. */
-#define PORT_KEY_COUNT 39
+#define PORT_KEY_COUNT 43
+#define ACL_KEY_COUNT 22
 #define TELEMETRY_KEY_COUNT 5
 #define HTTP_KEY_COUNT 4
 #define SFLOW_KEY_COUNT 7
 #define WATCHDOG_KEY_COUNT 4
 
-extern const struct key port_keys[], telemetry_keys[], http_keys[], sflow_keys[], watchdog_keys[];
+extern const struct key port_keys[], acl_keys[], telemetry_keys[], http_keys[], sflow_keys[],
+    watchdog_keys[];

@@ -145,6 +145,7 @@ static bool parse_name(const struct key *key, const char *text, void *field, str
 }
 
 const struct value_type type_pool = {.parse = parse_name, .noun = "a pool's name"};
+const struct value_type type_acl = {.parse = parse_name, .noun = "an access list's name"};
 const struct value_type type_port = {.parse = parse_name, .noun = "a port's name"};
 
 static void set_maximum(struct quota_params *quota, enum quota_kind kind, int alpha_log2,

@@ -14,6 +14,7 @@
 #define PATH_BYTES DEVICE_TARGET_BYTES
 
 struct key;
+struct named_range;
 
 struct value_type {
     /* Writes the key's field. On failure the error holds the cause alone. */
@@ -26,6 +27,7 @@ struct value_type {
     char *(*anchor)(const char *text, const char *directory, struct error *error);
     /* May be NULL, for the types that values_write.c knows. */
     void (*write)(const struct key *key, const void *field, FILE *out);
+    const struct named_range *words; /* that stand for numbers in a list; may be NULL */
 };
 
 /* Of a key or a section that only one mode has. */
@@ -112,6 +114,7 @@ extern const struct value_type type_choice, type_flag, type_integer, type_byte_c
 
 extern const struct value_type type_label;      /* char[NAME_BYTES] */
 extern const struct value_type type_pool;       /* char[NAME_BYTES] */
+extern const struct value_type type_acl;        /* char[NAME_BYTES] */
 extern const struct value_type type_port;       /* char[NAME_BYTES] */
 extern const struct value_type type_ports;      /* struct port_list */
 extern const struct value_type type_alpha;      /* struct quota_params */
@@ -150,6 +153,8 @@ bool range_parse(const char *text, uint64_t min, uint64_t max, uint64_t *first, 
                  struct error *error);
 /* A name is safe as a file's name, in a table and in a list. */
 bool name_check(const char *text, struct error *error);
+/* The first takes any six bytes, and the second only a host's address. */
+bool mac_parse_any(const char *text, struct mac *mac, struct error *error);
 bool mac_parse(const char *text, struct mac *mac, struct error *error);
 /* Reads the address that makes up the first `length` bytes of `text`. */
 bool ip_parse(const char *text, size_t length, struct ip_address *address, struct error *error);

@@ -15,7 +15,7 @@ static bool has_shape(const char *text, const char *pattern)
     return !*text && !*pattern;
 }
 
-bool mac_parse(const char *text, struct mac *mac, struct error *error)
+bool mac_parse_any(const char *text, struct mac *mac, struct error *error)
 {
     if (!has_shape(text, "xx:xx:xx:xx:xx:xx") && !has_shape(text, "xx-xx-xx-xx-xx-xx") &&
         !has_shape(text, "xxxx.xxxx.xxxx"))
@@ -24,6 +24,13 @@ bool mac_parse(const char *text, struct mac *mac, struct error *error)
         text += strspn(text, ":-.");
         mac->bytes[index] = (uint8_t)strtoul((char[]){text[0], text[1], '\0'}, NULL, 16);
     }
+    return true;
+}
+
+bool mac_parse(const char *text, struct mac *mac, struct error *error)
+{
+    if (!mac_parse_any(text, mac, error))
+        return false;
     if (mac_is_multicast(mac))
         return REFUSE(error, "it is a multicast address, as its first byte is odd");
     return !mac_equal(mac, &(struct mac){{0}}) || REFUSE(error, "it is all zeros");

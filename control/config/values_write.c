@@ -185,6 +185,7 @@ static const struct {
     {&type_percent, write_number},
     {&type_label, write_name},
     {&type_pool, write_name},
+    {&type_acl, write_name},
     {&type_port, write_name},
     {&type_interface, write_name},
     {&type_path, write_name},

@@ -54,7 +54,8 @@ static inline const struct view_format *view_format_in(const struct view *view, 
 
 extern const struct view_format ports_format, queues_format, pfc_format, buffer_format,
     routes_format, ecmp_format, fdb_format, neighbors_format, drops_format, design_format,
-    xdp_format, latency_format, histograms_format, flows_format, watchdog_format, notices_format;
+    xdp_format, latency_format, histograms_format, flows_format, watchdog_format, notices_format,
+    acls_format;
 extern const struct view_format infiniband_ports_format, credits_format, lane_queues_format,
     lane_buffers_format, counters_format, lids_format, infiniband_drops_format,
     infiniband_design_format, lane_latency_format, lane_histograms_format;
@@ -87,6 +88,7 @@ json_t *packets_json(const struct packet_totals *totals);
 json_t *drop_counts_json(const struct snapshot *snapshot);
 json_t *used_ecmp_groups_json(const struct snapshot *snapshot);
 json_t *notice_counts_json(const uint64_t counts[NOTICE_KIND_COUNT]);
+json_t *acls_json(const struct snapshot *snapshot);
 json_t *histograms_json(const struct snapshot *snapshot);
 /* Each of these two gives several fields, to be merged into a page. */
 json_t *quantiles_json(const struct snapshot *snapshot);

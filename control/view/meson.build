@@ -1,4 +1,5 @@
 control_view_sources = files(
+  'acls.c',
   'buffer.c',
   'build.c',
   'cells.c',
@@ -14,6 +15,7 @@ control_view_sources = files(
   'drops.c',
   'ecmp.c',
   'flows.c',
+  'headroom.c',
   'histograms.c',
   'hosts.c',
   'lids.c',

@@ -39,6 +39,8 @@ static const struct view views[] = {
      .infiniband_format = NO_ADDRESSES},
     {"neighbors", "The ARP and ND table", SNAPSHOT_NEIGHBORS, .format = &neighbors_format,
      .infiniband_format = NO_ADDRESSES},
+    {"acl", "Access lists: where they are bound, and each rule's hits", SNAPSHOT_ACLS,
+     .format = &acls_format, .infiniband_format = NOTE("An InfiniBand switch has no access lists.")},
     {"credits", "InfiniBand: each lane's credits, occupancy and time spent starved",
      .format = NOTE("Ethernet has pauses in place of credits: see 'swctl show pfc'."),
      .infiniband_format = &credits_format},
@@ -92,6 +94,8 @@ static json_t *with_telemetry(json_t *report, const struct snapshot *snapshot)
 {
     const struct telemetry_params *params = &snapshot->params->global.telemetry;
 
+    if (snapshot->params->acl_count && snapshot->acl_rules)
+        report = build_set(report, "acls", acls_json(snapshot));
     if (params->histograms && snapshot->histograms)
         report = build_set(build_merge(report, quantiles_json(snapshot)), "histograms",
                            histograms_json(snapshot));

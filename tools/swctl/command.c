@@ -12,6 +12,13 @@ const struct option_spec option_specs[OPTION_COUNT] = {
         {"--file", "FILE",
          "  --file FILE    in place of ENTRY or KEY: one on each line; - is standard input\n"},
     [OPTION_CLEAR] = {"--clear", NULL, "  --clear        with load: keep no entries\n"},
+    [OPTION_SPEED] = {"--speed", "RATE", "  --speed RATE   the port's speed; by default 100G\n"},
+    [OPTION_CABLE] = {"--cable", "LENGTH", "  --cable LENGTH\n                 by default 5m\n"},
+    [OPTION_MTU] = {"--mtu", "BYTES", "  --mtu BYTES    by default 9216\n"},
+    [OPTION_LANES] = {"--lanes", "N", "  --lanes N      by default the fewest for the speed\n"},
+    [OPTION_PROFILE] = {"--profile", "CHIP",
+                        "  --profile CHIP\n                 by default spectrum4\n"},
+    [OPTION_CELL] = {"--cell", "BYTES", "  --cell BYTES   by default the profile's\n"},
     [OPTION_FOLLOW] =
         {"--follow", NULL,
          "  --follow       print events as they come; with --all or --since, earlier ones first\n"},
@@ -55,6 +62,20 @@ static const struct command commands[] = {
         .min_words = 1,
         .max_words = 1,
         .run = run_check,
+    },
+    {
+        "headroom",
+        "[CONF]",
+        "Show each term of the headroom that a lossless port needs",
+        "For the ports of CONF, or with neither CONF nor flags for the running switch. Flags "
+        "alone\n"
+        "describe one port; beside CONF, they change all of its ports.\n",
+        "  swctl headroom --speed 400G --cable 300m --mtu 9100\n"
+        "  swctl headroom leaf.ini --json | jq '.headroom[].total_bytes'\n",
+        .options = TAKES(JSON) | TAKES(SPEED) | TAKES(CABLE) | TAKES(MTU) | TAKES(LANES) |
+                   TAKES(PROFILE) | TAKES(CELL) | TAKES(SOCKET),
+        .max_words = 1,
+        .run = run_headroom,
     },
     {
         "replay",

@@ -13,6 +13,12 @@ enum option_id {
     OPTION_PCAPNG,
     OPTION_FILE,
     OPTION_CLEAR,
+    OPTION_SPEED,
+    OPTION_CABLE,
+    OPTION_MTU,
+    OPTION_LANES,
+    OPTION_PROFILE,
+    OPTION_CELL,
     OPTION_FOLLOW,
     OPTION_GROUP,
     OPTION_REASON,
@@ -33,6 +39,8 @@ enum option_id {
 };
 
 _Static_assert(OPTION_COUNT <= 32, "a set of options has a bit for each");
+
+_Static_assert(OPTION_COUNT <= 32, "a command's options are the bits of an unsigned");
 
 #define TAKES(option) (1U << OPTION_##option)
 #define OPTIONS_BEFORE_COMMAND (TAKES(SOCKET) | TAKES(HELP) | TAKES(VERSION))
@@ -102,6 +110,7 @@ void print_p4_verbs(FILE *out);
 void print_faults(FILE *out);
 
 bool run_check(const struct invocation *invocation, struct error *error);
+bool run_headroom(const struct invocation *invocation, struct error *error);
 bool run_simulator(const struct invocation *invocation, struct error *error);
 bool run_send(const struct invocation *invocation, struct error *error);
 bool run_doctor(const struct invocation *invocation, struct error *error);

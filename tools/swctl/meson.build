@@ -18,6 +18,7 @@ programs += {
     'doctor/permissions.c',
     'doctor/sysfs.c',
     'extcap.c',
+    'headroom.c',
     'help.c',
     'inject.c',
     'interrupt.c',
