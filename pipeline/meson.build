@@ -56,6 +56,7 @@ pipeline_sources = files(
   'snapshot.c',
   'telemetry/flows.c',
   'telemetry/histogram.c',
+  'telemetry/probe.c',
   'telemetry/telemetry.c',
   'telemetry/watch.c',
 )

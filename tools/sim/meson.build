@@ -16,7 +16,9 @@ capture = declare_dependency(
   link_with: static_library('capture', capture_sources, dependencies: capture_dependencies),
   dependencies: capture_dependencies)
 
-sim_sources = files(
+subdir('report')
+
+sim_sources = report_sources + files(
   'arena.c',
   'gate/bind.c',
   'gate/compare.c',

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tools/sim/report/page_file.h"
+
 #define USAGE_ERROR(error, ...) FAIL(error, STATUS_BAD_INPUT, __VA_ARGS__)
 
 enum {
@@ -17,6 +19,7 @@ enum {
     OPTION_JSON,
     OPTION_ALIGN,
     OPTION_INJECT,
+    OPTION_REPORT,
 };
 
 void replay_arguments_print_help(FILE *out)
@@ -36,6 +39,8 @@ void replay_arguments_print_help(FILE *out)
         "  --set SETTING        Override CONF, as in --set 'queue 3 ecn_min=100KB'; repeatable\n"
         "  --inject FAULT       Such as 'pause-storm swp2 at=1ms for=5ms', 'link-flap swp1\n"
         "                       at=1ms for=10us' or 'bit-errors swp1 rate=1e-6'; repeatable\n"
+        "  --report FILE.html   Write a page with what went wrong and charts over time, and the\n"
+        "                       series as DIR/series.csv\n"
         "  --json               Print the report instead of the summary\n"
         "  -h, --help           Show this help\n"
         "\n"
@@ -90,6 +95,11 @@ static bool take_option(struct replay_arguments *arguments, int option, const ch
             return USAGE_ERROR(error, "--out is given twice");
         arguments->out_path = value;
         return true;
+    case OPTION_REPORT:
+        if (arguments->report_path)
+            return USAGE_ERROR(error, "--report is given twice");
+        arguments->report_path = value;
+        return page_file_check_name(value, error);
     case OPTION_FLOW_CONTROL:
         arguments->obeys_flow_control = strcmp(value, "obey") == 0;
         return arguments->obeys_flow_control || strcmp(value, "ignore") == 0 ||
@@ -130,6 +140,7 @@ static bool take_all(struct replay_arguments *arguments, int argc, char **argv, 
         {"out", required_argument, NULL, OPTION_OUT},
         {"flow-control", required_argument, NULL, OPTION_FLOW_CONTROL},
         {"set", required_argument, NULL, OPTION_SET},
+        {"report", required_argument, NULL, OPTION_REPORT},
         {"json", no_argument, NULL, OPTION_JSON},
         {"help", no_argument, NULL, OPTION_HELP},
         {"inject", required_argument, NULL, OPTION_INJECT},

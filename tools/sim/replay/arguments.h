@@ -10,7 +10,8 @@
 struct replay_arguments {
     const char *config_path;
     const char *out_path;
-    const char **inputs; /* each is PORTS=FILE, with neither part empty */
+    const char *report_path; /* or NULL */
+    const char **inputs;     /* each is PORTS=FILE, with neither part empty */
     size_t input_count;
     const char **settings;
     size_t setting_count;

@@ -9,7 +9,10 @@
 #include "tools/sim/interrupt.h"
 #include "tools/sim/replay/results.h"
 #include "tools/sim/replay/summary.h"
+#include "tools/sim/replay/summary_lines.h"
 #include "tools/sim/replay/warnings.h"
+#include "tools/sim/report/page_file.h"
+#include "tools/sim/report/report.h"
 
 struct command {
     struct replay_arguments arguments;
@@ -23,6 +26,7 @@ struct command {
     struct output_folder_params folder_params;
     struct output_folder *folder;
     struct replay_result result;
+    struct recording *recording; /* with --report */
     json_t *report;
 };
 
@@ -117,6 +121,17 @@ static bool prepare(struct command *command, struct error *error)
                      is_infiniband(&params->global) ? CAPTURE_INFINIBAND : CAPTURE_ETHERNET, error);
 }
 
+static bool prepare_page(struct command *command, struct error *error)
+{
+    const struct output_folder_params *folder = &command->folder_params;
+
+    if (!command->arguments.report_path)
+        return true;
+    command->recording = recording_create(plan_params(command->plan), error);
+    return command->recording && page_file_prepare(command->arguments.report_path, folder->inputs,
+                                                   folder->input_count, error);
+}
+
 static bool replay(struct command *command, struct error *error)
 {
     const struct replay_params params = {
@@ -130,13 +145,14 @@ static bool replay(struct command *command, struct error *error)
         .snapshot_parts = VIEW_REPORT_PARTS,
         .faults = command->faults,
         .fault_count = command->arguments.fault_count,
+        .recording = command->recording,
     };
 
     if (!inputs_survey(&command->inputs, params.folder, error) ||
         !replay_run(&params, &command->result, error))
         return false;
     warnings_print(&params, &command->inputs, &command->result, stderr);
-    return true;
+    return !command->recording || report_write_series(command->recording, params.folder, error);
 }
 
 static bool write_json(const struct command *command, const char *name, const json_t *json,
@@ -168,6 +184,26 @@ static bool write_results(struct command *command, struct error *error)
     return command->report && write_json(command, REPORT_FILE_NAME, command->report, error);
 }
 
+/* The page is most wanted when a check has failed. */
+static bool judge_and_write_page(struct command *command, struct error *error)
+{
+    const struct replay_arguments *arguments = &command->arguments;
+    FILE *out = arguments->wants_json ? stderr : stdout;
+    bool passed = gate_judge(&command->gate, command->report, &command->shape, arguments->out_path,
+                             out, error);
+    const struct report_source source = {arguments, &command->result, command->recording,
+                                         command->gate.verdicts, command->gate.verdict_count};
+
+    if (!command->recording || (!passed && error->status != STATUS_EXPECTATION_FAILED))
+        return passed;
+    if (!report_write_page(&source, error))
+        return false;
+    if (!arguments->wants_json)
+        fprintf(out, LABEL "%s, and its numbers in %s\n", "Report", arguments->report_path,
+                SERIES_FILE_NAME);
+    return passed;
+}
+
 static bool run(struct command *command, struct error *error)
 {
     const struct replay_arguments *arguments = &command->arguments;
@@ -176,7 +212,7 @@ static bool run(struct command *command, struct error *error)
         replay_arguments_print_help(stdout);
         return true;
     }
-    if (!prepare(command, error) || !interrupt_catch(error))
+    if (!prepare(command, error) || !interrupt_catch(error) || !prepare_page(command, error))
         return false;
     command->folder = output_folder_open(&command->folder_params, error);
     if (!command->folder || !replay(command, error) || !write_results(command, error) ||
@@ -187,8 +223,7 @@ static bool run(struct command *command, struct error *error)
                       stdout);
     else if (!view_print_json(command->report, stdout, error))
         return false;
-    return gate_judge(&command->gate, command->report, &command->shape, arguments->out_path,
-                      arguments->wants_json ? stderr : stdout, error);
+    return judge_and_write_page(command, error);
 }
 
 bool replay_command(int argc, char **argv, struct error *error)
@@ -199,6 +234,7 @@ bool replay_command(int argc, char **argv, struct error *error)
 
     gate_close(&command.gate, done ? NULL : error);
     json_decref(command.report);
+    recording_free(command.recording);
     replay_result_free(&command.result);
     results_shape_free(&command.shape);
     output_folder_close(command.folder);

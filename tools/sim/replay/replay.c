@@ -58,6 +58,8 @@ static void dropped(void *context, const struct packet *packet, const struct dro
     if (run->failed)
         return;
     run_note_activity(run, record->time_ps);
+    if (run->params->recording)
+        recording_note_drop(run->params->recording, record);
     event_of_drop(&event, plan_params(run->params->plan), packet, record);
     event.unix_time_ns = run_timestamp_ns(run, record->time_ps);
     wjh_log_add(run->result.log, &event);
@@ -71,6 +73,8 @@ static void noticed(void *context, const struct packet *packet, const struct not
 
     if (run->failed)
         return;
+    if (run->params->recording)
+        recording_note_notice(run->params->recording, notice);
     event_of_notice(&event, plan_params(run->params->plan), packet, notice);
     event.unix_time_ns = run_timestamp_ns(run, notice->time_ps);
     wjh_log_add(run->result.log, &event);
@@ -200,7 +204,10 @@ static void tear_down(struct run *run)
 
 static bool play(struct run *run)
 {
-    return set_up(run) && run->kind->drive(run) && recorder_finish(run->recorder, run->error);
+    struct recording *recording = run->params->recording;
+
+    return set_up(run) && run->kind->drive(run) && recorder_finish(run->recorder, run->error) &&
+           (!recording || recording_finish(recording, run->pipeline, run->error));
 }
 
 static bool run_switch(bool (*action)(struct run *run), const struct replay_params *params,

@@ -7,6 +7,7 @@
 #include "control/events/log.h"
 #include "pipeline/snapshot.h"
 #include "tools/sim/capture/track.h"
+#include "tools/sim/report/recording.h"
 
 struct replay_input {
     uint16_t port;
@@ -25,6 +26,7 @@ struct replay_params {
     unsigned snapshot_parts;
     const struct fault *faults; /* timed from the first frame; every storm has an end */
     size_t fault_count;
+    struct recording *recording; /* a new one, which the run fills and finishes; or NULL */
 };
 
 struct sender_result {

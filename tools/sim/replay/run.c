@@ -26,6 +26,15 @@ static void show_progress(struct run *run)
                   run->frames, units_time(run->result.end_ns - run->result.start_ns, time_text));
 }
 
+void run_receive_recorded(struct run *run, struct packet **packets, unsigned count)
+{
+    for (unsigned index = 0; index < count; index++) {
+        recording_reach(run->params->recording, run->pipeline,
+                        run_moment_of(run, packets[index]->arrival_ps) - run->start);
+        pipeline_receive(run->pipeline, &packets[index], 1);
+    }
+}
+
 bool run_look_up(struct run *run)
 {
     if (!interrupt_check(run->error))

@@ -107,16 +107,24 @@ static inline moment_t run_next_event(const struct run *run)
 static inline bool run_advance(struct run *run, moment_t to)
 {
     run_set_clock(run, moment_earlier(to, run->now + MAX_IDLE_PS));
+    if (run->params->recording)
+        recording_reach(run->params->recording, run->pipeline, run->now - run->start);
     pipeline_advance(run->pipeline, run_pipeline_time_ps(run, run->now));
     return !run->failed;
 }
+
+/* One at a time, as the recording may have to read the switch between any two. */
+void run_receive_recorded(struct run *run, struct packet **packets, unsigned count);
 
 /* The clock stands at the last packet's arrival. */
 static inline bool run_receive(struct run *run, struct packet **packets, unsigned count)
 {
     run->frames += count;
     run_note_activity(run, packets[count - 1]->arrival_ps);
-    pipeline_receive(run->pipeline, packets, count);
+    if (run->params->recording)
+        run_receive_recorded(run, packets, count);
+    else
+        pipeline_receive(run->pipeline, packets, count);
     return !run->failed;
 }
 

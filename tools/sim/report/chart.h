@@ -1,0 +1,52 @@
+/*
+ * Charts over time, in SVG. A `style` is a class of the style sheet that gives a colour: depth,
+ * limit, mark, pause, load or drop.
+ */
+#pragma once
+
+#include "tools/sim/report/axis.h"
+#include "tools/sim/report/html.h"
+
+#define MAX_CHART_LABELS 8
+
+/* Levels in bytes. Only chart.c uses the fields. */
+struct chart {
+    FILE *out;
+    const struct axis *axis;
+    double top;
+    size_t label_count;
+    struct chart_label {
+        double y;
+        const char *style;
+        struct words words;
+    } labels[MAX_CHART_LABELS];
+};
+
+/* It reaches at least `most`. What is drawn above its top is left out, and only labelled. */
+void chart_begin(struct chart *chart, FILE *out, const struct axis *axis, const char *title,
+                 const char *remark, uint64_t most);
+/* Each label is followed by a value: an area's highest, or a line's lowest. */
+void chart_area(struct chart *chart, const struct series *series, const char *style,
+                const char *label);
+void chart_line(struct chart *chart, const struct series *series, const char *style,
+                const char *label);
+void chart_level(struct chart *chart, uint64_t bytes, const char *style, const char *label);
+void chart_band(struct chart *chart, uint64_t from_bytes, uint64_t to_bytes, const char *style);
+void chart_end(struct chart *chart);
+
+/* Rows of bars, one under another. Only chart.c uses the fields. */
+struct strips {
+    FILE *out;
+    const struct axis *axis;
+    size_t count;
+};
+
+void strips_begin(struct strips *strips, FILE *out, const struct axis *axis, const char *title,
+                  const char *remark, size_t row_count);
+/* A bar is full at `full`. However little a column holds, it shows. */
+void strips_add(struct strips *strips, const struct columns *columns, double full,
+                const char *style, const char *name, const char *total);
+void strips_end(struct strips *strips);
+
+/* Turns sums into sums for each nanosecond, and returns the highest. */
+double columns_to_rates(struct columns *columns);
