@@ -56,9 +56,10 @@ static bool is_written(const struct subject *subject, const struct key *key)
 }
 
 /* The watchdog is turned on by its section alone. */
-static bool is_implied(const struct key *key)
+static bool implies(const struct subject *subject, const struct key *key)
 {
-    return key == schema_find_key(SECTION_WATCHDOG, "enabled");
+    return key == schema_find_key(SECTION_WATCHDOG, "enabled") &&
+           (subject->written[0] || subject->written[1]);
 }
 
 /* Most sections only adjust what is there anyway. These make something. */
@@ -128,7 +129,7 @@ static bool reaches_a_port(const struct comparison *comparison, const struct sub
 
         struct subject own = subject_named(comparison, subject->kind, name);
 
-        if (!is_written(&own, key))
+        if (!is_written(&own, key) && !implies(&own, key))
             return true;
     }
     return false;
@@ -173,7 +174,7 @@ static bool compare_keys(struct comparison *comparison, const struct subject *su
         if (!effective_draft(&comparison->sides[side], subject->kind, subject->name, &drafts[side]))
             return false;
     for (const struct key *key = form->keys; key < form->keys + form->key_count; key++)
-        if ((is_written(subject, key) || is_implied(key)) &&
+        if ((is_written(subject, key) || implies(subject, key)) &&
             reaches_a_port(comparison, subject, key) && !is_idle_preset(comparison, key) &&
             !settle(comparison, subject, key->name,
                     effective_value(&comparison->sides[0], key, &drafts[0], subject->written[0]),

@@ -32,9 +32,9 @@
 #define NO_ACLS "there are no access lists; a port's pkeys keep hosts apart"
 
 /* clang-format off */
-#define ACL_KEY(name, draft, member, what)                                              \
+#define ACL_KEY(name, draft, member, what, ...)                                         \
     {name, &type_acl, FIELD(draft, member), CHOICES({"none", 0}), .fallback = "none",   \
-     ETHERNET(NO_ACLS), .help = "The access list for " what "."}
+     .help = "The access list for " what ".", __VA_ARGS__}
 /* clang-format on */
 
 /* Of the tables that have files of their own. */

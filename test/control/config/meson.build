@@ -1,6 +1,6 @@
 unit_tests += {
   'name': 'config',
-  'sources': files('fixture.c', 'test_diff.c',
+  'sources': files('fixture.c', 'test_acls.c', 'test_diff.c', 'test_monitoring.c',
                    'test_edit.c', 'test_host.c',
                    'test_lids.c', 'test_link_warnings.c', 'test_links.c', 'test_live.c',
                    'test_modes.c', 'test_precedence.c', 'test_presets.c', 'test_program.c',

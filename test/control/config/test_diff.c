@@ -203,3 +203,26 @@ TEST(a_program_is_compared_without_its_files)
                "[p4] program: /etc/lab/a.p4 > /etc/lab/b.p4\n[p4 entry t 2] action: drop > -\n"
                "[p4 entry t 2] deleted: - > on\n[p4 entry s group 1 member 2] gone\n");
 }
+
+TEST(a_watchdog_differs_by_being_there)
+{
+    CHECK_TEXT(differences(PORTS, PORTS "[watchdog]\n"), "[watchdog] enabled: off > on\n");
+    CHECK_TEXT(differences(PORTS "[watchdog]\n", PORTS "[watchdog swp1-2]\ndetect = 0.2s\n"), "");
+    CHECK_TEXT(differences(PORTS "[watchdog]\n", PORTS "[watchdog swp1]\n"),
+               "[watchdog] enabled: on > off\n");
+    CHECK_TEXT(
+        differences(PORTS "[watchdog]\n", PORTS "[watchdog]\n[watchdog swp2]\naction=alert\n"),
+        "[watchdog swp2] action: drop > alert\n");
+}
+
+TEST(rules_differ_by_meaning)
+{
+    CHECK_TEXT(differences(PORTS "[acl a 10]\nprotocol = UDP, 6\nttl = 1-2, 3\naction = deny\n"
+                                 "source = 10.0.0.2/32, 10.0.0.1\n",
+                           PORTS "[acl a 0xa]\nprotocol = tcp, udp\nttl = 1-3\naction = drop\n"
+                                 "source = 10.0.0.1, 10.0.0.2\ndscp = any\n"),
+               "");
+    CHECK_TEXT(differences(PORTS "[acl a 1]\nopcode = cnp\naction = drop\n", PORTS
+                           "[acl a 1]\nopcode = write\naction = drop\n[acl a 2]\nmirror=swp1\n"),
+               "[acl a 1] opcode: cnp > write\n[acl a 2] new mirror: - > swp1\n");
+}

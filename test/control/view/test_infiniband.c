@@ -47,7 +47,8 @@ TEST(the_report_has_each_lanes_figures_under_their_names)
     CHECK_TEXT(compact(at(report, "mode")), "'infiniband'");
     CHECK(!at(report, "buffer") && !at(report, "ports.swp2.queues"));
     CHECK_CONTAINS(compact(at(report, "ports.swp2")),
-                   "'ecn_marked':0,'pfc_sent':0,'pfc_received':0,'state':'active',"
+                   "'ecn_marked':0,'bit_errors':0,'crc_errors':0,'state_changes':0,'pfc_sent':0,'"
+                   "pfc_received':0,'state':'active',"
                    "'xmit_wait_ns':2500,'counters':{'SymbolErrorCounter':0,");
     CHECK_TEXT(compact(at(report, "ports.swp2.counters.PortXmitWait")), "31250");
     CHECK_TEXT(compact(at(report, "ports.swp2.vls.1")),
@@ -56,7 +57,7 @@ TEST(the_report_has_each_lanes_figures_under_their_names)
                "'credit_blocks':6,'starved':true,'starved_ns':1500,'stalled':false,'stalls':27,"
                "'fecn_marked':26,'buffer_blocks':512,'used_blocks':16,'peak_used_blocks':32,"
                "'granted_blocks':496,'healed_blocks':25,'fctbs':10,'fccl_received':11,'abr':4,"
-               "'fccl_sent':5}");
+               "'fccl_sent':5,'congestion_events':0,'late_packets':0}");
     CHECK_TEXT(compact(at(report, "ports.swp2.vls.2")),
                "{'vl':15,'rx_packets':0,'overruns':0,'tx_packets':0,'tx_bytes':0,"
                "'queued_packets':0,'queued_blocks':0,'peak_queued_blocks':0}");

@@ -15,10 +15,10 @@ TEST(the_report_has_each_figure_under_its_name)
 
     fixture->snapshot.totals = (struct packet_totals){1, 2, 3, 4, 5, 6};
     fixture->snapshot.drops[DROP_TAIL_DROP] = UINT64_C(1) << 40;
-    port->counters =
-        (struct port_counters){1, 2, 3, 4, 5, 6, .pfc_sent = 7, 8, 9, 10, .ecn_marked = 11};
-    port->queues[3] =
-        (struct queue_snapshot){quota, {11, 12, 13, 14, .ecn_marked = 15}, .paused = true};
+    port->counters = (struct port_counters){
+        1, 2, 3, 4, 5, 6, .pfc_sent = 7, 8, 9, 10, .ecn_marked = 11, 12, 13, 14};
+    port->queues[3] = (struct queue_snapshot){
+        quota, {11, 12, 13, 14, 16, 17, 18, .ecn_marked = 15}, {19, 20}, .paused = true};
     port->groups[2] = (struct group_snapshot){quota, {{20}, {21}, {22}}, {23}, {24}, {25, 26}};
     port->priorities[5] = (struct priority_snapshot){{1, 2, 3, 4, 5, 6}, true, false, true};
     port->pools[1] = quota;
@@ -29,15 +29,17 @@ TEST(the_report_has_each_figure_under_its_name)
                    "{'version':1,'mode':'ethernet','slowdown':1,'packets':{'received':1,'generated'"
                    ":2,'sent':3,'dropped':4,"
                    "'consumed':5,'queued':6},'drops':{'tail_drop':1099511627776},");
-    CHECK_CONTAINS(
-        compact(at(report, "ports.swp2")),
-        "{'link':'up','speed_bps':100000000000,'design_speed_bps':null,"
-        "'mtu_bytes':1500,'rx_packets':1,"
-        "'rx_bytes':2,'rx_dropped':3,'tx_packets':4,'tx_bytes':5,'tx_dropped':6,"
-        "'ecn_marked':11,'pfc_sent':7,'pfc_received':8,'pause_sent':9,'pause_received':10,");
+    CHECK_CONTAINS(compact(at(report, "ports.swp2")),
+                   "{'link':'up','speed_bps':100000000000,'design_speed_bps':null,"
+                   "'mtu_bytes':1500,'rx_packets':1,"
+                   "'rx_bytes':2,'rx_dropped':3,'tx_packets':4,'tx_bytes':5,'tx_dropped':6,"
+                   "'ecn_marked':11,'bit_errors':12,'crc_errors':13,'state_changes':14,"
+                   "'pfc_sent':7,'pfc_received':8,'pause_sent':9,'pause_received':10,");
     CHECK_TEXT(compact(at(report, "ports.swp2.queues.3")),
                "{'queue':3,'pool':'out','paused':true,'tx_packets':11,'tx_bytes':12,"
-               "'ecn_marked':15,'tail_dropped':13,'wred_dropped':14," QUOTA_JSON "}");
+               "'ecn_marked':15,'tail_dropped':13,'wred_dropped':14,'watchdog_dropped':16,"
+               "'in_storm':false,'storms':17,'storms_ended':18,'congestion_events':19,"
+               "'late_packets':20," QUOTA_JSON "}");
     CHECK_TEXT(compact(at(report, "ports.swp2.priority_groups.2")),
                "{'group':2,'pool':'in','admitted_packets':25," QUOTA_JSON
                ",'headroom_bytes':2000,'xoff_threshold_bytes':2100,'xon_threshold_bytes':2200,"
