@@ -104,8 +104,10 @@ static bool read_wish(const struct message *request, struct capture_wish *wish, 
     for (const struct key *key = keys; key < keys + COUNT_OF(keys); key++) {
         const char *text = request_field(request, key->name);
 
-        if (text[0] && !key_parse(key, text, wish, error))
+        if (text[0] && !key_parse(key, text, wish, error)) {
+            error_prepend(error, "%s %s: ", key->name, EXCERPT(text));
             return false;
+        }
     }
     return true;
 }

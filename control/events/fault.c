@@ -74,7 +74,10 @@ static bool parse_key(enum fault_kind kind, char *word, struct draft *draft, uns
         if (*given >> index & 1)
             return REFUSE(error, "%s is given twice", word);
         *given |= 1U << index;
-        return key_parse(&keys[index].key, value, draft, error);
+        if (key_parse(&keys[index].key, value, draft, error))
+            return true;
+        error_prepend(error, "%s=%s: ", word, EXCERPT(value));
+        return false;
     }
     error_format(error, STATUS_BAD_INPUT, "%s does not take '%s'; after its ports it takes",
                  kind_names[kind], EXCERPT(word));

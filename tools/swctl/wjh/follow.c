@@ -48,6 +48,11 @@ static bool print_gap(const struct follower *follower, json_int_t count, struct 
 
 static bool print_events(struct follower *follower, const json_t *page, struct error *error)
 {
+    json_int_t lost = number_in(page, "overwritten");
+
+    if (lost && !print_gap(follower, lost, error))
+        return false;
+
     json_t *events = select_events(&follower->query->selection, json_object_get(page, "events"));
 
     if (!events)
@@ -73,9 +78,7 @@ static bool take_news(struct follower *follower, struct error *error)
         follower->instance = number_in(page, "instance");
         follower->sequence = 0;
     } else if (page) {
-        json_int_t lost = number_in(page, "overwritten");
-
-        taken = (!lost || print_gap(follower, lost, error)) && print_events(follower, page, error);
+        taken = print_events(follower, page, error);
     }
     json_decref(page);
     return taken;
