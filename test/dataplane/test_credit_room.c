@@ -31,7 +31,7 @@ static uint64_t mbufs_for(const struct switch_params *params)
     return mbufs - spare_mbufs;
 }
 
-TEST(the_pool_has_an_mbuf_for_each_block_of_each_copy)
+TEST(the_pool_has_an_mbuf_for_each_block_however_many_copies_are_made)
 {
     struct switch_params params = make_params(8, 32 << 10);
     struct port_set_params sets[] = {{.member_count = 5}, {.member_count = 3}};
@@ -40,14 +40,10 @@ TEST(the_pool_has_an_mbuf_for_each_block_of_each_copy)
     CHECK_EQUAL(mbufs_for(&params), PORTS * 8 * 512);
     params.port_sets = sets;
     params.lids = lids;
-    params.lid_count = 1; /* an adaptive group makes no copies */
+    params.lid_count = 3;
     CHECK_EQUAL(mbufs_for(&params), PORTS * 8 * 512);
-    params.lid_count = 2;
-    CHECK_EQUAL(mbufs_for(&params), 3 * PORTS * 8 * 512);
-    params.lid_count = 3; /* and none goes back to where it came from */
-    CHECK_EQUAL(mbufs_for(&params), 4 * PORTS * 8 * 512);
     ports[0].link.management_packets = 10; /* of three mbufs each */
-    CHECK_EQUAL(mbufs_for(&params), 4 * (PORTS * 8 * 512 + 30));
+    CHECK_EQUAL(mbufs_for(&params), PORTS * 8 * 512 + 30);
 }
 
 static void keep_warning(void *context, const char *message)
