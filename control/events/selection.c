@@ -154,9 +154,35 @@ json_t *select_events(const struct selection *selection, const json_t *events)
     return select_by(wants_event, selection, events);
 }
 
-json_t *select_totals(const struct selection *selection, const json_t *totals)
+json_t *select_by_reason(const struct selection *selection, const json_t *events)
 {
-    return select_by(wants_reason, selection, totals);
+    return select_by(wants_reason, selection, events);
+}
+
+/* An event may have a more exact ID than its total, or a program's name for p4_drop. */
+static bool counts_any(const json_t *total, const json_t *events)
+{
+    bool is_programs = cause_named(text_in(total, "reason")) == DROP_P4_DROP;
+    const char *key = is_programs ? "description" : "reason";
+    json_t *event;
+    size_t index;
+
+    json_array_foreach (events, index, event)
+        if (json_equal(json_object_get(event, key), json_object_get(total, key)))
+            return true;
+    return false;
+}
+
+json_t *select_totals(const struct selection *selection, const json_t *totals,
+                      const json_t *selected)
+{
+    json_t *kept = json_array(), *total;
+    size_t index;
+
+    json_array_foreach (totals, index, total)
+        if (wants_reason(selection, total) || counts_any(total, selected))
+            kept = build_append(kept, json_incref(total));
+    return kept;
 }
 
 json_t *select_links(const struct selection *selection, const json_t *links)

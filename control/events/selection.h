@@ -23,7 +23,11 @@ bool selection_check(const struct selection *selection, struct error *error);
 bool selection_check_reasons(const struct selection *selection, const json_t *program_reasons,
                              struct error *error);
 
-/* New arrays, or NULL if memory runs out. Totals are judged by their reason alone. */
+/* New arrays, or NULL if memory runs out. */
 json_t *select_events(const struct selection *selection, const json_t *events);
-json_t *select_totals(const struct selection *selection, const json_t *totals);
+/* By group, reason and severity alone. */
+json_t *select_by_reason(const struct selection *selection, const json_t *events);
+/* Likewise, and also the totals that count any of the `selected` events. */
+json_t *select_totals(const struct selection *selection, const json_t *totals,
+                      const json_t *selected);
 json_t *select_links(const struct selection *selection, const json_t *links);

@@ -33,19 +33,3 @@ bool drop_capture_add_event(const struct drop_capture *capture, const struct wjh
         packet.interface++;
     return pcapng_put_packet(capture->file, &packet);
 }
-
-bool drop_capture_add(const struct drop_capture *capture, const struct drop_record *record,
-                      const struct dropped_frame *frame)
-{
-    struct wjh_event event = {.cause = (uint16_t)record->reason,
-                              .priority = record->priority,
-                              .is_infiniband = capture->is_infiniband};
-
-    if (record->own_name)
-        memcpy(event.own_name, record->own_name, strnlen(record->own_name, DROP_NAME_BYTES - 1));
-    if (record->in_port < capture->port_count)
-        stpncpy(event.in_port, capture->port_names[record->in_port], NAME_BYTES - 1);
-    if (record->out_port < capture->port_count)
-        stpncpy(event.out_port, capture->port_names[record->out_port], NAME_BYTES - 1);
-    return drop_capture_add_event(capture, &event, frame);
-}

@@ -29,5 +29,3 @@ struct dropped_frame {
 bool drop_capture_start(const struct drop_capture *capture);
 bool drop_capture_add_event(const struct drop_capture *capture, const struct wjh_event *event,
                             const struct dropped_frame *frame);
-bool drop_capture_add(const struct drop_capture *capture, const struct drop_record *record,
-                      const struct dropped_frame *frame);

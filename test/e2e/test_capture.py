@@ -64,7 +64,7 @@ def test_a_capture_that_cannot_start_spoils_no_file(bed, tmp_path):
     kept = tmp_path / "kept"
     kept.write_text("precious")
     for words, complaint in [
-        ("swp1 udp port", "syntax error"),
+        ("swp1 udp and and tcp", "at character 9"),
         ("swp1 port 70000", "illegal port number 70000"),
         ("spw1", "did you mean swp1?"),
         ("swp1 --direction up", "in, out or both"),

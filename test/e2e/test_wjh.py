@@ -1,4 +1,4 @@
-"""`swctl wjh` on a running switch."""
+"""`swctl wjh`, on a running switch and on a replay's output."""
 
 import json
 import select
@@ -10,7 +10,7 @@ import ib_testbed
 import pytest
 from frames import Flow, roce, udp
 from packets import Route, packet
-from support import swctl, tshark
+from support import ROOT, swctl, swctl_json, tshark
 from test_workers import cpus, two_workers  # noqa: F401 (cpus is a fixture)
 from testbed import PATIENCE_S, eventually, write_pcap
 
@@ -188,6 +188,9 @@ def test_in_a_storm_every_drop_is_recorded_or_counted_as_left_out(bed):
     follower = spawn(bed, switch, "wjh", "--follow", "--json")
     lines = [json.loads(line_of(follower.stdout))]
     follower.send_signal(signal.SIGSTOP)
+    narrow = spawn(bed, switch, "wjh", "--follow", "--filter", "tcp")
+    assert "blackhole_route comes too fast to record each" in line_of(narrow.stderr)
+    narrow.terminate()
 
     def totals():
         return switch.json("wjh", "--reason", "blackhole_route", "--count", 1)["totals"][0]
@@ -223,7 +226,9 @@ def test_an_access_list_long_enough_for_rte_acl_names_its_rule(bed):
         f"[acl guard {n}]\nprotocol = udp\ndestination_port = {n}\naction = drop\n"
         for n in range(1, 201)
     )
-    router = Router(bed, rules + "[acl guard]\ndefault = permit\n[port swp1]\ningress_acl = guard\n")
+    router = Router(
+        bed, rules + "[acl guard]\ndefault = permit\n[port swp1]\ningress_acl = guard\n"
+    )
     router.send(*(udp(PASSING, port, b"") for port in (150, 201)))
     assert router.switch.swctl("set", "acl", "guard", "default=drop").stderr == ""
     router.send(*(udp(PASSING, port, b"") for port in (202, 1)))
@@ -246,6 +251,17 @@ def test_the_events_of_two_workers_outlast_a_renumbering_of_the_ports(bed, cpus)
         (port, f"swp{1 + port % 2}") for port in range(1, 21)
     ]
     assert [(e["reason"], e["out_port"]) for e in events[20:]] == [("port_disabled", "swp1")]
+
+
+def test_a_replays_events_agree_with_its_capture_of_drops(tmp_path):
+    tour = f"swp1={ROOT / 'pcaps/router-tour.pcap'}"
+    report = swctl_json("replay", ROOT / "conf/router.ini", "--in", tour, "--out", tmp_path / "out")
+    rows = swctl_json("wjh", "aggregate", tmp_path / "out")["aggregates"]
+    assert sum(row["count"] for row in rows) == report["packets"]["dropped"] > 0
+
+    swctl("wjh", tmp_path / "out", "--pcapng", tmp_path / "d.pcapng")
+    fields = ("frame.time_epoch", "frame.interface_name", "frame.len", "frame.comment")
+    assert tshark(tmp_path / "d.pcapng", *fields) == tshark(tmp_path / "out/drops.pcapng", *fields)
 
 
 def test_infiniband_events_are_filtered_by_lid(bed):

@@ -74,9 +74,9 @@ TEST(a_list_of_ports_matches_whole_names)
 TEST(faults_of_one_port_add_up_and_a_link_up_ends_only_what_came_before)
 {
     const struct fault faults[] = {
-        parsed("pause-storm swp1 priority=1"),    parsed("pause-storm all priority=2 for=3ns"),
-        parsed("bit-errors swp1 rate=1e-17"),     parsed("bit-errors swp1 rate=1e-18"),
-        parsed("link-down swp1-2 at=1ns"),        parsed("link-up swp1 at=2ns"),
+        parsed("pause-storm swp1 priority=1"),   parsed("pause-storm all priority=2 for=3ns"),
+        parsed("bit-errors swp1 rate=1e-17"),    parsed("bit-errors swp1 rate=1e-18"),
+        parsed("link-down swp1-2 at=1ns"),       parsed("link-up swp1 at=2ns"),
         parsed("link-flap swp1 at=4ns for=1ns"),
     };
     static const bool down[] = {false, true, false, false, true, false};

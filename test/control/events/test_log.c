@@ -51,7 +51,10 @@ TEST(a_storm_overwrites_only_its_own_channel_and_that_is_counted)
 
 TEST(flows_that_give_way_are_still_counted_and_a_busy_one_stays)
 {
-    enum { FLOWS = 3 * TALLY_FLOWS, EVICTED = FLOWS - (TALLY_FLOWS - 1) };
+    enum {
+        FLOWS = 3 * TALLY_FLOWS,
+        EVICTED = FLOWS - (TALLY_FLOWS - 1)
+    };
     struct wjh_log *log = wjh_log_create();
 
     REQUIRE(log);

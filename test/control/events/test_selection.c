@@ -49,13 +49,28 @@ TEST(a_filter_passes_over_events_that_have_no_frame)
     frame_filter_free(filter);
 }
 
+TEST(a_total_comes_with_the_events_that_it_counts_under_another_name)
+{
+    const struct wjh_event own = {.cause = DROP_P4_DROP, .own_name = "label_unknown"};
+    const struct wjh_event drop = {.cause = DROP_P4_DROP}, other = {.cause = DROP_P4_LOOP};
+    json_t *events = json_pack("[o]", event_json(&own));
+    json_t *totals = json_pack("[o, o]", event_json(&other), event_json(&drop));
+    json_t *kept = select_totals(&(struct selection){.reasons = "label_unknown"}, totals, events);
+
+    CHECK_EQUAL(json_array_size(kept), 1);
+    CHECK(json_array_get(kept, 0) == json_array_get(totals, 1));
+    json_decref(kept);
+    json_decref(totals);
+    json_decref(events);
+}
+
 TEST(a_programs_reason_may_be_asked_for)
 {
     json_t *own = json_pack("[s]", "label_unknown");
     struct error error;
 
-    CHECK(selection_check_reasons(&(struct selection){.reasons = "label_unknown,503,link_lost"}, own,
-                                  &error));
+    CHECK(selection_check_reasons(&(struct selection){.reasons = "label_unknown,503,link_lost"},
+                                  own, &error));
     CHECK(!selection_check_reasons(&(struct selection){.reasons = "label_unknwon"}, own, &error));
     CHECK_CONTAINS(error.message, "did you mean label_unknown?");
     json_decref(own);

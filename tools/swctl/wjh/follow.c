@@ -13,6 +13,7 @@
 struct follower {
     const struct wjh_query *query;
     bool as_json;
+    bool has_told_of_sampling;
     uint64_t rows_left;
     json_int_t instance;
     json_int_t sequence;
@@ -46,6 +47,29 @@ static bool print_gap(const struct follower *follower, json_int_t count, struct 
     return true;
 }
 
+/* Each event says how many were left out before it, but a port or a filter may hide that one. */
+static void tell_of_sampling(struct follower *follower, const json_t *events)
+{
+    const struct selection *selection = &follower->query->selection;
+
+    if (follower->has_told_of_sampling || (!selection->ports && !selection->filter))
+        return;
+
+    json_t *alike = select_by_reason(selection, events), *event;
+    size_t index;
+
+    json_array_foreach (alike, index, event) {
+        if (!number_in(event, "skipped"))
+            continue;
+        warn_to(&printed_warnings,
+                "%s comes too fast to record each, so some that match may not be shown",
+                json_string_value(json_object_get(event, "reason")));
+        follower->has_told_of_sampling = true;
+        break;
+    }
+    json_decref(alike);
+}
+
 static bool print_events(struct follower *follower, const json_t *page, struct error *error)
 {
     json_int_t lost = number_in(page, "overwritten");
@@ -62,6 +86,7 @@ static bool print_events(struct follower *follower, const json_t *page, struct e
         follower->rows_left--;
     }
     json_decref(events);
+    tell_of_sampling(follower, json_object_get(page, "events"));
     follower->sequence = number_in(page, "sequence");
     return true;
 }

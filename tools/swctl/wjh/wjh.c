@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "control/config/text.h"
 #include "control/config/units.h"
@@ -56,8 +57,12 @@ static bool refuse_options(const struct invocation *invocation, unsigned options
 static bool check_options(const struct wjh_query *query, struct error *error)
 {
     const struct invocation *invocation = query->invocation;
+    const char *capture = invocation->options[OPTION_PCAPNG];
     unsigned unfit = 0;
 
+    if (capture && strcmp(capture, "-") == 0 && isatty(STDOUT_FILENO))
+        return REFUSE(error,
+                      "a capture is not for a terminal: name a file, or add `| tshark -r -`");
     if (query->what != kinds[0])
         unfit |= TAKES(FOLLOW) | TAKES(PCAPNG);
     if (strcmp(query->what, "l1") == 0)
@@ -67,7 +72,7 @@ static bool check_options(const struct wjh_query *query, struct error *error)
             refuse_options(invocation, TAKES(FOLLOW) | TAKES(SINCE), "a replay's folder", error)) &&
            (!invocation->options[OPTION_FOLLOW] ||
             refuse_options(invocation, TAKES(PCAPNG), "--follow", error)) &&
-           (!invocation->options[OPTION_LIMIT] ||
+           (!invocation->options[OPTION_LIMIT] || invocation->options[OPTION_FOLLOW] ||
             refuse_options(invocation, TAKES(ALL), "--count", error));
 }
 
@@ -197,7 +202,7 @@ static json_t *narrow_page(const struct wjh_query *query, const json_t *page, co
     if (strcmp(query->what, "l1") == 0)
         return shown;
     return build_set(shown, "totals",
-                     select_totals(&query->selection, json_object_get(page, "totals")));
+                     select_totals(&query->selection, json_object_get(page, "totals"), rows));
 }
 
 static bool save_events(const char *path, const json_t *events, bool is_infiniband,
