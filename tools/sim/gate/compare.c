@@ -149,7 +149,7 @@ static void print_change(const struct comparison *comparison, FILE *out)
     fputs(": ", out);
     contents_differ(comparison, &actual->kept, &golden->kept, out);
     times_differ(comparison, &actual->kept, &golden->kept, out);
-    if (actual->passed && golden->passed)
+    if (actual->passed && golden->passed && actual->count == golden->count)
         fprintf(out,
                 "the order may have changed: it is like packet %" PRIu64 " of the golden, whose "
                 "packet %" PRIu64 " is like packet %" PRIu64 "\n",

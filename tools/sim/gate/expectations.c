@@ -29,14 +29,18 @@ static bool refuse(const struct expectation *expectation, struct error *error)
     return false;
 }
 
-/* The expression's own colons are in brackets or quotes, and no blank follows them. */
+/* The expression's own colons are in quotes, or in brackets with no blank after them. */
 static char *find_name_end(char *line)
 {
+    const char *first_enclosure = line + strcspn(line, "[\"'");
+    bool is_quoted = false;
     char *end = NULL;
 
-    for (char *colon = line; (colon = strchr(colon, ':')); colon++)
-        if (is_blank(colon[1]) || (!end && (size_t)(colon - line) < strcspn(line, "[\"'")))
-            end = colon;
+    for (char *at = line; *at; at++) {
+        is_quoted ^= *at == '"';
+        if (*at == ':' && !is_quoted && (is_blank(at[1]) || (!end && at < first_enclosure)))
+            end = at;
+    }
     return end;
 }
 

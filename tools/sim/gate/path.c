@@ -7,7 +7,7 @@
 #include "control/config/suggest.h"
 #include "control/config/text.h"
 
-#define NAMES_TO_LIST 10
+#define NAMES_TO_LIST 20
 #define NUMBER_BYTES 24
 #define MAX_RANGE 65536
 
@@ -240,7 +240,7 @@ static void suggest(const char *typed, json_t *names, const char *introduction, 
     json_object_foreach (names, name, unused)
         guess_consider(&guess, name);
     guess_append(&guess, error);
-    json_object_foreach (guess.best ? NULL : names, name, unused)
+    json_object_foreach (guess.best &&count > NAMES_TO_LIST ? NULL : names, name, unused)
         if (index++ < NAMES_TO_LIST)
             error_append(error, "%s%s", index == 1 ? introduction : ", ", name);
     if (index > NAMES_TO_LIST)

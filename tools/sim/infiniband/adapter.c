@@ -58,6 +58,8 @@ static void repeat(struct adapter *adapter, moment_t now)
         if (!adapter->lanes[lane].repeats_left)
             continue;
         adapter->lanes_to_tell |= 1U << lane;
+        if (adapter->calling_lanes >> lane & 1)
+            adapter->lanes[lane].credit.owes_init = adapter->lanes[lane].credit.owes_normal = true;
         if (--adapter->lanes[lane].repeats_left)
             adapter->next_repeat = now + adapter->repeat_period_ps;
     }
@@ -70,16 +72,18 @@ void adapter_set_noisy(struct adapter *adapter, bool is_noisy)
 
 void adapter_set_link(struct adapter *adapter, bool up, moment_t now)
 {
-    /* The switch calls first, unless it needs no credit from here. */
+    /* The switch calls first, unless it needs no credit. Then it must be asked for its own. */
     bool calls = up && !adapter->gives_credit;
 
     adapter->is_down = !up;
     adapter->lanes_to_tell = 0;
+    adapter->calling_lanes = calls ? (1U << adapter->lane_count) - 1 : 0;
     adapter->next_repeat = calls ? now : MOMENT_NEVER;
     while (adapter->incoming.count)
         timeline_take(&adapter->incoming);
     for (unsigned lane = 0; lane < adapter->lane_count; lane++) {
         credit_reset(&adapter->lanes[lane].credit);
+        adapter->lanes[lane].credit.heard_init = calls;
         adapter->lanes[lane].repeats_left = calls ? REPEATS_AFTER_CHANGE : 0;
     }
 }
@@ -189,10 +193,12 @@ bool adapter_advance(struct adapter *adapter, moment_t now)
     while (timeline_next(&adapter->incoming) <= now) {
         struct happening arrival = timeline_take(&adapter->incoming);
 
-        if (!arrival.packet_bytes)
+        if (!arrival.packet_bytes) {
             credit_hear(&adapter->lanes[arrival.lane].credit, &arrival.update);
-        else if (!admit(adapter, arrival))
+            adapter->calling_lanes &= ~(1U << arrival.lane);
+        } else if (!admit(adapter, arrival)) {
             return false;
+        }
         note_news(adapter, arrival.lane, now);
     }
     FOR_EACH_BIT (lane, adapter->draining_lanes)

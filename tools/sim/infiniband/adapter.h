@@ -27,6 +27,7 @@ struct adapter {
     struct timeline incoming; /* by the time of the last bit */
     unsigned draining_lanes;
     unsigned lanes_to_tell;
+    unsigned calling_lanes; /* that ask for credit, and have had no answer */
 
     uint64_t repeat_period_ps;
     moment_t next_repeat;
