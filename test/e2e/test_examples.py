@@ -145,7 +145,6 @@ def test_the_recipe_for_a_capture(tmp_path):
 
 def test_the_commands_of_the_manual(shell, tmp_path):
     need("tshark")
-    need("tcpdump")
     *ethernet_blocks, lanes_block = blocks_in("docs/replay.md", "sh")
     lanes = shell(lanes_block).stdout
     incast, drops, split = (shell(block).stdout for block in ethernet_blocks)
@@ -183,4 +182,22 @@ def test_the_demo_shows_what_arithmetic_expects(tmp_path):
             (1024 * roce, 100),
             (1024 * roce, 400),
         ]
+    ]
+
+
+def test_the_examples_of_the_ci_manual(shell, tmp_path):
+    [command] = blocks_in("docs/ci.md", "sh")
+    shown = shell(f"{command.rstrip()} || echo $?").stdout
+    assert shown.endswith(blocks_in("docs/ci.md", "text")[0] + "1\n")
+
+    [job] = blocks_in("docs/ci.md", "yaml")
+    incast, storm = (
+        " ".join(step.split()) for step in job.split("  artifacts:")[0].split("- >-")[1:]
+    )
+    assert "6 of 6 updated" in shell(f"{incast} --update-golden").stdout
+    assert shell(incast).stdout.endswith("Checks    14 passed\n")
+    assert shell(storm).stdout.endswith("Checks    3 passed\n")
+    assert sorted(path.name for path in (tmp_path / "junit").iterdir()) == [
+        "incast.xml",
+        "storm.xml",
     ]

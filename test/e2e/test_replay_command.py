@@ -49,7 +49,8 @@ def test_the_summary_says_what_happened(tmp_path):
         "Busiest   queue 0 of swp2, which peaked at 192 B of the 151 MiB buffer",
         "ECMP      10.9.0.0/16, by bytes:",
         "            75.0% via 10.0.2.2, 25.0% via 10.0.3.2",
-        f"Wrote     PORT.pcap for each port, drops.pcapng, events.json and report.json in {result.folder}",
+        "Wrote     PORT.pcap for each port, drops.pcapng, events.json and report.json in "
+        + str(result.folder),
     ]
 
 

@@ -79,7 +79,9 @@ BUSY = "[telemetry]\nflows = 64\n"
 BUSY_RUNS = {
     "ethernet": (
         replay,
-        CONFIG + BUSY + "[queue 0]\nlimit = 4KB\ncongestion_threshold = 1KB\nlatency_threshold = 1us",
+        CONFIG
+        + BUSY
+        + "[queue 0]\nlimit = 4KB\ncongestion_threshold = 1KB\nlatency_threshold = 1us",
         {"swp1": stream(1, "10.9.0.1", 99) + stream(1, 2, 99), "swp3": stream(3, 2, 200)},
         "link-flap swp3 at=5us for=1us",
     ),
@@ -103,11 +105,12 @@ def test_every_field_of_a_busy_report_can_be_expected(tmp_path, mode):
     assert run.stdout.endswith(f"Checks    {len(lines)} passed\n") and len(lines) > 400
 
 
-def test_a_programs_reasons_and_registers_are_known_before_the_run(tmp_path):
-    text = spec("regadd seen 0 1", register("seen") + register("sluice_drop_rare"))
+def test_a_programs_reasons_and_counters_are_known_before_the_run(tmp_path):
+    body = "regadd seen 0 1\njmpneq SEND h.ethernet.ethertype 1\nregwr sluice_drop_rare 0 1"
+    text = spec(body, register("seen") + register("sluice_drop_rare"))
     config = with_program(tmp_path, text)
     frames = {"swp1": [frame_to(1, 2)] * 3}
-    checks = expecting("drops.rare == 0", "p4.registers.seen.cells[0].value == 3")
+    checks = expecting("drops.rare == 0", "p4.counters.seen.cells[0].packets == 3")
     assert "2 passed" in replay(tmp_path, config, frames, *checks).stdout
     done = swctl(*prepare(tmp_path, config, frames), *expecting("drops.rar == 0"), status=2)
     assert "did you mean rare?" in done.stderr
@@ -178,7 +181,10 @@ def test_junit_keeps_names_as_text(tmp_path):
     assert len(cases["drops.tail_drop <= 0"]) == 0
     failure = cases[name].find("failure")
     assert failure.get("message") == "ports.swp1.rx_packets is 12"
-    assert failure.text.splitlines()[::3] == ["ports.*.rx_packets < 0", "ports.swp3.rx_packets is 0"]
+    assert failure.text.splitlines()[::3] == [
+        "ports.*.rx_packets < 0",
+        "ports.swp3.rx_packets is 0",
+    ]
 
 
 def test_junit_never_keeps_an_earlier_verdict(tmp_path):

@@ -97,7 +97,9 @@ def test_a_storm_spreads_to_a_victim_unless_the_watchdog_contains_it(tmp_path):
 @pytest.mark.parametrize("port", ["swp1", "swp2"])
 def test_a_flap_loses_just_the_frames_of_its_time(tmp_path, port):
     inputs = {"swp1": stream(1, 2, 20, gap_ns=GAP_NS)}
-    run = replay(tmp_path, router("8G", "8G"), inputs, "--inject", f"link-flap {port} at=450us for=0.3ms")
+    run = replay(
+        tmp_path, router("8G", "8G"), inputs, "--inject", f"link-flap {port} at=450us for=0.3ms"
+    )
     assert departures(run) == on_time([*range(5), *range(8, 20)])
     assert sum(run.drops.values()) == 3
     assert (times_of(run, "link_lost"), times_of(run, "link_returned")) == ([450_000], [750_000])
@@ -106,13 +108,13 @@ def test_a_flap_loses_just_the_frames_of_its_time(tmp_path, port):
 
 def test_a_sender_forgets_its_pause_when_the_link_flaps(tmp_path):
     config = router("8G", "1M", "8G", switch=LOSSLESS)
-    frames = stream(1, 2, 1000, 4000, dscp=26) + stream(1, 3, 1, start_ns=6 * 10**6, dscp=26)
+    frames = stream(1, 2, 1000, 4000, dscp=26) + stream(1, 3, 1, start_ns=8 * 10**6, dscp=26)
     assert replay(tmp_path, config, {"swp1": frames}).data("swp3")[0].time_ns > 10**9
     # The resume that the switch owes when swp2 loses its queue is never sent.
     faults = ["--inject=link-flap swp1 at=3ms for=1us", "--inject=link-down swp2 at=3ms"]
     run = replay(tmp_path, config, {"swp1": frames}, *faults)
     assert run.pauses("swp1")[0].time_ns < 3 * 10**6 and run.report["packets"]["received"] == 1001
-    assert [record.time_ns for record in run.data("swp3")] == [6 * 10**6 + THROUGH_NS]
+    assert [record.time_ns for record in run.data("swp3")] == [8 * 10**6 + THROUGH_NS]
 
 
 def test_bit_errors_strike_at_their_rate_in_their_time_by_the_seed(tmp_path):
@@ -147,6 +149,7 @@ def test_infiniband_under_any_faults_ends_with_all_credit_and_no_overrun(tmp_pat
     pick = random.Random(seed)
     more = "".join(f"[port ib{n}]\ncable = {pick.choice((0, 3, 900))}m\n" for n in (1, 2, 3))
     more += pick.choice(["", "[vl ib3 0-1]\nreceiver_rate = 2G\n"])
+    more += pick.choice(["", "[port ib1]\nflow_control = off\n"])
     inputs = {
         f"ib{n}": sorted(ib.stream(n, 3, 300, gap_ns=700) + ib.stream(n, 3, 300, 64, 900, sl=1))
         + ib.stream(n, 3, 1, start_ns=10**9, qp=7)
@@ -200,5 +203,7 @@ def test_a_bad_fault_is_refused_before_the_run(tmp_path, fault, message):
 
 
 def test_a_fault_that_misses_the_traffic_earns_a_warning(tmp_path):
-    run = replay(tmp_path, router("8G", "8G"), {"swp1": stream(1, 2, 1)}, "--inject=link-flap swp1 at=1h")
+    run = replay(
+        tmp_path, router("8G", "8G"), {"swp1": stream(1, 2, 1)}, "--inject=link-flap swp1 at=1h"
+    )
     assert "begins after the traffic, which lasts 625 ns" in run.stderr

@@ -11,7 +11,7 @@ from scapy.contrib.roce import BTH
 from scapy.layers.inet import IP, TCP, UDP
 from scapy.layers.inet6 import IPv6
 from scapy.layers.l2 import Dot1Q, Ether
-from support import swctl
+from support import BUILD, swctl
 from test_replay_expect import cases_in
 
 BRIDGE = "[port swp1-2]\nspeed = 8G\ntagged_vlans = 5\n"
@@ -100,7 +100,9 @@ def test_times_can_be_tolerated_shifted_or_ignored(tmp_path):
     assert against(tmp_path, frames, golden)[0] == (
         "packet 1: time is 100 ns early: 1735689600.000000625; the golden has 1735689600.000000725"
     )
-    assert "packet 2: time is 103" in against(tmp_path, frames, golden, "--golden-tolerance=102ns")[0]
+    assert (
+        "packet 2: time is 103" in against(tmp_path, frames, golden, "--golden-tolerance=102ns")[0]
+    )
     assert "packet 2: time is 3 ns" in against(tmp_path, frames, golden, "--golden-ignore=start")[0]
     against(tmp_path, frames, golden, "--golden-tolerance", "103ns", status=0)
     against(tmp_path, frames, golden, "--golden-ignore", "time", status=0)
@@ -198,6 +200,8 @@ def test_what_would_pass_quietly_or_lose_a_file_is_refused(tmp_path):
 
 
 def test_captures_larger_than_memory_are_compared(tmp_path):
+    sanitized = b"san_init" in (BUILD / "sluice-sim").read_bytes()  # which maps terabytes
+
     def limit():
         resource.setrlimit(resource.RLIMIT_DATA, (40 << 20,) * 2)
 
@@ -205,5 +209,5 @@ def test_captures_larger_than_memory_are_compared(tmp_path):
     words += ["--loop", "60", "--golden", f"swp2={tmp_path / 'g'}"]
     swctl(*words, "--update-golden")
     assert (tmp_path / "g").stat().st_size > 50 << 20
-    done = swctl(*words, "--loop", "61", status=1, preexec_fn=None if SANITIZED else limit)
+    done = swctl(*words, "--loop", "61", status=1, preexec_fn=None if sanitized else limit)
     assert "packet 6001 is extra" in done.stdout

@@ -50,7 +50,11 @@ def test_a_million_packets_do_not_drift(tmp_path):
     [
         ("--align", [0, 1000], [0, 1000]),
         ("--align --offset swp3=2us", [0, 1000], [2000, 3000]),
-        ("--offset swp3=-71h --offset 1s", [10**9, 10**9 + 1000], [3600 * 10**9, 3600 * 10**9 + 1000]),
+        (
+            "--offset swp3=-71h --offset 1s",
+            [10**9, 10**9 + 1000],
+            [3600 * 10**9, 3600 * 10**9 + 1000],
+        ),
         ("--align --speed swp3=0.25x", [0, 1000], [0, 4000]),
         ("--speed 4", [0, 250], [DAY_NS * 3 // 4, DAY_NS * 3 // 4 + 250]),
         ("--align --loop swp1=2", [0, 1000, 2000, 3000], [0, 1000]),
@@ -77,7 +81,9 @@ def both_ways(one=None, two=None, stray=True):
     """As tcpdump on one host has it: a stranger's broadcast, and then a conversation."""
     one, two = one or host_mac(1), two or host_mac(2)
     there, back = Flow(one, two, "10.0.1.2", "10.0.2.2"), Flow(two, one, "10.0.2.2", "10.0.1.2")
-    frames = [roce(Flow(host_mac(9), "ff:ff:ff:ff:ff:ff", "10.9.9.9", "10.9.9.255"), 9, b"")] * stray
+    frames = [
+        roce(Flow(host_mac(9), "ff:ff:ff:ff:ff:ff", "10.9.9.9", "10.9.9.255"), 9, b"")
+    ] * stray
     frames += [roce((there, back)[n % 2], n, bytes(8)) for n in range(6)]
     return [Record((n - stray) * 10000, frame) for n, frame in enumerate(frames)]
 
@@ -120,7 +126,11 @@ def test_overlaps_and_idle_filters_are_told(tmp_path):
 
 @pytest.mark.parametrize(
     "macs",
-    [("0a:00:00:00:00:01", "0a:00:00:00:00:02"), (None, "02:00:00:00:00:01"), ("00:" * 5 + "00",) * 2],
+    [
+        ("0a:00:00:00:00:01", "0a:00:00:00:00:02"),
+        (None, "02:00:00:00:00:01"),
+        ("00:" * 5 + "00",) * 2,
+    ],
     ids=["foreign", "the router's own", "loopback"],
 )
 def test_frames_with_the_macs_of_another_network_are_routed(tmp_path, macs):
@@ -129,7 +139,10 @@ def test_frames_with_the_macs_of_another_network_are_routed(tmp_path, macs):
     assert replay(tmp_path, ROUTER, inputs, *split).drops
     run = replay(tmp_path, ROUTER, inputs, *split, "--to-router", "all")
     assert not run.drops
-    assert [[psn_of(r) for r in run.sent(port)] for port in ("swp2", "swp1")] == [[0, 2, 4], [1, 3, 5]]
+    assert [[psn_of(r) for r in run.sent(port)] for port in ("swp2", "swp1")] == [
+        [0, 2, 4],
+        [1, 3, 5],
+    ]
 
 
 @pytest.mark.parametrize("flags", [[], ["--filter", "ib1=slid 1"], ["--filter", "ib2=dlid 1"]])

@@ -16,8 +16,10 @@ static const struct sample {
     uint32_t bytes;
     const char *hex;
 } samples[] = {
-    {CAPTURE_ETHERNET, 120, ETHERNET "8100000108004500006000000000401100000a0000010a000002c00012b7004c00000a"},
-    {CAPTURE_ETHERNET, 90, ETHERNET "08004600004c00000000400600000a0000010a0000020101010000010002000000000000000060"},
+    {CAPTURE_ETHERNET, 120,
+     ETHERNET "8100000108004500006000000000401100000a0000010a000002c00012b7004c00000a"},
+    {CAPTURE_ETHERNET, 90,
+     ETHERNET "08004600004c00000000400600000a0000010a0000020101010000010002000000000000000060"},
     {CAPTURE_ETHERNET, 100, ETHERNET "86dd60000000002e0040" ADDRESSES6 "3a00"},
     {CAPTURE_ETHERNET, 100, ETHERNET "86dd60000000002e1140" ADDRESSES6 "c00012b7002e000011"},
     {CAPTURE_ETHERNET, 60, ETHERNET "0806"},
@@ -32,7 +34,8 @@ static struct capture_frame frame_of(const struct sample *sample, uint8_t bytes[
 {
     memset(bytes, 0, FRAME_BYTES);
     for (size_t at = 0; sample->hex[2 * at]; at++)
-        bytes[at] = (uint8_t)strtoul((char[]){sample->hex[2 * at], sample->hex[2 * at + 1], 0}, NULL, 16);
+        bytes[at] =
+            (uint8_t)strtoul((char[]){sample->hex[2 * at], sample->hex[2 * at + 1], 0}, NULL, 16);
     return (struct capture_frame){0, bytes, sample->bytes, sample->bytes};
 }
 
@@ -91,7 +94,8 @@ TEST(the_layers_of_any_bytes_cover_the_frame_with_no_gap)
 
         free(stored);
         for (size_t index = 0; index < count; end += layers[index++].bytes)
-            REQUIRE(layers[index].at == end && (!index || layers[index].kind >= layers[index - 1].kind));
+            REQUIRE(layers[index].at == end &&
+                    (!index || layers[index].kind >= layers[index - 1].kind));
         REQUIRE(end == frame.frame_bytes);
     }
 }

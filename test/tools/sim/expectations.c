@@ -16,7 +16,8 @@
 
 static const char example_text[] =
     "{'big': 0, 'drops': {'tail_drop': 0, 'host_a': 0, 'host_b': 0, 'late_ns': 0}, " LINKS
-    ", 'events': [{'count': 1}], 'jobs': {'all-reduce': {'completion_us': 0.0, 'flows': [{'src': 0, "
+    ", 'events': [{'count': 1}], 'jobs': {'all-reduce': {'completion_us': 0.0, 'flows': [{'src': "
+    "0, "
     "'bytes': 0}]}}}";
 static const char report_text[] =
     "{'big': 9007199254740993, 'drops': {'host_b': 7}, " LINKS
@@ -37,16 +38,19 @@ static const char *outcome_of(const char *text)
 {
     static const char *const open_lists[] = {"flows", "events", NULL};
     static char outcome[2 * ERROR_MESSAGE_BYTES];
-    const struct report_shape shape = {load(example_text), load("{'state': ['up', 'down']}"), open_lists};
+    const struct report_shape shape = {load(example_text), load("{'state': ['up', 'down']}"),
+                                       open_lists};
     json_t *report = load(report_text);
     struct expectations expectations = {0};
     struct verdict verdict = {0};
     struct error error;
 
     REQUIRE(shape.example && report);
-    if (expectations_add(&expectations, text, &error) && expectations_bind(&expectations, &shape, &error)) {
+    if (expectations_add(&expectations, text, &error) &&
+        expectations_bind(&expectations, &shape, &error)) {
         REQUIRE(expectations_judge(&expectations, report, &shape, &verdict, &error));
-        snprintf(outcome, sizeof(outcome), "%s%s", verdict.outcome == OUTCOME_PASSED ? "holds" : "fails: ",
+        snprintf(outcome, sizeof(outcome), "%s%s",
+                 verdict.outcome == OUTCOME_PASSED ? "holds" : "fails: ",
                  verdict.detail ? verdict.detail : "");
     } else {
         REQUIRE(error.status == STATUS_BAD_INPUT);
@@ -99,7 +103,8 @@ TEST(what_arithmetic_says_holds_and_its_denial_fails)
         char denial[256];
 
         snprintf(denial, sizeof(denial), "not (%s)", name_end ? name_end + 1 : truths[index]);
-        unit_check_text(outcome_of(truths[index]), "holds", true, truths[index], __FILE__, __LINE__);
+        unit_check_text(outcome_of(truths[index]), "holds", true, truths[index], __FILE__,
+                        __LINE__);
         unit_check_text(outcome_of(denial), "fails: ", false, denial, __FILE__, __LINE__);
     }
 }
@@ -115,14 +120,17 @@ TEST(a_failure_shows_the_values_behind_it)
 
 TEST(what_cannot_be_told_never_holds)
 {
-    CHECK_TEXT(outcome_of("events[*].count > 5"), "fails: events[*].count has no value in this run\n");
+    CHECK_TEXT(outcome_of("events[*].count > 5"),
+               "fails: events[*].count has no value in this run\n");
     CHECK_CONTAINS(outcome_of("not events[*].count > 5"), "has no value");
     CHECK_CONTAINS(outcome_of("max(events[*].count) < 5"), "has no value");
     CHECK_CONTAINS(outcome_of("events[*].count > 5 and big > 0"), "has no value");
     CHECK_CONTAINS(outcome_of("links.*.sent_bytes / links.*.packets != 5"), "is undefined");
     CHECK_CONTAINS(outcome_of("max(links.*.sent_bytes / links.*.packets) < 5KB"), "is undefined");
-    CHECK_CONTAINS(outcome_of("links.up1.packets > 0 and links.*.vls[15].used_blocks == 1 and links.*.packets > 0"),
-                   "fails: ");
+    CHECK_CONTAINS(
+        outcome_of(
+            "links.up1.packets > 0 and links.*.vls[15].used_blocks == 1 and links.*.packets > 0"),
+        "fails: ");
 }
 
 TEST(a_mistake_is_refused_at_its_place)
@@ -175,7 +183,8 @@ TEST(any_slip_of_a_finger_is_judged_or_refused_with_a_place)
 
     for (unsigned round = 0; round < 4000; round++) {
         char text[256];
-        size_t length = (size_t)snprintf(text, sizeof(text), "%s", truths[round % (sizeof(truths) / sizeof(truths[0]))]);
+        size_t length = (size_t)snprintf(text, sizeof(text), "%s",
+                                         truths[round % (sizeof(truths) / sizeof(truths[0]))]);
 
         text[random_below(&random, length)] = keys[random_below(&random, sizeof(keys))];
 

@@ -4,6 +4,8 @@ unit_tests += {
     'adapter.c',
     'arena.c',
     'arrivals.c',
+    'difference.c',
+    'expectations.c',
     'pause_timer.c',
     'replay.c',
     'report/csv.c',
@@ -12,6 +14,7 @@ unit_tests += {
     'scene.c',
     'sender.c',
     'timeline.c',
+    'track.c',
   ),
   'dependencies': sim,
 }

@@ -10,7 +10,7 @@
 #define FRAMES_PER_PORT 3000
 #define SINK (SCENE_PORTS - 1)
 
-static const char *const port_names[SCENE_PORTS] = {"a", "b", "c", "d", "e"};
+static const char *const port_names[SCENE_PORTS] = {"swp0", "swp1", "swp2", "swp3", "swp4"};
 
 /* Two lossless priorities, a link pause, and cables from none to hundreds of frames long. */
 static void make_scene(struct scene *scene, uint64_t seed)
@@ -51,7 +51,8 @@ static void make_scene(struct scene *scene, uint64_t seed)
     scene_finish(scene);
 }
 
-static struct snapshot *replay_in_bursts_of(const struct scene *scene, unsigned burst_packets)
+static struct snapshot *replay_in_bursts_of(const struct scene *scene, unsigned burst_packets,
+                                            const struct fault *faults, size_t fault_count)
 {
     struct replay_input inputs[SCENE_PORTS];
     char folder[SCENE_PATH_BYTES];
@@ -62,10 +63,18 @@ static struct snapshot *replay_in_bursts_of(const struct scene *scene, unsigned 
         inputs[port] = (struct replay_input){port, scene->sources[port], NULL};
     snprintf(folder, sizeof(folder), "%s/%u", scene->folder, burst_packets);
     REQUIRE(mkdir(folder, S_IRWXU) == 0);
-    if (!replay_run(&(struct replay_params){scene->plan, port_names, inputs, SCENE_PORTS, true,
-                                            burst_packets, folder, 0},
+    if (!replay_run(&(struct replay_params){.plan = scene->plan,
+                                            .port_names = port_names,
+                                            .inputs = inputs,
+                                            .input_count = SCENE_PORTS,
+                                            .obeys_flow_control = true,
+                                            .burst_packets = burst_packets,
+                                            .folder = folder,
+                                            .faults = faults,
+                                            .fault_count = fault_count},
                     &result, &error))
         unit_abandon(error.message, __FILE__, __LINE__);
+    wjh_log_free(result.log);
     return result.snapshot;
 }
 
@@ -94,7 +103,7 @@ TEST(bursts_of_one_and_full_bursts_give_the_same_bytes)
 
         make_scene(&scene, seed);
 
-        struct snapshot *single = replay_in_bursts_of(&scene, 1);
+        struct snapshot *single = replay_in_bursts_of(&scene, 1, NULL, 0);
 
         CHECK_EQUAL(single->totals.received, SCENE_PORTS * FRAMES_PER_PORT);
         CHECK_EQUAL(single->totals.queued, 0);
@@ -104,7 +113,44 @@ TEST(bursts_of_one_and_full_bursts_give_the_same_bytes)
         CHECK(single->ports[0].priorities[4].counters.xon_sent > 0);
         CHECK(single->ports[2].counters.pause_sent > 0);
         snapshot_free(single);
-        snapshot_free(replay_in_bursts_of(&scene, BURST_PACKETS));
+        snapshot_free(replay_in_bursts_of(&scene, BURST_PACKETS, NULL, 0));
+        for (unsigned port = 0; port < SCENE_PORTS; port++)
+            check_same_file(&scene, port_names[port], ".pcap");
+        check_same_file(&scene, "drops", ".pcapng");
+        scene_close(&scene);
+    }
+}
+
+TEST(bursts_change_nothing_under_faults_either)
+{
+    static const char *const texts[] = {
+        "link-flap swp0-1 at=20us for=7us every=53us count=40",
+        "link-flap swp2 for=1ns every=101us count=20",
+        "link-flap swp4 at=900us for=30us",
+        "pause-storm swp4 priority=4 at=100us for=1us",
+        "bit-errors swp1 rate=1e-4 at=300us for=400us",
+    };
+    enum {
+        COUNT = sizeof(texts) / sizeof(texts[0])
+    };
+    struct fault faults[COUNT];
+    struct error error;
+
+    for (size_t index = 0; index < COUNT; index++)
+        REQUIRE(fault_parse(&faults[index], texts[index], &error));
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        struct scene scene;
+
+        make_scene(&scene, seed);
+
+        struct snapshot *single = replay_in_bursts_of(&scene, 1, faults, COUNT);
+
+        CHECK_EQUAL(single->totals.received, SCENE_PORTS * FRAMES_PER_PORT);
+        CHECK_EQUAL(single->totals.queued, 0);
+        CHECK(single->drops[DROP_PORT_DOWN] > 0);
+        CHECK_EQUAL(single->ports[0].counters.state_changes, 80);
+        snapshot_free(single);
+        snapshot_free(replay_in_bursts_of(&scene, BURST_PACKETS, faults, COUNT));
         for (unsigned port = 0; port < SCENE_PORTS; port++)
             check_same_file(&scene, port_names[port], ".pcap");
         check_same_file(&scene, "drops", ".pcapng");
