@@ -15,6 +15,7 @@ from support import ROOT, SWCTL, need_root, run, swctl, swctl_json, tshark
 
 COMMANDS = [
     "check",
+    "headroom",
     "replay",
     "send",
     "doctor",
@@ -22,6 +23,9 @@ COMMANDS = [
     "down",
     "status",
     "show",
+    "wjh",
+    "capture",
+    "inject",
     "set",
     "unset",
     "apply",
@@ -31,7 +35,23 @@ COMMANDS = [
     "probe",
     "p4",
 ]
-VIEWS = ["ports", "queues", "buffer", "pfc", "routes", "ecmp", "fdb", "neighbors", "drops"]
+VIEWS = [
+    "watchdog",
+    "latency",
+    "histograms",
+    "flows",
+    "notices",
+    "acl",
+    "ports",
+    "queues",
+    "buffer",
+    "pfc",
+    "routes",
+    "ecmp",
+    "fdb",
+    "neighbors",
+    "drops",
+]
 
 CONFIG = """
 [switch]
@@ -96,7 +116,9 @@ def no_switch(tmp_path_factory, monkeypatch):
 
 def test_help_lists_every_command():
     overview = swctl("--help").stdout
-    assert re.findall(r"^  (\w+) ", overview.split("Options:")[0], re.M) == [*COMMANDS, "help"]
+    listed = set(re.findall(r"^  (\w+) ", overview.split("Options:")[0], re.M))
+    manual = (ROOT / "docs/swctl.md").read_text().split("## Views")[0]
+    assert {*COMMANDS, "help"} <= listed <= set(re.findall(r"(?:^\| |, )`(\w+)", manual, re.M))
     assert overview == swctl("help").stdout == swctl("-h").stdout == swctl().stdout
     assert max(map(len, overview.splitlines())) <= 100
 
@@ -118,7 +140,10 @@ def test_version_is_the_projects():
 def test_the_page_of_drop_reasons_is_fresh():
     page = (ROOT / "docs/reference/drops.md").read_text()
     assert swctl("help", "drops").stdout == page, "run: swctl help drops > docs/reference/drops.md"
-    reasons = re.findall(r'X\(\w+, "(\w+)"', (ROOT / "pipeline/drop/reasons.h").read_text())
+    tables = "".join(
+        (ROOT / "pipeline/drop" / name).read_text() for name in ("reasons.h", "notices.h")
+    )
+    reasons = re.findall(r'X\(\w+, "(\w+)"', tables)
     assert sorted(re.findall(r"^\| `(\w+)`", page, re.M)) == sorted(reasons)
 
 
@@ -127,7 +152,7 @@ def test_the_page_of_drop_reasons_is_fresh():
     [
         ("chekc a.ini", "unknown command 'chekc' (did you mean check?)"),
         ("ports", "did you mean show ports?"),
-        ("xyzzy", "use check, replay, send,"),
+        ("xyzzy", "use check, headroom, replay,"),
         ("show neighbours", "did you mean neighbors?"),
         ("show xyzzy", "drops or config"),
         ("show ports --jsno", "did you mean --json?"),
@@ -242,13 +267,16 @@ class TestLive:
         assert 0 < max(map(len, swctl("show", view).stdout.splitlines())) <= 100
         shown = swctl("show", view, "--json").stdout
         assert json.loads(shown)["version"] == 1
-        documented = set(re.findall(r"\w+", (ROOT / "docs/swctl.md").read_text()))
+        pages = "".join((ROOT / "docs" / page).read_text() for page in ("swctl.md", "wjh.md"))
+        documented = set(re.findall(r"\w+", pages))
         names = {"swp1", "swp2", "swp3", "blackhole_route"}
-        assert set(re.findall(r'"(\w+)":', shown)) - names - documented == set()
+        names |= set(json.loads(shown).get("notices", ()))
+        assert set(re.findall(r'"([a-zA-Z]\w*)":', shown)) - names - documented == set()
 
     def test_idle_rows_need_all(self):
         assert len(swctl("show", "queues").stdout.splitlines()) == 1 + 2
-        assert len(swctl("show", "queues", "--all").stdout.splitlines()) == 1 + 3 * 8
+        first_table = swctl("show", "queues", "--all").stdout.split("\n\n")[0]
+        assert len(first_table.splitlines()) == 1 + 3 * 8
 
     def test_round_robin_is_seen_to_share_evenly(self):
         (group,) = swctl_json("show", "ecmp")["ecmp"]

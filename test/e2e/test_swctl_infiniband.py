@@ -32,6 +32,10 @@ via = ib2
 via = ib2-3
 """
 VIEWS = [
+    "latency",
+    "histograms",
+    "flows",
+    "notices",
     "ports",
     "queues",
     "buffer",
@@ -82,9 +86,11 @@ def test_each_view_fits_a_terminal_and_its_fields_are_documented(view):
     assert 0 < max(map(len, last_table.splitlines())) <= 100
     shown = swctl("show", view, "--json").stdout
     assert json.loads(shown)["mode"] == "infiniband"
-    documented = set(re.findall(r"\w+", (ROOT / "docs/swctl.md").read_text()))
+    pages = "".join((ROOT / "docs" / page).read_text() for page in ("swctl.md", "wjh.md"))
+    documented = set(re.findall(r"\w+", pages))
     names = {"ib1", "ib2", "ib3", "dlid_unmapped"}
-    assert set(re.findall(r'"(\w+)":', shown)) - names - documented == set()
+    names |= set(json.loads(shown).get("notices", ()))
+    assert set(re.findall(r'"([a-zA-Z]\w*)":', shown)) - names - documented == set()
 
 
 def test_a_port_that_waits_for_credit_stays_in_init():

@@ -80,6 +80,7 @@ def test_a_live_switch_shows_each_view(tmp_path):
     need_root()
     write_pcap(tmp_path / "in.pcap", [Record(0, frame_to(1, 2, dscp=26))])
     devices = "[port swp1]\ndevice = pcap-loop:in.pcap\n[port swp2]\ndevice = null:"
+    devices += "\n[port swp3]\nspeed = 1G\ndevice = memif:m"  # which has a host delay
     (tmp_path / "live.ini").write_text(
         router("1M", "1G", switch="qos = roce-lossless", more=devices)
     )
@@ -110,8 +111,9 @@ def test_a_live_switch_shows_each_view(tmp_path):
             assert part in text
             assert max(map(len, text.splitlines())) <= 100
         sums = swctl_json(*at, "headroom")["headroom"]
-        groups = swctl_json(*at, "show", "buffer")["ports"]["swp2"]["priority_groups"]
-        assert [group["headroom_bytes"] for group in sums[1]["groups"]] == [
+        groups = swctl_json(*at, "show", "buffer")["ports"]["swp3"]["priority_groups"]
+        assert sums[2]["host_bytes"] > 0
+        assert [group["headroom_bytes"] for group in sums[2]["groups"]] == [
             group["headroom_bytes"] for group in groups if group["headroom_bytes"]
         ]
         swctl(*at, "diff", status=1)
