@@ -128,7 +128,10 @@ static bool expand(struct expansion *expansion, const struct acl_draft *draft)
     struct error *error = expansion->compiler->error;
 
     if (!expansion->room)
-        return refuse_size(expansion);
+        return REFUSE_AT(expansion->compiler, ((struct place){expansion->section, NULL}),
+                         "at [acl %s] the lists pass the switch's %d matches; each rule, and each "
+                         "list's default, takes at least one",
+                         expansion->section->name, MAX_ACL_MATCHES);
     if (!match_list_add(&expansion->matches, &match_everything))
         return FAIL_NO_MEMORY(error);
     for (unsigned field = 0; field < ACL_FIELD_COUNT; field++)

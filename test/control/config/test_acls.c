@@ -152,6 +152,24 @@ TEST(other_mistakes_are_refused_at_their_line)
         CHECK_CONTAINS(refusal(cases[index][0]), cases[index][1]);
 }
 
+static void append_list(char *text, const char *key, const char *prefix)
+{
+    text += strlen(text);
+    text += sprintf(text, "%s = %s0", key, prefix);
+    for (unsigned item = 1; item < 256; item++)
+        text += sprintf(text, ",%s%u", prefix, item);
+    sprintf(text, "\n");
+}
+
+TEST(the_default_counts_towards_the_limit)
+{
+    char text[8192] = RULE;
+
+    append_list(text, "source", "10.0.0.");
+    append_list(text, "destination", "10.0.1.");
+    CHECK_CONTAINS(refusal(text), "t.ini:3: at [acl a 10] the lists pass the switch's 65536");
+}
+
 TEST(what_has_no_effect_earns_a_warning)
 {
     compiled(RULE "protocol = udp\n[acl a 20]\nopcode = cnp\naction = permit\n");
