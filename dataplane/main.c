@@ -1,6 +1,7 @@
 #include "control/protocol/daemon.h"
 #include "dataplane/clock.h"
 #include "dataplane/service.h"
+#include "dataplane/trace_desk.h"
 
 #define NS_PER_US 1000
 
@@ -15,10 +16,13 @@ static bool run(struct daemon *daemon, struct error *error)
     service.injector = injector_create(service.dataplane, events);
     service.captures = capture_desk_create(service.dataplane, events);
 
+    struct trace_desk traces = {.dataplane = service.dataplane};
+    struct request_table requests = service_requests(&service);
     bool served = service.injector && service.captures
-                      ? daemon_serve(daemon, service_requests(&service), error)
+                      ? daemon_serve(daemon, trace_desk_requests(&traces, &requests), error)
                       : FAIL_NO_MEMORY(error);
 
+    trace_desk_clear(&traces);
     capture_desk_free(service.captures);
     injector_free(service.injector);
     dataplane_destroy(service.dataplane);

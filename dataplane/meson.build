@@ -60,7 +60,7 @@ dataplane_core = declare_dependency(
 
 programs += {
   'name': 'sluice-dataplane',
-  'sources': files('capture_desk.c', 'injector.c', 'main.c', 'service.c', 'service_watch.c') +
+  'sources': files('capture_desk.c', 'injector.c', 'main.c', 'service.c', 'trace_desk.c', 'service_watch.c') +
              dataplane_p4_requests,
   'dependencies': [dataplane_core, control_protocol, control_view],
 }

@@ -360,6 +360,16 @@ bool team_commit(struct team *team, const struct plan *plan, const struct live_p
     return commit.done;
 }
 
+const struct plan *team_plan(const struct team *team)
+{
+    return team->plan;
+}
+
+struct pipeline *team_pipeline_of(const struct team *team, uint16_t port)
+{
+    return crew_pipeline(team->crew, team->owners[port]);
+}
+
 unsigned team_owner(const struct team *team, uint16_t port)
 {
     return team->owners[port];

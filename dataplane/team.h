@@ -49,3 +49,6 @@ struct wjh_log *team_log(const struct team *team);
 /* As of the last snapshot. */
 const struct timing_report *team_timing(const struct team *team);
 unsigned team_owner(const struct team *team, uint16_t port);
+const struct plan *team_plan(const struct team *team);
+/* That of the port's worker, for a job to use. */
+struct pipeline *team_pipeline_of(const struct team *team, uint16_t port);

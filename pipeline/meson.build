@@ -59,6 +59,12 @@ pipeline_sources = files(
   'telemetry/probe.c',
   'telemetry/telemetry.c',
   'telemetry/watch.c',
+  'trace/ethernet.c',
+  'trace/follower.c',
+  'trace/infiniband.c',
+  'trace/scratch.c',
+  'trace/steps.c',
+  'trace/tracer.c',
 )
 
 subdir('infiniband')

@@ -10,6 +10,7 @@
 #include "pipeline/queue/scheduler.h"
 #include "pipeline/queue/watchdog.h"
 #include "pipeline/telemetry/telemetry.h"
+#include "pipeline/trace/trace.h"
 
 static void keep_times_near(struct pipeline *pipeline)
 {
@@ -110,10 +111,12 @@ void pipeline_forward(struct pipeline *pipeline, struct packet **packets, unsign
 
 void pipeline_receive(struct pipeline *pipeline, struct packet **packets, unsigned count)
 {
-    if (RARELY(pipeline->watches_arrivals))
-        ingress_receive(pipeline, packets, count);
-    else
+    if (USUALLY(!pipeline->watches_arrivals))
         pipeline_forward(pipeline, packets, count, NULL);
+    else if (pipeline->tracer)
+        tracer_receive(pipeline, packets, count);
+    else
+        ingress_receive(pipeline, packets, count);
 }
 
 void pipeline_refuse(struct pipeline *pipeline, struct packet *packet, enum drop_reason reason)

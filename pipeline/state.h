@@ -39,8 +39,9 @@ struct pipeline {
     uint64_t path_epoch; /* rises whenever a next hop may have moved, died or been found */
 
     struct program_stage *program_stage; /* or NULL */
+    struct tracer *tracer;               /* that waits for its packet, or NULL */
     bool measures_load;
-    bool watches_arrivals;   /* for flows, an ingress list, or bit errors on an Ethernet port */
+    bool watches_arrivals;   /* for flows, an ingress list, a tracer, or Ethernet's bit errors */
     bool watches_departures; /* for flows or a latency threshold; they then go in order of time */
     uint8_t next_ordinal;
 

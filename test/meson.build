@@ -9,6 +9,7 @@ unit_tests = []
 subdir('pipeline')
 subdir('p4')
 subdir('control/config')
+subdir('control/events')
 subdir('control/kernel')
 subdir('control/protocol')
 subdir('control/view')

@@ -45,6 +45,7 @@ static bool relay(void *context, const struct message *request, struct reply *re
         return false;
     running_follow_kernel(running);
     call.request = json_incref(request->json);
+    call.payload = request->payload;
     return call_make(&call, &reply->payload, error);
 }
 
@@ -194,6 +195,12 @@ struct request_table control_requests(struct running *running)
         {.name = "clear", .handle = relay, .fields = {"what"}},
         {.name = "wjh", .handle = relay, .fields = {"what", "after"}},
         {.name = "inject", .handle = relay, .fields = {"action", "words"}},
+        {.name = "trace_switch", .handle = relay},
+        {.name = "trace_frame", .handle = relay, .fields = {"port"}, .takes_payload = true},
+        {.name = "trace_start",
+         .handle = relay,
+         .fields = {"port", "filter", "packet", "timeout_ps"}},
+        {.name = "trace_read", .handle = relay, .fields = {"trace", "action"}},
         {.name = "capture_start",
          .handle = relay,
          .fields = {"ports", "direction", "filter", "snap", "count", "duration"}},

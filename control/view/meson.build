@@ -29,6 +29,7 @@ control_view_sources = files(
   'routes.c',
   'table.c',
   'timing.c',
+  'trace.c',
   'units.c',
   'view.c',
   'watchdog.c',

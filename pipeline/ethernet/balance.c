@@ -148,23 +148,11 @@ NOT_INLINE struct member *choose_for_flowlet(const struct pipeline *pipeline, st
     return &ecmp->members[flowlet->member - 1];
 }
 
-HOT_INLINE bool is_eligible(const struct global_params *global, const struct ecmp *ecmp,
-                            const struct frame *frame)
-{
-    if (ecmp->eligible == ELIGIBLE_ALL)
-        return true;
-    if (!(frame->headers.flags & HEADER_BTH))
-        return false;
-
-    const uint8_t *bth = packet_data(frame->packet) + frame->headers.l4_offset + UDP_HEADER_BYTES;
-
-    return ecmp->eligible == ELIGIBLE_ROCE || bth[global->mark_bth_byte] & global->mark_mask;
-}
-
 NOT_INLINE struct member *choose_otherwise(const struct pipeline *pipeline, struct ecmp *ecmp,
                                            const struct frame *frame)
 {
-    bool hashed = ecmp->balance == BALANCE_HASH || !is_eligible(pipeline->global, ecmp, frame);
+    bool hashed = ecmp->balance == BALANCE_HASH ||
+                  !frame_is_eligible(pipeline->global, ecmp->eligible, frame);
 
     ecmp->not_eligible += hashed && ecmp->balance != BALANCE_HASH;
     if (ecmp->member_count == 1)
@@ -184,7 +172,7 @@ struct member *ecmp_choose(const struct pipeline *pipeline, struct ecmp *ecmp,
                            const struct frame *frame)
 {
     if (ecmp->balance == BALANCE_ADAPTIVE && ecmp->up_count &&
-        is_eligible(pipeline->global, ecmp, frame))
+        frame_is_eligible(pipeline->global, ecmp->eligible, frame))
         return choose_shortest(pipeline, ecmp, frame);
     return choose_otherwise(pipeline, ecmp, frame);
 }

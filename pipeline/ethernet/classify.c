@@ -9,10 +9,11 @@
 HOT_INLINE uint8_t priority_of(const struct global_params *global, const struct port_rules *port,
                                const struct headers *headers)
 {
-    if (USUALLY(headers->ip_family && (port->trust == TRUST_BOTH || port->trust == TRUST_DSCP)))
+    enum priority_source source = priority_source(port, headers);
+
+    if (USUALLY(source == PRIORITY_BY_DSCP))
         return global->priority_of_dscp[headers->tos >> 2];
-    if (headers->outer_tpid == port->tpid &&
-        (port->trust == TRUST_BOTH || port->trust == TRUST_PCP))
+    if (source == PRIORITY_BY_PCP)
         return global->priority_of_pcp[headers->outer_tci >> TAG_PCP_SHIFT];
     return port->default_priority;
 }

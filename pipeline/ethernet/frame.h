@@ -71,3 +71,17 @@ static inline bool frame_is_tunnelled(const struct frame *frame)
 {
     return headers_are_tunnelled(&frame->headers, frame->packet->edits & EDIT_POP_TAG);
 }
+
+/* Whether it may leave its flow's path. */
+HOT_INLINE bool frame_is_eligible(const struct global_params *global, enum eligible eligible,
+                                  const struct frame *frame)
+{
+    if (eligible == ELIGIBLE_ALL)
+        return true;
+    if (!(frame->headers.flags & HEADER_BTH))
+        return false;
+
+    const uint8_t *bth = packet_data(frame->packet) + frame->headers.l4_offset + UDP_HEADER_BYTES;
+
+    return eligible == ELIGIBLE_ROCE || bth[global->mark_bth_byte] & global->mark_mask;
+}

@@ -17,6 +17,7 @@ void telemetry_review(struct pipeline *pipeline)
     bool has_flows = pipeline->global->telemetry.flow_entries;
 
     pipeline->watches_arrivals = pipeline->watches_departures = has_flows;
+    pipeline->watches_arrivals |= pipeline->tracer != NULL;
     for (uint32_t index = 0; index < pipeline->port_count; index++) {
         struct port *port = &pipeline->ports[index];
 

@@ -17,6 +17,8 @@ COMMANDS = [
     "check",
     "headroom",
     "replay",
+    "gen",
+    "trace",
     "send",
     "doctor",
     "up",

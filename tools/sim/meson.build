@@ -37,6 +37,9 @@ sim_sources = report_sources + files(
   'gate/quantity.c',
   'gate/syntax.c',
   'gate/verdict.c',
+  'gen/builder.c',
+  'gen/command.c',
+  'gen/description.c',
   'infiniband/adapter.c',
   'infiniband/timeline.c',
   'output_folder.c',
@@ -65,8 +68,13 @@ sim_sources = report_sources + files(
   'replay/summary_lines.c',
   'replay/talkers.c',
   'replay/warnings.c',
+  'trace/command.c',
+  'trace/live.c',
+  'trace/offline.c',
+  'words.c',
 )
-sim_dependencies = [capture, control_config, control_view, jansson, libm, p4]
+sim_dependencies = [capture, control_config, control_protocol, control_view, jansson, libm, p4,
+                    dependency('zlib')]
 
 sim = declare_dependency(
   link_with: static_library('sim', sim_sources, dependencies: sim_dependencies),

@@ -85,6 +85,20 @@ static const struct command commands[] = {
         .run = run_simulator,
     },
     {
+        "gen",
+        "PACKET ...",
+        "Write a capture of RoCE, InfiniBand, pauses or other packets",
+        .delegated = true,
+        .run = run_simulator,
+    },
+    {
+        "trace",
+        "PORT ...",
+        "Follow one packet, real or described, through every stage",
+        .delegated = true,
+        .run = run_simulator,
+    },
+    {
         "send",
         "DEVICE ...",
         "Send or receive InfiniBand packets, as a host on a live link",

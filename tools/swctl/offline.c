@@ -72,7 +72,9 @@ static bool delegate(const char *name, const struct invocation *invocation, stru
 
     char **arguments = calloc(invocation->word_count + 3, sizeof(*arguments));
 
-    if (arguments) {
+    const char *socket = invocation->options[OPTION_SOCKET];
+
+    if (arguments && (!socket || setenv("SLUICE_SOCKET", socket, 1) == 0)) {
         arguments[0] = program;
         arguments[1] = (char *)invocation->command->name;
         memcpy(arguments + 2, invocation->words, invocation->word_count * sizeof(*arguments));

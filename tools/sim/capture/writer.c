@@ -61,6 +61,11 @@ struct capture_writer *capture_writer_create(const char *path, enum capture_kind
     return writer;
 }
 
+void capture_writer_append(struct capture_writer *writer)
+{
+    writer->exists = true;
+}
+
 bool capture_writer_flush(struct capture_writer *writer, struct error *error)
 {
     int mode = writer->exists ? O_APPEND : O_CREAT | O_EXCL;

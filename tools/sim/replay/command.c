@@ -27,6 +27,7 @@ struct command {
     struct output_folder *folder;
     struct replay_result result;
     struct recording *recording; /* with --report */
+    struct tracer *tracer;
     json_t *report;
 };
 
@@ -36,21 +37,29 @@ static void warn(void *context, const char *message)
     fprintf(stderr, "swctl: warning: %s\n", message);
 }
 
-static bool build_plan(struct command *command, struct error *error)
+struct plan *replay_load_plan(const char *path, const char *const *settings, size_t setting_count,
+                              struct error *error)
 {
-    const struct replay_arguments *arguments = &command->arguments;
-    struct config *config = config_load(arguments->config_path, error);
+    struct config *config = config_load(path, error);
     bool valid = config != NULL;
 
-    for (size_t index = 0; valid && index < arguments->setting_count; index++)
-        valid = config_set(config, arguments->settings[index], ".", error);
+    for (size_t index = 0; valid && index < setting_count; index++)
+        valid = config_set(config, settings[index], ".", error);
 
     struct switch_params *params =
         valid ? config_compile(config, NULL, &(struct warning_sink){.warn = warn}, error) : NULL;
 
     if (config)
         config_free(config);
-    command->plan = params ? plan_build(params, error) : NULL;
+    return params ? plan_build(params, error) : NULL;
+}
+
+static bool build_plan(struct command *command, struct error *error)
+{
+    const struct replay_arguments *arguments = &command->arguments;
+
+    command->plan = replay_load_plan(arguments->config_path, arguments->settings,
+                                     arguments->setting_count, error);
     if (!command->plan)
         return false;
     for (uint32_t port = 0; port < plan_params(command->plan)->port_count; port++)
@@ -146,6 +155,7 @@ static bool replay(struct command *command, struct error *error)
         .faults = command->faults,
         .fault_count = command->arguments.fault_count,
         .recording = command->recording,
+        .tracer = command->tracer,
     };
 
     if (!inputs_survey(&command->inputs, params.folder, error) ||
@@ -226,23 +236,49 @@ static bool run(struct command *command, struct error *error)
     return judge_and_write_page(command, error);
 }
 
+static bool finish(struct command *command, bool done, struct error *error)
+{
+    gate_close(&command->gate, done ? NULL : error);
+    json_decref(command->report);
+    recording_free(command->recording);
+    replay_result_free(&command->result);
+    results_shape_free(&command->shape);
+    output_folder_close(command->folder);
+    inputs_close(&command->inputs);
+    free(command->protected);
+    free(command->faults);
+    if (command->plan)
+        plan_free(command->plan);
+    replay_arguments_free(&command->arguments);
+    return done;
+}
+
 bool replay_command(int argc, char **argv, struct error *error)
 {
     struct command command = {0};
     bool done = replay_arguments_parse(&command.arguments, &command.gate, argc, argv, error) &&
                 run(&command, error);
 
-    gate_close(&command.gate, done ? NULL : error);
-    json_decref(command.report);
-    recording_free(command.recording);
-    replay_result_free(&command.result);
-    results_shape_free(&command.shape);
-    output_folder_close(command.folder);
-    inputs_close(&command.inputs);
-    free(command.protected);
-    free(command.faults);
-    if (command.plan)
-        plan_free(command.plan);
-    replay_arguments_free(&command.arguments);
-    return done;
+    return finish(&command, done, error);
+}
+
+static bool run_traced(struct command *command, tracer_maker *make, void *context,
+                       struct error *error)
+{
+    if (command->arguments.wants_help)
+        return REFUSE(error, "--help goes before --replay");
+    if (!prepare(command, error) || !interrupt_catch(error))
+        return false;
+    command->tracer = make(context, plan_params(command->plan), error);
+    command->folder = command->tracer ? output_folder_open(&command->folder_params, error) : NULL;
+    return command->folder && replay(command, error);
+}
+
+bool replay_for_trace(int argc, char **argv, tracer_maker *make, void *context, struct error *error)
+{
+    struct command command = {0};
+    bool done = replay_arguments_parse(&command.arguments, &command.gate, argc, argv, error) &&
+                run_traced(&command, make, context, error);
+
+    return finish(&command, done, error);
 }

@@ -143,6 +143,8 @@ static bool start_switch(struct run *run)
     if (!run->arena || !run->result.log)
         return FAIL_NO_MEMORY(run->error);
     run->pipeline = pipeline_create(plan, &driver, run->error);
+    if (run->pipeline && run->params->tracer)
+        tracer_attach(run->params->tracer, run->pipeline);
     return run->pipeline &&
            p4_stage_start(run->pipeline, plan_params(plan), &run->program, run->error);
 }
@@ -191,6 +193,8 @@ static void tear_down(struct run *run)
 {
     progress_erase(&run->progress);
     run->failed = true; /* nothing more is recorded */
+    if (run->params->tracer)
+        tracer_detach(run->params->tracer);
     if (run->pipeline)
         pipeline_destroy(run->pipeline);
     recorder_free(run->recorder);

@@ -6,6 +6,7 @@
 #include "control/events/fault.h"
 #include "control/events/log.h"
 #include "pipeline/snapshot.h"
+#include "pipeline/trace/trace.h"
 #include "tools/sim/capture/track.h"
 #include "tools/sim/report/recording.h"
 
@@ -27,6 +28,7 @@ struct replay_params {
     const struct fault *faults; /* timed from the first frame; every storm has an end */
     size_t fault_count;
     struct recording *recording; /* a new one, which the run fills and finishes; or NULL */
+    struct tracer *tracer;       /* likewise */
 };
 
 struct sender_result {
