@@ -60,8 +60,29 @@ def test_a_failed_check_comes_first_and_then_the_quota_that_refused(tmp_path):
     ]
     assert str(dropped) in the_one(findings, "Expectation")
     drops = the_one(findings, str(dropped))
-    assert "queue 3 of swp3" in drops and "held 125 KiB against a limit of 125 KiB" in drops
+    assert "queue 3 of swp3" in drops and "held 125 KiB, against a limit of 125 KiB" in drops
     assert re.search(r"from 9\d\.\d µs to 299 µs", drops) and "What to do" in drops
+
+
+def test_a_golden_that_differs_is_told_with_its_field(tmp_path):
+    golden = report(tmp_path, ONE_FRAME[0], {"swp1": [frame_to(1, 2, ttl=9)]}).folder
+    result = report(tmp_path, *ONE_FRAME, "--golden", golden, status=1)
+    assert "ip.ttl" in the_one(result.findings(), "Differs from its golden")
+
+
+def test_a_port_that_pauses_its_whole_link_has_one_row(tmp_path):
+    more = "[port swp1-3]\nflow_control = pause\n[priority-group 0]\nalpha = 1/8"
+    result = report(tmp_path, *two_into_one("buffer = 2MiB", more))
+    rows = result.section("pauses").findall(".//text[@class='end name']")
+    assert [row.text for row in rows] == ["swp1", "swp2"]
+
+
+def test_the_group_that_refused_is_charted_before_those_that_paused(tmp_path):
+    config, inputs = two_into_one(LOSSLESS, "[port swp2]\nflow_control = off", count=2000)
+    result = report(tmp_path, config, inputs)
+    caption = text_of(result.section("buffers").find(".//figcaption"))
+    assert caption.startswith("swp2 priority group 3")
+    assert caption.endswith(f"{result.drops['tail_drop']:,} refused")
 
 
 def test_the_chart_draws_the_depth_to_scale(tmp_path):
@@ -82,11 +103,15 @@ def test_a_storm_and_a_lost_link_are_told(tmp_path):
     result = report(tmp_path, *two_into_one(LOSSLESS, WATCHED, count=3000, gap_ns=3000), *STORM)
     findings = result.findings()
     storm = findings["The PFC watchdog found 1 storm"]
-    assert "at 1.10 ms" in storm and "swp3 queue 3 had 1, and the watchdog dropped" in storm
-    assert "swp1 lost its link 1 time, and ended up" in findings["A link went down"]
+    assert (
+        "at 1.10 ms" in storm and "swp3 queue 3 had a storm once, and the watchdog dropped" in storm
+    )
+    assert "swp1 lost its link once, and was up at the end" in findings["A link went down"]
     assert "without a break" in findings["The far end paused the switch for long"]
     assert any(headline.endswith("as pfc_watchdog") for headline in findings)
     assert "10.0.1.2" in text_of(result.section("flows"))
+    assert next(iter(findings)) == "The PFC watchdog found 1 storm"
+    assert result.page.find(".//rect[@class='squeeze']") is None, "the drops are not a lull"
 
 
 def test_reordering_is_told_or_said_not_to_be_measured(tmp_path):
@@ -139,8 +164,8 @@ def test_hundreds_of_queues_make_a_small_page_that_says_what_it_left_out(tmp_pat
     result = report(tmp_path, *crowd())
     assert sum(header.startswith("queue_peak") for header in result.headers) == 256
     assert len(result.section("queues").findall("figure")) == 6
-    assert "Left out: 250 of the 256 queues" in text_of(result.section("queues"))
-    assert "Left out: 244 of the 256 queues" in text_of(result.section("latency"))
+    assert "These are the 6 worst of 256 queues" in text_of(result.section("queues"))
+    assert "These are the 12 slowest of 256 queues" in text_of(result.section("latency"))
     assert result.path.stat().st_size < 200_000
 
 

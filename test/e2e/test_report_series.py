@@ -1,7 +1,12 @@
 """The series of swctl replay --report, against arithmetic and against the run's counters."""
 
+import random
+from dataclasses import replace
+
 import pytest
+from frames import roce as roce_frame
 from frames import write_pcap
+from generate import bridged
 from packets import write_erf_pcap
 from replaying import CABLE_NS, THROUGH_NS, Record, pfc_frame, prepare, router
 from reporting import (
@@ -122,7 +127,26 @@ def test_a_slow_infiniband_receiver_starves_its_lane_three_quarters_of_the_time(
     assert 31 * 1024 < max(result.series["buffer_peak_bytes ib1 0"]) <= 32 * 1024
 
 
+def medley(seed):
+    """Bursts of any size and class between any ports, some flooded, with reserves and WRED."""
+    chance = random.Random(seed)
+    config = "[switch]\nqos = roce-lossless\nbuffer = 1MiB\n[port swp1-3]\nspeed = 10G\n"
+    config += (
+        "[port swp4]\nspeed = 1G\n[queue 0]\nreserve = 4KiB\nwred_min = 20KB\nwred_max = 90KB\n"
+    )
+    inputs = {}
+    for host in range(1, 5):
+        inputs[f"swp{host}"], at_ns = [], 0
+        for _ in range(12):
+            at_ns += chance.choice([0, 10**3, 10**5, 10**7])
+            flow = replace(bridged(host, chance.randint(1, 5), 1), dscp=chance.choice([0, 26, 48]))
+            frame = roce_frame(flow, 0, bytes(chance.randrange(0, 1400, 4)))
+            inputs[f"swp{host}"] += [Record(at_ns, frame)] * chance.choice([1, 5, 150])
+    return config, inputs
+
+
 RUNS = {
+    **{f"medley{seed}": (*medley(seed), ()) for seed in range(3)},
     "lossless": (*two_into_one(LOSSLESS, count=2000), ()),
     "lossy": (*two_into_one(LOSSY, count=2000), ()),
     "ignored": (*two_into_one(LOSSLESS, count=3000), ("--flow-control", "ignore")),

@@ -3,10 +3,14 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define SQUEEZE_WIDTH 44                    /* enough for its length to be written in it */
-#define ALL_SQUEEZES_WIDTH (PLOT_WIDTH / 4) /* if there are too many for that */
-#define CALM_TRAFFIC_WIDTH (PLOT_WIDTH / 3) /* more, shared among those with steady traffic */
-#define LEAST_PACKETS_TO_SHOW 16            /* in a stretch, on average */
+#define SQUEEZE_WIDTH 44                      /* enough for its length to be written in it */
+#define ALL_SQUEEZES_WIDTH (PLOT_WIDTH / 4)   /* if there are too many for that */
+#define CALM_TRAFFIC_WIDTH (PLOT_WIDTH / 3.0) /* more, shared among those with steady traffic */
+#define LEAST_PACKETS_TO_SHOW 16              /* in a stretch, on average */
+
+/* How many times larger a squeeze must make the rest, to be worth an uneven axis. */
+#define IDLE_GAIN 2
+#define CALM_GAIN 16
 
 /* A run of slices that are of too little interest. */
 struct lull {
@@ -84,7 +88,8 @@ static bool choose_lulls(struct lulls *lulls, unsigned gain)
         rest_ns -= length_ns;
         packets -= lulls->of[count - 1].packets;
         if (rest_ns && rest_ns <= lulls->end_ns / gain && length_ns >= rest_ns / 4 &&
-            next_ns <= length_ns / 2 && packets >= LEAST_PACKETS_TO_SHOW * count) {
+            length_ns / 2 >= rest_ns / (count + 1) && next_ns <= length_ns / 2 &&
+            packets >= LEAST_PACKETS_TO_SHOW * count) {
             chosen = count;
             lulls->kept_ns = rest_ns;
         }
@@ -92,6 +97,21 @@ static bool choose_lulls(struct lulls *lulls, unsigned gain)
     lulls->count = chosen;
     qsort(lulls->of, lulls->count, sizeof(*lulls->of), earliest_first);
     return chosen > 0;
+}
+
+/* Idle time always gives way, but calm traffic only if the congestion would else be a sliver. */
+static void find_squeezes(const struct history *history, struct lulls *lulls)
+{
+    uint64_t congested_ns = history_congested_ns(history);
+    struct lulls calm;
+
+    find_lulls(history, INTEREST_CALM, lulls);
+    choose_lulls(lulls, IDLE_GAIN);
+    if (congested_ns >= lulls->kept_ns / CALM_GAIN)
+        return;
+    find_lulls(history, INTEREST_CONGESTED, &calm);
+    if (choose_lulls(&calm, CALM_GAIN))
+        *lulls = calm;
 }
 
 /* Leaves a little of each lull beside what it borders, so that a rise is seen from its foot. */
@@ -135,11 +155,7 @@ void axis_lay_out(struct axis *axis, const struct history *history)
     int kept_width = PLOT_WIDTH, squeezed_width = 0;
     uint64_t squeezed_ns = 0;
 
-    find_lulls(history, INTEREST_CONGESTED, &lulls);
-    if (!choose_lulls(&lulls, 4)) {
-        find_lulls(history, INTEREST_CALM, &lulls);
-        choose_lulls(&lulls, 2);
-    }
+    find_squeezes(history, &lulls);
     leave_margins(&lulls);
     for (size_t index = 0; index < lulls.count; index++)
         kept_width -= width_of(&lulls, &lulls.of[index]);

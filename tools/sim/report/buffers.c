@@ -6,9 +6,9 @@
 #define POOLS_TO_CHART 2
 #define FECN_STEPS (MAX_FECN_THRESHOLD + 1)
 
-#define THRESHOLD_REACH 3  /* one that is more times the peak would flatten the chart */
-#define SHALLOW_RATIO 8    /* what is so many times less than the deepest gets no chart */
-#define TROUBLE_SCORE 1e12 /* more than any depth */
+#define THRESHOLD_REACH 2 /* one that is more times the peak would flatten the chart */
+#define SHALLOW_RATIO 8   /* what is so many times less than the deepest gets no chart */
+#define DROP_SCORE 1e12   /* more than any depth */
 
 static uint64_t bytes_of(const struct story *story, amount_t amount)
 {
@@ -115,16 +115,17 @@ static void chart_queue(const struct story *story, FILE *out, uint32_t subject)
             chart_band(&chart, ecn->min_bytes, ecn->max_bytes, "mark");
     }
     chart_area(&chart, story_series(story, MEASURE_QUEUE_PEAK, subject), "depth", "peak");
-    chart_line(&chart, limit, "limit", "lowest limit");
+    chart_line(&chart, limit, "limit", "limit");
     for (size_t index = 0; index < list.count; index++)
         chart_level(&chart, list.of[index].bytes, list.of[index].style, list.of[index].label);
     chart_end(&chart);
 }
 
-/* Those with trouble first, and then the deepest. */
+/* Those that dropped most, and then the deepest. */
 static struct ranking rank_queues(const struct story *story)
 {
-    struct ranking ranking = {.most = QUEUES_TO_CHART};
+    struct ranking ranking = {
+        .most = history_congested_ns(&story->recording->history) ? QUEUES_TO_CHART : 1};
     double deepest = story_rank(story, MEASURE_QUEUE_PEAK, 1).of[0].score;
 
     for (uint32_t subject = 0; subject < probe_subject(story->params->port_count, 0); subject++) {
@@ -132,7 +133,7 @@ static struct ranking rank_queues(const struct story *story)
 
         if (peak > 0)
             ranking_offer(&ranking, subject,
-                          peak + TROUBLE_SCORE * (dropped_at_queue(story, subject) != 0));
+                          peak + DROP_SCORE * (double)dropped_at_queue(story, subject));
     }
     while (ranking.count && ranking.of[ranking.count - 1].score * SHALLOW_RATIO < deepest)
         ranking.count--;
@@ -143,7 +144,7 @@ static void tell_axis(const struct story *story, FILE *out)
 {
     html(out, " Time counts from the first packet.");
     if (story->axis->count > 1)
-        html(out, " A grey band is a quiet time, squeezed.");
+        html(out, " A grey band is a long time in which little changed, squeezed.");
     html(out, "</p>\n");
 }
 
@@ -156,13 +157,13 @@ void tell_queues(const struct story *story)
 
     FILE *out = page_begin_section(story->page, "queues", "Queues");
 
-    html(out, "<p class=\"hint\">The most that each egress queue held at each moment.");
+    html(out, "<p class=\"hint\">What each egress queue held.");
     if (!story->is_infiniband)
         html(out, " Its limit is how far it could grow, given what the others held.");
     tell_axis(story, out);
     FOR_EACH_RANKED (queue, &ranking)
         chart_queue(story, out, queue->subject);
-    tell_left_out(out, &ranking, "queues that were used, as shallower or with no drop",
+    tell_left_out(out, &ranking, "worst", "queues in use, by drops and then by depth",
                   SERIES_FILE_NAME);
     page_end_section(story->page);
 }
@@ -212,20 +213,39 @@ static void chart_headroom(const struct story *story, FILE *out, uint32_t subjec
     chart_end(&chart);
 }
 
+static uint64_t refused_by_group(const struct story *story, uint32_t subject)
+{
+    const struct place *places = story->recording->incidents.places;
+    uint64_t packets = 0;
+
+    for (const struct place *place = places; place < places + PLACE_SLOTS; place++)
+        if (place->key.quota == REFUSED_BY_GROUP &&
+            probe_subject(place->key.port, place->key.number) == subject)
+            packets += place->packets;
+    return packets;
+}
+
 static void chart_group(const struct story *story, FILE *out, uint32_t subject)
 {
     const struct series *limit = story_series(story, MEASURE_GROUP_LIMIT, subject);
     uint64_t peak = story_whole(story, MEASURE_GROUP_PEAK, subject), most = peak;
+    uint64_t refused = refused_by_group(story, subject);
     struct chart chart;
 
     reach_for_limit(story, limit, &most, peak);
-    chart_begin(
-        &chart, out, story->axis, group_name(story, subject).text,
-        WORDS("%s taken", THINGS(group_of(story, subject)->counters.admitted_packets, "packet")),
-        most);
+    chart_begin(&chart, out, story->axis, group_name(story, subject).text,
+                WORDS("%s taken%s",
+                      THINGS(group_of(story, subject)->counters.admitted_packets, "packet"),
+                      refused ? WORDS(", %s refused", COUNT(refused)) : ""),
+                most);
     chart_area(&chart, story_series(story, MEASURE_GROUP_PEAK, subject), "depth", "peak");
-    chart_line(&chart, limit, "limit", "lowest limit");
+    chart_line(&chart, limit, "limit", "limit");
     chart_end(&chart);
+}
+
+static bool needed_headroom(const struct group_snapshot *group)
+{
+    return group->headroom_peak[CELLS] || group->counters.headroom_dropped;
 }
 
 /* How full it came, where 1 is full, and more if it overflowed. 0 if it is not worth a chart. */
@@ -245,7 +265,9 @@ static double pressure_on(const struct story *story, uint32_t subject)
     const struct group_snapshot *group = group_of(story, subject);
     double share = peak / ((double)story_whole(story, MEASURE_GROUP_LIMIT, subject) + 1);
 
-    if (group->headroom_peak[CELLS] || group->counters.headroom_dropped)
+    if (refused_by_group(story, subject))
+        return 2 + (double)refused_by_group(story, subject);
+    if (needed_headroom(group))
         return 1 + (double)group->counters.headroom_dropped +
                group->headroom_peak[CELLS] / (group->headroom.size[CELLS] + 1.0);
     return share < 0.75 ? 0 : share < 1 ? share : 1;
@@ -295,23 +317,22 @@ void tell_ingress(const struct story *story)
     html(out, "<p class=\"hint\">%s</p>\n",
          story->is_infiniband
              ? "What each lane's receive buffer held. Its sender has credit only for the rest."
-             : "What came in on a port counts against its priority group. Past the group's limit, "
-               "lossless frames go to the headroom; past XOFF there, the sender is paused.");
+             : "Past its priority group's limit, a lossless frame goes to the headroom. Past XOFF "
+               "there, the sender is paused.");
     FOR_EACH_RANKED (group, &groups) {
         if (story->is_infiniband) {
             chart_lane(story, out, group->subject);
             continue;
         }
         chart_group(story, out, group->subject);
-        if (group->score > 1)
+        if (needed_headroom(group_of(story, group->subject)))
             chart_headroom(story, out, group->subject);
     }
-    tell_left_out(out, &groups,
-                  story->is_infiniband ? "lanes that were used, as no fuller"
-                                       : "groups that came near their limit, as no fuller",
+    tell_left_out(out, &groups, "fullest",
+                  story->is_infiniband ? "lanes in use" : "groups that came near their limit",
                   SERIES_FILE_NAME);
     FOR_EACH_RANKED (pool, &pools)
         chart_pool(story, out, pool->subject);
-    tell_left_out(out, &pools, "pools that were half full", SERIES_FILE_NAME);
+    tell_left_out(out, &pools, "fullest", "pools that came to be half full", SERIES_FILE_NAME);
     page_end_section(story->page);
 }

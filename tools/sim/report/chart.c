@@ -72,7 +72,7 @@ static void draw_ticks(FILE *out, const struct stretch *stretch, int height, dou
 
         if (x < *free_x && is_relative && !at_ns)
             return; /* the rest would count from nothing */
-        if (x < *free_x || (is_relative && at_ns && x > stretch->right - TICK_LABEL_WIDTH / 4))
+        if (x < *free_x || (is_relative && at_ns && x > stretch->right - TICK_LABEL_WIDTH / 4.0))
             continue;
         html(out,
              "<path class=\"grid\" d=\"M%.1f %dv5\"/>"
@@ -119,7 +119,7 @@ static struct words grid_words(uint64_t bytes, uint64_t top)
     static const char *const names[] = {"B", "KiB", "MiB", "GiB"};
     unsigned unit = 0;
 
-    while (unit < 3 && top >> 10 * (unit + 1) > 1)
+    while (unit < 3 && top >> 10 * (unit + 1) != 0)
         unit++;
     return bytes ? words_of("%.10g %s", (double)bytes / (1 << 10 * unit), names[unit])
                  : words_of("0");
@@ -179,6 +179,14 @@ static void trace(FILE *out, const struct columns *columns, bool is_closed, doub
     }
 }
 
+static bool is_steady(const struct history *history, const struct series *series)
+{
+    for (size_t index = 0; index < history->count; index++)
+        if (series->values[index] != series->whole && series->values[index] != NO_VALUE)
+            return false;
+    return true;
+}
+
 static void draw_series(struct chart *chart, const struct series *series, const char *style,
                         const char *label, bool is_area)
 {
@@ -195,7 +203,9 @@ static void draw_series(struct chart *chart, const struct series *series, const 
     html(chart->out, "<path class=\"%s %s\" d=\"", is_area ? "area" : "line", style);
     trace(chart->out, &columns, is_area, CHART_HEIGHT);
     html(chart->out, "\"/>\n");
-    add_label(chart, series->whole, style, label);
+    add_label(chart, series->whole, style,
+              is_area || is_steady(chart->axis->history, series) ? label
+                                                                 : WORDS("lowest %s", label));
 }
 
 void chart_area(struct chart *chart, const struct series *series, const char *style,

@@ -16,7 +16,7 @@ static struct words quota_name(const struct story *story, const struct place_key
         return words_of("queue %u of %s", key->number, port);
     case REFUSED_BY_EGRESS_PORT:
     case REFUSED_BY_INGRESS_PORT:
-        return words_of("the quota of %s in pool %s", port, pool);
+        return words_of("the quota of %s in the %s pool", port, pool);
     case REFUSED_BY_GROUP:
         return words_of("priority group %u of %s", key->number, port);
     case REFUSED_BY_HEADROOM:
@@ -24,7 +24,7 @@ static struct words quota_name(const struct story *story, const struct place_key
     case REFUSED_BY_LANE:
         return words_of("the buffer of VL %u of %s", key->number, port);
     default:
-        return words_of("pool %s", pool);
+        return words_of("the %s pool", pool);
     }
 }
 
@@ -42,7 +42,7 @@ static void tell_place(const struct story *story, FILE *out, const struct place 
 
     html(out, "<li>%s ", COUNT(place->packets));
     if (key->quota) {
-        html(out, "refused by <b>%s</b>, which at the first held %s %s %s",
+        html(out, "refused by <b>%s</b>. At the first of them it held %s, %s %s",
              quota_name(story, key).text, amount_words(refusal, refusal->used).text,
              key->quota == REFUSED_BY_WRED ? "with WRED starting at" : "against a limit of",
              amount_words(refusal, refusal->limit).text);
@@ -88,7 +88,6 @@ static void tell_cause(const struct story *story, unsigned cause)
 {
     const struct incidents *incidents = &story->recording->incidents;
     const struct drop_reason_info *info = incidents_cause_info(cause);
-    const struct packet_totals *totals = &story->snapshot->totals;
     const struct occurrences *drops = &incidents->drops[cause];
     struct ranking places = {.most = PLACES_TO_TELL};
     uint64_t rest = drops->count;
@@ -100,8 +99,8 @@ static void tell_cause(const struct story *story, unsigned cause)
     for (uint32_t slot = 0; slot < PLACE_SLOTS; slot++)
         if (incidents->places[slot].key.cause == cause)
             ranking_offer(&places, slot, (double)incidents->places[slot].packets);
-    html(out, "<p>%s. That is %s of all packets, %s.</p>\n<ul>", info->description,
-         SHARE(drops->count, totals->received + totals->generated), words_of_period(drops).text);
+    html(out, "<p>%s. That was %s of the traffic, %s.</p>\n<ul>", info->description,
+         SHARE(drops->count, story_traffic(story)), words_of_period(drops).text);
     FOR_EACH_RANKED (place, &places) {
         tell_place(story, out, &incidents->places[place->subject]);
         rest -= incidents->places[place->subject].packets;

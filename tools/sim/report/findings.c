@@ -1,4 +1,4 @@
-/* What went wrong, or is worth knowing, though it dropped nothing by itself. */
+/* What went wrong in a switch, or is worth knowing. drop_findings.c explains the drops. */
 #include "pipeline/base/wire.h"
 #include "pipeline/packet/pause.h"
 #include "tools/sim/report/story.h"
@@ -12,6 +12,16 @@ static void end_list(FILE *out, const struct ranking *ranking)
     if (ranking->offered > ranking->count)
         html(out, "<li>And %s more.</li>", COUNT(ranking->offered - ranking->count));
     html(out, "</ul>\n");
+}
+
+static const char *first_of(uint64_t count)
+{
+    return count == 1 ? "It" : "The first";
+}
+
+static struct words times(uint64_t count)
+{
+    return count == 1 ? words_of("once") : words_of_things(count, "time");
 }
 
 static const char *section_if_held(const struct story *story)
@@ -43,14 +53,14 @@ static void tell_storms(const struct story *story)
     FILE *out = page_begin_finding(story->page, GRAVITY_ERROR,
                                    WORDS("The PFC watchdog found %s", THINGS(count, "storm")));
 
-    html(out, "<p>The first was at %s, when pauses had held a queue for %s.</p>\n<ul>",
+    html(out, "<p>%s was at %s, when pauses had held a queue for %s.</p>\n<ul>", first_of(count),
          TIME(incidents->notices[NOTICE_STORM_DETECTED].first_ns),
          TIME((double)incidents->first_notices[NOTICE_STORM_DETECTED].duration_ps / PS_PER_NS));
     FOR_EACH_RANKED (item, &queues) {
         const struct queue_snapshot *queue = queue_of(story, item->subject);
 
-        html(out, "<li><b>%s</b> had %s, and the watchdog %s%s.</li>\n",
-             story_queue_name(story, item->subject).text, COUNT(queue->counters.storms),
+        html(out, "<li><b>%s</b> had a storm %s, and the watchdog %s%s.</li>\n",
+             story_queue_name(story, item->subject).text, times(queue->counters.storms).text,
              actions[story->params->ports[subject_port(item->subject)].watchdog.action],
              queue->in_storm ? ". The storm outlasted the run" : "");
     }
@@ -74,14 +84,13 @@ static void tell_lost_links(const struct story *story)
                                    count == 1 ? "A link went down"
                                               : WORDS("Links went down %s times", COUNT(count)));
 
-    html(out, "<p>The first loss was at %s.</p>\n<ul>", TIME(losses->first_ns));
+    html(out, "<p>%s was at %s.</p>\n<ul>", first_of(count), TIME(losses->first_ns));
     FOR_EACH_RANKED (port, &ports) {
         const struct port_snapshot *state = &story->snapshot->ports[port->subject];
 
-        html(out, "<li><b>%s</b> lost its link %s, and ended %s.</li>\n",
+        html(out, "<li><b>%s</b> lost its link %s, and was %s at the end.</li>\n",
              story->params->ports[port->subject].name,
-             THINGS((state->counters.state_changes + 1) / 2, "time"),
-             state->link_up ? "up" : "down");
+             times((state->counters.state_changes + 1) / 2).text, state->link_up ? "up" : "down");
     }
     end_list(out, &ports);
     page_end_finding(story->page, notice_info(NOTICE_LINK_LOST)->advice, NULL);
@@ -117,9 +126,9 @@ static void tell_crossings(const struct story *story, enum notice_kind kind)
     FILE *out = page_begin_finding(
         story->page, GRAVITY_WARNING,
         is_latency ? WORDS("%s took longer than the latency threshold", THINGS(count, "packet"))
-                   : WORDS("The congestion threshold was passed %s", THINGS(count, "time")));
+                   : WORDS("The congestion threshold was passed %s", times(count).text));
 
-    html(out, "<p>The first was at %s, with %s against a threshold of %s.</p>\n<ul>",
+    html(out, "<p>%s was at %s, with %s against a threshold of %s.</p>\n<ul>", first_of(count),
          TIME(incidents->notices[kind].first_ns),
          is_latency ? TIME((double)first->duration_ps / PS_PER_NS) : SIZE(first->occupancy_bytes),
          is_latency ? TIME((double)first->threshold / PS_PER_NS) : SIZE(first->threshold));
@@ -200,8 +209,7 @@ static void tell_holds(const struct story *story, unsigned measure)
     if (!is_fault) {
         html(out, "<p><b>%s</b> was held for %s in all%s.</p>\n",
              story_priority_name(story, cases.of[0].subject).text, TIME(cases.of[0].score),
-             cases.offered > 1 ? WORDS(", and %s for no longer", THINGS(cases.offered - 1, "other"))
-                               : "");
+             cases.offered > 1 ? WORDS(", the longest of %s that were", COUNT(cases.offered)) : "");
         page_end_finding(story->page, NULL, "pauses");
         return;
     }
@@ -294,11 +302,13 @@ static void tell_reordering(const struct story *story)
                      "flows");
 }
 
-void tell_other_findings(const struct story *story)
+/* Among those of one gravity, causes come before the drops that they lead to. */
+void tell_findings(const struct story *story)
 {
     tell_storms(story);
-    tell_stuck_packets(story);
     tell_lost_links(story);
+    tell_drop_findings(story);
+    tell_stuck_packets(story);
     tell_holds(story, MEASURE_HELD_NS);
     tell_holds(story, MEASURE_HOLDING_NS);
     tell_crossings(story, NOTICE_CONGESTION);

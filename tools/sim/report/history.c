@@ -125,3 +125,13 @@ void history_note(const struct history *history, struct series *series, uint64_t
     *last = fold_values(series->fold, *last, value);
     series->whole = fold_values(series->fold, series->whole, value);
 }
+
+uint64_t history_congested_ns(const struct history *history)
+{
+    uint64_t sum_ns = 0;
+
+    for (size_t index = 0; index < history->count; index++)
+        if (history->slices[index].interest == INTEREST_CONGESTED)
+            sum_ns += history->slices[index].end_ns - history->slices[index].start_ns;
+    return sum_ns;
+}

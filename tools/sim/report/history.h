@@ -66,6 +66,8 @@ static inline uint64_t history_end_ns(const struct history *history)
     return history->count ? history->slices[history->count - 1].end_ns : 0;
 }
 
+uint64_t history_congested_ns(const struct history *history);
+
 /* For a series that may be NULL. */
 static inline uint64_t series_whole(const struct series *series)
 {

@@ -64,7 +64,7 @@ static void chart_ports(const struct story *story, FILE *out, unsigned measure, 
                        rate_format_rounded(story->params->ports[row->subject].speed_bps,
                                            (char[UNIT_TEXT_BYTES]){0})));
     strips_end(&strips);
-    tell_left_out(out, &ranking, "ports with traffic, as no busier", SERIES_FILE_NAME);
+    tell_left_out(out, &ranking, "busiest", "ports with traffic", SERIES_FILE_NAME);
 }
 
 void tell_traffic(const struct story *story)
@@ -146,7 +146,7 @@ static void chart_ecmp(const struct story *story, FILE *out, uint32_t index)
                    WORDS("%s (%s)", SIZE(own), SHARE(own, bytes)));
     }
     strips_end(&strips);
-    tell_left_out(out, &members, "members, as no busier", SERIES_FILE_NAME);
+    tell_left_out(out, &members, "busiest", "next hops", SERIES_FILE_NAME);
 }
 
 /* The first LID that the set is for, if it is a choice among ports; else 0. */
@@ -194,7 +194,7 @@ static void chart_port_set(const struct story *story, FILE *out, uint32_t index)
                  WORDS("%s (%s)", SIZE(own), SHARE(own, bytes)));
     }
     strips_end(&strips);
-    tell_left_out(out, &members, "ports, as no busier", SERIES_FILE_NAME);
+    tell_left_out(out, &members, "busiest", "ports", SERIES_FILE_NAME);
 }
 
 void tell_paths(const struct story *story)
@@ -216,6 +216,6 @@ void tell_paths(const struct story *story)
         html(out, "<p class=\"hint\">What was queued for each next hop.</p>\n");
     FOR_EACH_RANKED (group, &groups)
         (story->is_infiniband ? chart_port_set : chart_ecmp)(story, out, group->subject);
-    tell_left_out(out, &groups, "groups that were used, as no busier", SERIES_FILE_NAME);
+    tell_left_out(out, &groups, "busiest", "groups in use", SERIES_FILE_NAME);
     page_end_section(story->page);
 }

@@ -22,5 +22,6 @@ void ranking_offer(struct ranking *ranking, uint32_t subject, double score);
 
 void ranking_sort_by_subject(struct ranking *ranking);
 
-#define FOR_EACH_RANKED(item, ranking) \
-    for (const struct ranked *item = (ranking)->of; item < (ranking)->of + (ranking)->count; item++)
+#define FOR_EACH_RANKED(item, ranking)                                                           \
+    for (const struct ranked *(item) = (ranking)->of; (item) < (ranking)->of + (ranking)->count; \
+         (item)++)

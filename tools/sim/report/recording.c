@@ -2,6 +2,10 @@
 
 #include <stdlib.h>
 
+/* Calm traffic is read less often, so the start of congestion after it is blurred by this much. */
+#define LONGEST_CALM_STEP_NS (FINEST_STEP_NS << 6)
+#define READINGS_TO_CALM_DOWN 64
+
 static uint32_t count_subjects(const struct switch_params *params, unsigned measure)
 {
     switch (measure) {
@@ -103,6 +107,7 @@ static void read_until(struct recording *recording, struct pipeline *pipeline, u
     struct history *history = &recording->history;
     const struct readings readings = probe_read(recording->probe, pipeline);
 
+    recording->calm_readings = readings.is_congested ? 0 : recording->calm_readings + 1;
     history_extend(history, end_ns,
                    interest_of(recording, &readings, end_ns - history_end_ns(history)),
                    readings.packets);
@@ -138,6 +143,16 @@ static uint64_t ns_of(moment_t moment)
     return moment >> 64 ? (uint64_t)(moment / PS_PER_NS) : (uint64_t)moment / PS_PER_NS;
 }
 
+static uint64_t next_step_ns(const struct recording *recording)
+{
+    const struct history *history = &recording->history;
+
+    if (recording->calm_readings < READINGS_TO_CALM_DOWN || history->step_ns > LONGEST_CALM_STEP_NS)
+        return history->step_ns;
+    return history->calm_step_ns < LONGEST_CALM_STEP_NS ? history->calm_step_ns
+                                                        : LONGEST_CALM_STEP_NS;
+}
+
 void recording_reach(struct recording *recording, struct pipeline *pipeline, moment_t elapsed)
 {
     const struct history *history = &recording->history;
@@ -152,7 +167,7 @@ void recording_reach(struct recording *recording, struct pipeline *pipeline, mom
                                   moment_later(moment_near(recording, event_ps), recording->due));
 
         /* The steps before the next in which something happens are read as one. */
-        uint64_t step_ns = history->step_ns;
+        uint64_t step_ns = next_step_ns(recording);
         uint64_t start_ns = ns_of(next) / step_ns * step_ns;
 
         if (start_ns > history_end_ns(history))

@@ -21,8 +21,9 @@ struct recording {
     uint32_t subject_counts[MEASURE_COUNT];
 
     struct probe *probe;
-    moment_t now; /* from the start of the run, as is the next */
-    moment_t due; /* when the open step ends */
+    moment_t now;           /* from the start of the run, as is the next */
+    moment_t due;           /* when the open step ends */
+    uint64_t calm_readings; /* since a queue was last congested */
     uint64_t new_drops[CAUSE_COUNT];
     bool has_new_drops;
     bool lacks_memory;

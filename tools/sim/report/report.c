@@ -55,7 +55,7 @@ static void tell_figures(const struct story *story, const struct replay_result *
     page_add_figure(story->page, "Sent", COUNT(totals->sent),
                     totals->generated ? WORDS("%s made here", COUNT(totals->generated)) : "");
     page_add_figure(story->page, "Dropped", COUNT(totals->dropped),
-                    SHARE(totals->dropped, totals->received + totals->generated));
+                    SHARE(totals->dropped, story_traffic(story)));
     page_add_figure(story->page, story->is_infiniband ? "Marked with FECN" : "Marked with ECN",
                     COUNT(marks), SHARE(marks, story_sum(story, MEASURE_SENT_PACKETS)));
     if (deepest.count)
@@ -77,9 +77,8 @@ static void tell_senders(const struct story *story, const struct sender_result *
         html(page_begin_finding(story->page, GRAVITY_NOTE, "Senders waited for credit"),
              "<p>The one on <b>%s</b> waited for %s in all%s.</p>\n",
              story->params->ports[waiting.of[0].subject].name, TIME(waiting.of[0].score),
-             waiting.offered > 1
-                 ? WORDS(", and %s for no longer", THINGS(waiting.offered - 1, "other"))
-                 : "");
+             waiting.offered > 1 ? WORDS(", the longest of %s that did", COUNT(waiting.offered))
+                                 : "");
         page_end_finding(story->page, NULL, NULL);
     }
     if (!unsent)
@@ -100,6 +99,19 @@ static void tell_senders(const struct story *story, const struct sender_result *
     html(out, "</ul>\n");
     page_end_finding(story->page, "Find the egress lane that holds their buffer and never drains",
                      NULL);
+}
+
+static void tell_program(struct page *page, const json_t *program)
+{
+    uint64_t count = (uint64_t)json_integer_value(json_object_get(program, "bad_indexes"));
+
+    if (!count)
+        return;
+    html(page_begin_finding(
+             page, GRAVITY_WARNING,
+             WORDS("The P4 program indexed an array past its end %s", THINGS(count, "time"))),
+         "<p>Such a register, counter or meter reads 0, and nothing is written to it.</p>\n");
+    page_end_finding(page, "Bound the index, or make the array larger", NULL);
 }
 
 static void list_words(FILE *out, const char *label, const char *const *words, size_t count,
@@ -156,11 +168,13 @@ static void tell_run(const struct story *story, const struct replay_arguments *a
     list_words(out, "Injected", arguments->faults, arguments->fault_count, false);
     html(out,
          "<tr><th class=\"text\">Senders</th><td class=\"prose\">%s flow control</td></tr>\n"
-         "<tr><th class=\"text\">Series</th><td class=\"prose\">In steps of %s where a queue was "
-         "congested, and of up to %s elsewhere. Peaks and totals are exact. All are in %s.</td>"
-         "</tr>\n</table>\n",
-         arguments->obeys_flow_control ? "Obey" : "Ignore", TIME(history->step_ns),
-         TIME(history->calm_step_ns), SERIES_FILE_NAME);
+         "<tr><th class=\"text\">Series</th><td class=\"prose\">In %s, in steps of %s%s. "
+         "Peaks and totals are exact.</td></tr>\n</table>\n",
+         arguments->obeys_flow_control ? "Obey" : "Ignore", SERIES_FILE_NAME,
+         TIME(history->step_ns),
+         history->calm_step_ns > history->step_ns
+             ? WORDS(", or up to %s without congestion", TIME(history->calm_step_ns))
+             : "");
     page_end_section(story->page);
 }
 
@@ -168,9 +182,9 @@ static void tell(const struct story *story, const struct report_source *source)
 {
     tell_figures(story, source->result);
     tell_failed_checks(story->page, source->verdicts, source->verdict_count);
-    tell_drop_findings(story);
-    tell_other_findings(story);
+    tell_findings(story);
     tell_senders(story, source->result->senders);
+    tell_program(story->page, source->result->program);
 
     tell_queues(story);
     tell_drops(story);

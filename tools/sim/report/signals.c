@@ -31,7 +31,7 @@ static void chart_holds(const struct story *story, FILE *out, unsigned measure, 
                    WORDS("%s in all", TIME(row->score)));
     }
     strips_end(&strips);
-    tell_left_out(out, &ranking, "that were held, for no longer than these", SERIES_FILE_NAME);
+    tell_left_out(out, &ranking, "longest held", "that were held", SERIES_FILE_NAME);
 }
 
 void tell_pauses(const struct story *story)
@@ -80,7 +80,7 @@ void tell_marks(const struct story *story)
                          SHARE(count, story_whole(story, MEASURE_SENT_PACKETS, row->subject))));
     }
     strips_end(&strips);
-    tell_left_out(out, &ranking, "queues that marked, no more than these", SERIES_FILE_NAME);
+    tell_left_out(out, &ranking, "most marked", "queues that marked", SERIES_FILE_NAME);
     page_end_section(story->page);
 }
 
@@ -104,6 +104,6 @@ void tell_drops(const struct story *story)
                    THINGS(story_whole(story, MEASURE_DROPS, row->subject), "packet"));
     }
     strips_end(&strips);
-    tell_left_out(out, &ranking, "reasons, as no more frequent", SERIES_FILE_NAME);
+    tell_left_out(out, &ranking, "most frequent", "reasons", SERIES_FILE_NAME);
     page_end_section(story->page);
 }

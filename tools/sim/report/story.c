@@ -12,6 +12,13 @@ uint64_t story_sum(const struct story *story, unsigned measure)
     return sum;
 }
 
+uint64_t story_traffic(const struct story *story)
+{
+    const struct packet_totals *totals = &story->snapshot->totals;
+
+    return story_sum(story, MEASURE_SENT_PACKETS) + totals->queued + totals->dropped;
+}
+
 static bool pauses_whole_link(const struct story *story, uint32_t subject)
 {
     return !story->is_infiniband &&
@@ -103,9 +110,11 @@ struct words words_of_period(const struct occurrences *occurrences)
     return words_of("from %s to %s", first.text, last.text);
 }
 
-void tell_left_out(FILE *out, const struct ranking *ranking, const char *things, const char *file)
+void tell_left_out(FILE *out, const struct ranking *ranking, const char *chosen, const char *things,
+                   const char *file)
 {
     if (ranking->offered > ranking->count)
-        html(out, "<p class=\"hint\">Left out: %s of the %s %s. All are in %s.</p>\n",
-             COUNT(ranking->offered - ranking->count), COUNT(ranking->offered), things, file);
+        html(out, "<p class=\"hint\">%s %s of %s %s. The rest can be found in %s.</p>\n",
+             ranking->count == 1 ? "This is the" : WORDS("These are the %zu", ranking->count),
+             chosen, COUNT(ranking->offered), things, file);
 }

@@ -17,9 +17,9 @@ struct story {
     bool is_infiniband;
 };
 
-/* Findings. */
+/* All the findings, and the part of them that is about drops. */
+void tell_findings(const struct story *story);
 void tell_drop_findings(const struct story *story);
-void tell_other_findings(const struct story *story);
 
 /* Sections. */
 void tell_queues(const struct story *story);
@@ -55,6 +55,9 @@ static inline uint64_t story_whole(const struct story *story, unsigned measure, 
 
 uint64_t story_sum(const struct story *story, unsigned measure);
 
+/* The packets that were sent from a queue, are still in one, or were dropped. */
+uint64_t story_traffic(const struct story *story);
+
 /* By their whole values. Of a port that pauses its whole link, only priority 0 is ranked. */
 struct ranking story_rank(const struct story *story, unsigned measure, size_t most);
 
@@ -69,5 +72,6 @@ struct words flow_name(const struct flow_key *key);
 /* "at 5 µs" or "from 5 µs to 9 µs" */
 struct words words_of_period(const struct occurrences *occurrences);
 
-/* Says how many of `things` a ranking left out, if any, and in which file they are. */
-void tell_left_out(FILE *out, const struct ranking *ranking, const char *things, const char *file);
+/* If a ranking left some out, says so: "These are the 6 deepest of 40 queues." */
+void tell_left_out(FILE *out, const struct ranking *ranking, const char *chosen, const char *things,
+                   const char *file);

@@ -23,7 +23,7 @@ const char page_style[] =
     ".well,.passed{--hue:var(--green)}\n"
     ".finding,.well{position:relative;margin:8px 0;padding:9px 60px 9px 14px;"
         "background:var(--wash);border-left:4px solid var(--hue);border-radius:4px}\n"
-    ".finding{padding-left:92px}.finding ul{margin:3px 0;padding-left:18px}\n"
+    ".finding{padding-left:98px}.finding ul{margin:3px 0;padding-left:18px}\n"
     ".finding a{position:absolute;top:10px;right:14px;font-size:13px}\n"
     ".tag{color:var(--hue);font-size:11.5px;font-weight:700;letter-spacing:.04em;"
         "text-transform:uppercase;white-space:nowrap}\n"
@@ -61,5 +61,5 @@ const char page_style[] =
         "-webkit-print-color-adjust:exact}nav,.finding a{display:none}svg{min-width:0}"
         "figure,.finding,tr{break-inside:avoid}h2,.hint{break-after:avoid}"
         "figure,.wide{overflow:visible}table,.hint,figcaption span{font-size:10px}"
-        "th,td{padding:3px 4px;white-space:normal}}\n";
+        "th,td{padding:3px 4px}.figures div{flex-basis:70px}dd b{font-size:15px}}\n";
 /* clang-format on */

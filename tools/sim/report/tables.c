@@ -43,7 +43,7 @@ void tell_latency(const struct story *story)
     FOR_EACH_RANKED (row, &ranking)
         write_latency_row(story, out, &snapshot->histograms[row->subject]);
     html(out, "</table></div>\n");
-    tell_left_out(out, &ranking, "queues that sent, as no slower at p99", REPORT_FILE_NAME);
+    tell_left_out(out, &ranking, "slowest", "queues that sent, by p99", REPORT_FILE_NAME);
     page_end_section(story->page);
 }
 
@@ -100,7 +100,7 @@ void tell_flows(const struct story *story)
     FOR_EACH_RANKED (row, &ranking)
         write_flow_row(story, out, &snapshot->flows[row->subject]);
     html(out, "</table></div>\n");
-    tell_left_out(out, &ranking, "flows, as no busier", REPORT_FILE_NAME);
+    tell_left_out(out, &ranking, "busiest", "flows", REPORT_FILE_NAME);
     if (snapshot->unrecorded_flow_packets)
         html(out,
              "<p class=\"hint\">The flow table had no room for %s: raise <code>flows</code> in "

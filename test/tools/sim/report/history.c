@@ -34,7 +34,7 @@ static void fill_at_random(struct random *random, struct sample *samples, struct
                                   random_below(random, 1000000)};
         if (sample == samples + SAMPLES - 1)
             interest = INTEREST_CALM;
-        history_extend(&history, sample->end_ns, interest, 1);
+        history_extend(&history, sample->end_ns, length_log2 > 4 ? INTEREST_IDLE : interest, 1);
         for (unsigned fold = FOLD_SUM; fold <= FOLD_LEAST; fold++)
             history_note(&history, series[fold], sample->value);
     }
