@@ -1,6 +1,7 @@
 """Options that all end-to-end tests share."""
 
 import contextlib
+import signal
 import sys
 from pathlib import Path
 
@@ -26,6 +27,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # A shell has its background jobs ignore interrupts, and the programs under test would too.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     config.addinivalue_line("markers", "slow: takes long, so runs only with --slow")
     config.addinivalue_line("markers", "two_workers: also runs under ThreadSanitizer in CI")
 

@@ -319,6 +319,7 @@ def test_it_changes_nothing(machine):
         r"openat\(.*, O_RDONLY(\|O_(CLOEXEC|DIRECTORY|NONBLOCK|NOFOLLOW))*\)",
         r"write\([12], ",
         r"fcntl\(\d+, F_GET",
+        r"prctl\(PR_CAPBSET_READ",  # by a library that libpcap loads
         r"prlimit64\(0, \w+, NULL, ",
         r"(socket|bind)\(.*AF_NETLINK",
         r'sendto\(.*(RTM_GET(LINK|ADDR)|"\\24\\0\\0\\0\\2[26]\\0)',  # by name, or by number

@@ -24,8 +24,8 @@ def stretched(inputs):
 def timeless(value):
     """A report without what a slowdown should change."""
     if isinstance(value, dict):
-        scaled = ("slowdown", "speed_bps", "design_speed_bps", *TIMES)
-        return {key: timeless(item) for key, item in value.items() if key not in scaled}
+        scaled = ("slowdown", "speed_bps", "_ns")
+        return {key: timeless(item) for key, item in value.items() if not key.endswith(scaled)}
     return [timeless(item) for item in value] if isinstance(value, list) else value
 
 
@@ -34,6 +34,11 @@ def replay_both(folder, config, inputs):
     design = replay(folder, config, inputs)
     slowed = replay(folder, config, stretched(inputs), *SLOWED)
     assert timeless(slowed.report) == timeless(design.report)
+    assert slowed.report["duration_ns"] // SLOWDOWN == design.report["duration_ns"]
+    for name, queues in design.report["latency"].items():
+        for queue, latency in queues.items():
+            longest_ns = slowed.report["latency"][name][queue]["max_ns"]
+            assert longest_ns == pytest.approx(latency["max_ns"] * SLOWDOWN)
     for name, port in design.ports.items():
         twin = slowed.ports[name]
         assert twin["speed_bps"] * SLOWDOWN == twin["design_speed_bps"] == port["speed_bps"]
