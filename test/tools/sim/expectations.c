@@ -118,6 +118,16 @@ TEST(a_failure_shows_the_values_behind_it)
                "fails: jobs[\"all-reduce\"].flows[1].bytes is 3000 (2.93 KiB)\n");
 }
 
+TEST(conditions_joined_by_and_may_have_wildcards_of_their_own)
+{
+    CHECK_TEXT(outcome_of("drops.* < 8 and links.*.packets < 4 and links.*.vls.*.used_blocks < 17"),
+               "holds");
+    CHECK_TEXT(outcome_of("drops.* < 7 and links.*.packets < 3"),
+               "fails: drops.host_b is 7\nlinks.up1.packets is 3\n");
+    CHECK_CONTAINS(outcome_of("any(links.*.vls.*.starved and links.*.vls.*.used_blocks == 1)"),
+                   "fails: ");
+}
+
 TEST(what_cannot_be_told_never_holds)
 {
     CHECK_TEXT(outcome_of("events[*].count > 5"),

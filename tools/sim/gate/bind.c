@@ -150,6 +150,16 @@ static bool bind_node(const struct binder *binder, struct node *node)
     return true;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the expression, whose length is bounded. */
+static void mark_lists(struct node *node)
+{
+    node->lists_conditions = node->operation == OPERATION_AND;
+    if (!node->lists_conditions)
+        return;
+    mark_lists(node->left);
+    mark_lists(node->right);
+}
+
 /* As in ports[swp1-2].x == ports[swp3-4].x, which would compare nothing. */
 static bool check_pairing(const struct binder *binder)
 {
@@ -175,6 +185,7 @@ bool expression_bind(struct expression *expression, const struct report_shape *s
     for (struct node *node = expression->first; node; node = node->next)
         if (!bind_node(&binder, node))
             return false;
+    mark_lists(expression->root);
     if (expression->root->is_constant)
         return FAIL_AT(expression, 0, error,
                        "it names no field of the report, so it checks nothing");

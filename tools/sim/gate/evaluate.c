@@ -56,7 +56,7 @@ static long double combine(const struct node *node, const struct value *left,
         return a == 1 || b == 1 ? 1 : a + b;
     default:
         if (left->text && right->text)
-            return compare(node->operation, strcmp(left->text, right->text), 0);
+            return compare(node->operation, strcmp(left->text, right->text) != 0, 0);
         return isnan(a) || isnan(b) ? NAN : (long double)compare(node->operation, a, b);
     }
 }
@@ -83,10 +83,18 @@ static json_t *index_by_label(const struct node *node)
     return positions;
 }
 
+/* What a value meets that has no partner on the other side. */
+static struct value stand_in(const struct node *node)
+{
+    bool is_alone = node->lists_conditions && node->left->value_count && node->right->value_count;
+
+    return (struct value){.number = is_alone ? 1 : NAN};
+}
+
 /* Each value of the side with more wildcards meets the other side's for the same port, say. */
 static bool evaluate_pair(struct node *node)
 {
-    static const struct value undefined = {.number = NAN};
+    const struct value absent = stand_in(node);
     bool is_logic = node->operation >= OPERATION_AND;
     bool left_leads = is_logic && !(node->left->value_count && node->right->value_count)
                           ? node->left->value_count != 0
@@ -101,7 +109,7 @@ static bool evaluate_pair(struct node *node)
         const json_t *position =
             json_object_getn(positions, own->label, label_bytes(own->label, other->depth));
         const struct value *partner =
-            position ? &other->values[json_integer_value(position)] : &undefined;
+            position ? &other->values[json_integer_value(position)] : &absent;
         struct value value = {.label = own->label};
 
         value.number = left_leads ? combine(node, own, partner) : combine(node, partner, own);
@@ -115,6 +123,7 @@ static bool evaluate_pair(struct node *node)
 /* Logic loses no value: one that only the side with fewer or equal wildcards has counts too. */
 static bool add_unpaired(struct node *node, const struct node *side)
 {
+    const struct value absent = stand_in(node);
     json_t *seen = json_object();
     bool added = seen != NULL;
 
@@ -129,8 +138,7 @@ static bool add_unpaired(struct node *node, const struct node *side)
 
         if (!json_object_get(seen, own->label))
             added = node_add_value(
-                node, &(struct value){combine(node, own, &(struct value){.number = NAN}),
-                                      .label = own->label});
+                node, &(struct value){combine(node, own, &absent), .label = own->label});
     }
     json_decref(seen);
     return added;

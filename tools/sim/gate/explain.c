@@ -107,8 +107,9 @@ static void print_facts(struct explainer *explainer, const struct node *node, co
     for (unsigned side = 0; side < 2; side++) {
         const struct node *operand = side ? node->right : node->left;
         const struct value *own = operand ? value_for(operand, label) : NULL;
-        bool is_innocent = node->operation == OPERATION_AND && own && own->number == 1 &&
-                           !(value && value->number == 1);
+        bool is_innocent =
+            node->operation == OPERATION_AND && !(value && value->number == 1) &&
+            (own ? own->number == 1 : node->lists_conditions && operand && operand->value_count);
 
         if (operand && !is_innocent)
             print_facts(explainer, operand, label, node->type == TYPE_TRUTH);

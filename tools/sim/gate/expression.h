@@ -90,7 +90,8 @@ struct node {
     long double left_factor; /* which brings that side into the unit */
     long double right_factor;
     bool is_constant;
-    unsigned depth; /* how many parts each label has */
+    bool lists_conditions; /* an `and` with only others above it, whose sides need not pair up */
+    unsigned depth;        /* how many parts each label has */
 
     struct value *values;
     size_t value_count;
