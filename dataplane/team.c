@@ -53,6 +53,8 @@ static void do_job(void *argument)
         if (worker->crew)
             worker_catch_up(worker);
     job->run(job->team, job->argument);
+    FOR_EACH_WORKER (worker, job->team)
+        worker_free_released(worker);
     wake_all(job->team);
 }
 

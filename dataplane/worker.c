@@ -39,10 +39,32 @@ static struct packet *copy_packet(void *context, const struct packet *packet)
     return (struct packet *)rte_pktmbuf_copy(&packet->mbuf, mempool, 0, UINT32_MAX);
 }
 
+void worker_free_released(struct worker *worker)
+{
+    if (worker->released_count)
+        rte_mempool_put_bulk(worker->released_to, worker->released, worker->released_count);
+    worker->released_count = 0;
+}
+
+NOT_INLINE void release_slowly(struct worker *worker, struct packet *packet)
+{
+    worker_free_released(worker);
+    worker->released_to = packet->mbuf.pool;
+    packet_free(packet);
+}
+
+/* A storm's packets are mostly of one pool, and need nothing undone before they go back to it. */
 static void release_packet(void *context, struct packet *packet)
 {
-    (void)context;
-    packet_free(packet);
+    struct worker *worker = context;
+    struct rte_mbuf *mbuf = &packet->mbuf;
+
+    if (USUALLY(mbuf->pool == worker->released_to && !mbuf->next && RTE_MBUF_DIRECT(mbuf) &&
+                rte_mbuf_refcnt_read(mbuf) == 1 &&
+                worker->released_count < RTE_DIM(worker->released)))
+        worker->released[worker->released_count++] = mbuf;
+    else
+        release_slowly(worker, packet);
 }
 
 static bool transmit_packets(void *context, uint16_t port, struct packet **packets, unsigned count)
@@ -172,6 +194,7 @@ static void run_round(struct worker *worker)
 
     if (worker->has_company)
         busy |= exchange_mail(worker);
+    worker_free_released(worker);
     if (busy)
         worker->last_busy_ps = worker->shared.now_ps;
     else if (worker->shared.now_ps - worker->last_busy_ps > REST_AFTER_PS)

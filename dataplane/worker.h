@@ -36,8 +36,11 @@ struct worker {
     uint64_t gap_start_ps; /* its last round, or when it meant to wake */
     uint64_t longest_gap_ps;
     uint64_t long_gaps;
-    uint64_t patience_ps;   /* how long to wait for the others when a job is next tried */
-    uint64_t next_stand_ps; /* and when that is */
+    uint64_t patience_ps;    /* how long to wait for the others when a job is next tried */
+    uint64_t next_stand_ps;  /* and when that is */
+    unsigned released_count; /* 0 between rounds and jobs */
+    struct rte_mempool *released_to;
+    void *released[2 * BURST_PACKETS];
     struct port_owner shared;
 
     /* Whoever lowers this must write to wake_fd. */
@@ -52,6 +55,9 @@ struct pipeline_driver worker_driver(struct worker *worker);
 
 /* Any thread may call it, once what the worker should find is there. */
 void worker_wake(struct worker *worker);
+
+/* Frees what the pipeline has released, which is cheaper for many packets at once. */
+void worker_free_released(struct worker *worker);
 
 /* Does all that has fallen due, which a job needs first of a worker that was asleep. */
 void worker_catch_up(struct worker *worker);
