@@ -63,8 +63,10 @@ static bool split_by_talker(const struct inputs *inputs, struct input *first, st
 {
     size_t count = first->sibling_count;
 
+    if (count < 2)
+        return true;
     for (size_t index = 0; index < count; index++)
-        if (count == 1 || first[index].options->filter)
+        if (first[index].options->filter)
             return true;
 
     char(*filters)[TALKER_FILTER_BYTES] = calloc(count, sizeof(*filters));
