@@ -89,8 +89,8 @@ static void imitate_link(struct link *link, const struct link_snapshot *like)
 
 static void imitate(struct pipeline *pipeline, const struct snapshot *like)
 {
-    for (uint16_t port = 0; port < pipeline->port_count; port++) {
-        pipeline_set_link(pipeline, port, like->ports[port].link_up);
+    for (uint32_t port = 0; port < pipeline->port_count; port++) {
+        pipeline_set_link(pipeline, (uint16_t)port, like->ports[port].link_up);
         if (like->links)
             imitate_link(pipeline->ports[port].link, &like->links[port]);
         else
