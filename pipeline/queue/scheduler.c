@@ -9,6 +9,12 @@ HOT_INLINE void put_on_wire(struct pipeline *pipeline, struct port *port, struct
     batch_send(pipeline, port, batch, packet, ethernet_wire_bytes(packet_length(packet)), start_ps);
 }
 
+/* ECT(0) or ECT(1). */
+static bool can_be_marked(const struct packet *packet)
+{
+    return packet_ecn(packet) != ECN_NOT_CAPABLE && packet_ecn(packet) != ECN_CONGESTED;
+}
+
 static void send_from_queue(struct pipeline *pipeline, struct port *port, unsigned number,
                             struct batch *batch, uint64_t start_ps)
 {
@@ -21,7 +27,7 @@ static void send_from_queue(struct pipeline *pipeline, struct port *port, unsign
     struct queue_histograms *histograms = watch_histograms(&queue->watch, pipeline->global);
     bool is_marked = (packet->edits & EDIT_MARK ||
                       queue_ramp_fires(port, queue, &queue->mark_on_leaving, start_ps)) &&
-                     packet_mark_congested(packet);
+                     can_be_marked(packet);
 
     queue->counters.ecn_marked += is_marked;
     port->counters.ecn_marked += is_marked;
@@ -32,6 +38,8 @@ static void send_from_queue(struct pipeline *pipeline, struct port *port, unsign
         watch_departure(
             pipeline, &(struct sighting){port, &queue->watch, packet, depth_cells, (uint8_t)number},
             is_marked);
+    if (is_marked)
+        packet_mark_congested(packet);
     packet_edit(packet, &pipeline->global->mac, port->params->tpid);
     queue->counters.tx_packets++;
     queue->counters.tx_bytes += packet_length(packet);

@@ -36,10 +36,25 @@ static unsigned convalescents(const struct port *port)
     return port->watchdog.stormed & ~port->watchdog.held;
 }
 
+/* Storms that a commit has ended, or given another action. */
+static unsigned overruled(const struct port *port)
+{
+    bool drops = port->params->watchdog.action == WATCHDOG_DROP;
+    unsigned queues = 0;
+
+    if (!port->up || !port->params->watchdog.detect_ps)
+        return port->watchdog.stormed;
+    FOR_EACH_BIT (queue, port->watchdog.stormed)
+        queues |= (unsigned)(port->queues[queue].discards != drops) << queue;
+    return queues;
+}
+
 void watchdog_hasten(const struct port *port, uint64_t *next_ps)
 {
     const struct watchdog_params *params = &port->params->watchdog;
 
+    FOR_EACH_BIT (queue, overruled(port))
+        *next_ps = time_earlier(*next_ps, port->watchdog.since_ps[queue]);
     FOR_EACH_BIT (queue, suspects(port))
         *next_ps = time_earlier(*next_ps, stuck_since_ps(port, queue) + params->detect_ps);
     FOR_EACH_BIT (queue, convalescents(port))
@@ -100,6 +115,12 @@ bool watchdog_run(struct pipeline *pipeline, struct port *port)
     uint64_t now_ps = pipeline->now_ps;
     uint8_t stormed = watchdog->stormed;
 
+    FOR_EACH_BIT (queue, overruled(port)) {
+        if (port->up && params->detect_ps)
+            settle_discarding(pipeline, port, queue);
+        else
+            end_storm(pipeline, port, queue);
+    }
     FOR_EACH_BIT (queue, convalescents(port))
         if (!time_before(now_ps, watchdog->heard_ps[queue] + params->restore_ps))
             end_storm(pipeline, port, queue);
@@ -115,14 +136,14 @@ bool watchdog_run(struct pipeline *pipeline, struct port *port)
     return watchdog->stormed != stormed;
 }
 
+/*
+ * Callbacks in a commit are read by the old port numbers, which are gone by now. So what a commit
+ * changes is left to watchdog_run, which is then due at once.
+ */
 void watchdog_review(struct pipeline *pipeline, struct port *port)
 {
-    FOR_EACH_BIT (queue, port->watchdog.stormed) {
-        if (port->up && port->params->watchdog.detect_ps)
-            settle_discarding(pipeline, port, queue);
-        else
-            end_storm(pipeline, port, queue);
-    }
+    FOR_EACH_BIT (queue, port->link_up ? 0 : port->watchdog.stormed)
+        end_storm(pipeline, port, queue);
 }
 
 void watchdog_keep_times_near(struct watchdog *watchdog, uint64_t now_ps)

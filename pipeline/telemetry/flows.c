@@ -151,13 +151,13 @@ static void note_psn(struct flow *flow, const uint8_t *bth)
 }
 
 /* A live burst arrives at one instant, and only the ordinal says which came first. */
-static bool was_overtaken(const struct flow *flow, const struct packet *packet)
+static bool was_overtaken(const struct flow *flow, const struct packet *packet, uint64_t now_ps)
 {
     if (!flow->record.sent_packets)
         return false;
     if (packet->arrival_ps == flow->latest_arrival_ps)
         return (int8_t)(packet->ordinal - flow->latest_ordinal) < 0;
-    return flow->latest_arrival_ps - packet->arrival_ps < LONG_AGO_PS;
+    return flow->latest_arrival_ps - packet->arrival_ps <= now_ps - packet->arrival_ps;
 }
 
 void flows_note_departure(struct pipeline *pipeline, const struct packet *packet, uint16_t out_port,
@@ -173,7 +173,7 @@ void flows_note_departure(struct pipeline *pipeline, const struct packet *packet
     struct flow_record *record = &flow->record;
 
     /* The copies of a flood are in order only port by port. */
-    if (!packet->flood && was_overtaken(flow, packet)) {
+    if (!packet->flood && was_overtaken(flow, packet, pipeline->now_ps)) {
         record->reordered_packets++;
     } else {
         flow->latest_arrival_ps = packet->arrival_ps;
@@ -194,7 +194,10 @@ void flows_note_drop(struct pipeline *pipeline, const struct packet *packet,
                      enum drop_reason reason)
 {
     const uint8_t *bth = NULL;
-    struct flow *flow = reason == DROP_NOT_INFINIBAND ? NULL : find_flow(pipeline, packet, &bth);
+    /* Damaged headers would name flows that nobody sent. */
+    bool is_unreadable =
+        reason == DROP_NOT_INFINIBAND || reason == DROP_FCS_ERROR || reason == DROP_VCRC_ERROR;
+    struct flow *flow = is_unreadable ? NULL : find_flow(pipeline, packet, &bth);
 
     if (!flow)
         return;

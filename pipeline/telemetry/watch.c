@@ -1,6 +1,8 @@
 #include "pipeline/telemetry/watch.h"
 
+#include "pipeline/buffer/flood.h"
 #include "pipeline/drop/records.h"
+#include "pipeline/infiniband/format.h"
 #include "pipeline/state.h"
 
 void watch_configure(struct watch *watch, const struct watch_params *params,
@@ -33,9 +35,10 @@ static void tell(struct pipeline *pipeline, const struct sighting *sighting, enu
                  uint64_t threshold)
 {
     const struct packet *packet = sighting->packet;
+    bool may_stand_in = sighting->port->link && packet->flood;
 
     post_notice(
-        pipeline, packet,
+        pipeline, may_stand_in ? packet->flood->stored : packet,
         &(struct notice){
             .kind = kind,
             .port = sighting->port->index,
@@ -62,13 +65,22 @@ void watch_arrival(struct pipeline *pipeline, const struct sighting *sighting)
          (uint64_t)watch->congested_cells * pipeline->global->cell_bytes);
 }
 
+/* An InfiniBand packet has had its mark by now, and is shown without it. */
+static void flip_fecn(const struct sighting *sighting, bool is_marked)
+{
+    if (is_marked && sighting->port->link)
+        packet_data(sighting->packet)[sighting->packet->l3_offset + BTH_CONGESTION_AT] ^= BTH_FECN;
+}
+
 void watch_departure(struct pipeline *pipeline, const struct sighting *sighting, bool is_marked)
 {
     struct watch *watch = sighting->watch;
 
     if (pipeline->now_ps - sighting->packet->arrival_ps > watch->late_ps) {
         watch->counters.late_packets++;
+        flip_fecn(sighting, is_marked);
         tell(pipeline, sighting, NOTICE_LATENCY, watch->late_ps);
+        flip_fecn(sighting, is_marked);
     }
     if (pipeline->global->telemetry.flow_entries)
         flows_note_departure(pipeline, sighting->packet, sighting->port->index, is_marked);
