@@ -45,6 +45,14 @@ def test_bench_measures_the_p4_router():
 
 
 @pytest.mark.slow
+def test_bench_measures_telemetry_and_storms():
+    results = bench("telemetry", "storm")
+    assert list(results["telemetry"]) == ["off", "default", "flows"]
+    assert list(results["storm"]) == ["forwarding", "route-miss", "full-buffer"]
+    assert all(each["mpps"]["median"] > 0 for rates in results.values() for each in rates.values())
+
+
+@pytest.mark.slow
 def test_bench_measures_workers_and_changes():
     if len(os.sched_getaffinity(0)) < 2:
         unavailable("this needs two CPUs")
