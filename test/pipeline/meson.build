@@ -42,6 +42,27 @@ unit_tests += [
     'dependencies': rig,
   },
   {
+    'name': 'pipeline_telemetry',
+    'sources': files(
+      'acl/test_actions.c',
+      'acl/test_matching.c',
+      'drop/test_ids.c',
+      'drop/test_refusals.c',
+      'drop/test_sampling.c',
+      'queue/test_watchdog.c',
+      'telemetry/test_flows.c',
+      'telemetry/test_histograms.c',
+      'telemetry/test_notices.c',
+      'test_faults.c',
+    ),
+    'dependencies': infiniband_rig,
+  },
+  {
+    'name': 'acl_against_dpdk',
+    'sources': files('acl/test_against_dpdk.c'),
+    'dependencies': [acl_dpdk, rig],
+  },
+  {
     'name': 'pipeline_properties',
     'sources': files(
       'properties/random_params.c',

@@ -79,6 +79,8 @@ static void drops_on(uint16_t port, enum drop_reason reason, struct frame frame)
     rig_offer(rig, port, frame);
     if (CHECK_TEXT(drop_names(rig), drop_reason_info(reason)->name)) {
         CHECK_EQUAL(rig->driver.dropped[0].record.in_port, port);
+        CHECK_EQUAL(rig->driver.dropped[0].record.wjh_id,
+                    port == UNPLUGGED ? 10028 : drop_reason_info(reason)->wjh_id);
         CHECK_EQUAL(rig->driver.dropped[0].record.time_ps, PS_PER_MS);
     }
     CHECK_EQUAL(sent_ports(rig) & ~PORT_BIT(port), 0);
@@ -257,6 +259,76 @@ static void drop_for_faults(void)
     finish(rig, DROP_PFC_WATCHDOG);
 }
 
+/* Changes the params so that the frames of drop_by_a_setting are dropped under this ID. */
+static void impose(struct switch_params *params, unsigned wjh_id)
+{
+    uint16_t list = params_add_acl(params, "none shall pass");
+
+    params_add_rule(params, DENY(1));
+    params->ports[OUT].enabled = wjh_id != 10021;
+    if (wjh_id == 206)
+        params->static_macs[1].port = NO_PORT;
+    if (wjh_id == 302)
+        params_add_blackhole(params, "10.0.1.2/32");
+    for (uint32_t i = 0; wjh_id == 304 && i < params->neighbor_count; i++)
+        params->neighbors[i].mac = mac_of(0);
+    params->vlan_interfaces[0].disabled = wjh_id == 320 || wjh_id == 321;
+    params->global.drops_interface_loopback = wjh_id == 325;
+    if (wjh_id == 326)
+        params->ports[OUT].mtu_bytes = 100;
+    if (wjh_id == 503)
+        params->ports[OUT].queues[0].quota = LIMIT_CELLS(0);
+    params->ports[IN].acls.ingress = wjh_id == 601 ? list : 0;
+    params->ports[IN].router_acls.ingress = wjh_id == 602 ? list : 0;
+    params->ports[OUT].router_acls.egress = wjh_id == 603 ? list : 0;
+    params->ports[OUT].acls.egress = wjh_id == 604 ? list : 0;
+}
+
+/* The very same frame passes before the setting is made, and after it is taken back. */
+static void drops_while(unsigned wjh_id, enum drop_reason reason, uint16_t from, uint16_t to)
+{
+    struct rig *rig = start();
+    struct switch_params *sound = params_copy(rig->params);
+    struct frame frame = FRAME(.from = from, .to = to, .source = "10.99.0.1", .length = 200,
+                               .bridged = from >= ACCESS && to >= ACCESS);
+
+    params_add_vlan_interface(sound, 1);
+    params_add_address(sound, 1, "10.0.5.1/24");
+    params_add_neighbor(sound, 1, "10.0.5.2", HOST_MAC(ACCESS));
+    rig_commit(rig, params_copy(sound));
+    CHECK_EQUAL(port_taken(rig, from, frame), to);
+
+    struct switch_params *faulty = params_copy(sound);
+
+    impose(faulty, wjh_id);
+    rig_commit(rig, faulty);
+    rig_offer(rig, from, frame);
+    CHECK_EQUAL(sent_ports(rig), 0);
+    if (CHECK_TEXT(drop_names(rig), drop_reason_info(reason)->name))
+        CHECK_EQUAL(rig->driver.dropped[0].record.wjh_id, wjh_id);
+    rig_commit(rig, sound);
+    CHECK_EQUAL(port_taken(rig, from, frame), to);
+    finish(rig, reason);
+}
+
+static void drop_by_a_setting(void)
+{
+    drops_while(10021, DROP_PORT_DOWN, OUT, IN);
+    drops_while(206, DROP_FDB_UC_DISCARD, NARROW_ACCESS, ACCESS);
+    drops_while(302, DROP_BLACKHOLE_ROUTE, IN, OUT);
+    drops_while(304, DROP_BLACKHOLE_NEXTHOP, IN, OUT);
+    drops_while(304, DROP_BLACKHOLE_NEXTHOP, IN, ACCESS);
+    drops_while(320, DROP_IRIF_DISABLED, ACCESS, OUT);
+    drops_while(321, DROP_ERIF_DISABLED, IN, ACCESS);
+    drops_while(325, DROP_UC_LOOPBACK, IN, IN);
+    drops_while(326, DROP_MTU_VALUE_IS_TOO_SMALL, IN, OUT);
+    drops_while(503, DROP_TAIL_DROP, IN, OUT);
+    drops_while(601, DROP_INGRESS_FLOW_ACTION_DROP, IN, OUT);
+    drops_while(602, DROP_INGRESS_FLOW_ACTION_DROP, IN, OUT);
+    drops_while(603, DROP_EGRESS_FLOW_ACTION_DROP, IN, OUT);
+    drops_while(604, DROP_EGRESS_FLOW_ACTION_DROP, IN, OUT);
+}
+
 static void drop_on_the_way_to_linux(void)
 {
     struct rig *rig = start();
@@ -297,6 +369,7 @@ TEST(every_reason_fires_and_leaves_the_switch_working)
     drop_in_the_buffer();
     drop_after_waiting();
     drop_for_faults();
+    drop_by_a_setting();
     drop_on_the_way_to_linux();
     drop_in_the_machine();
     for (unsigned reason = DROP_NONE + 1; reason < DROP_REASON_COUNT; reason++) {
@@ -337,6 +410,7 @@ TEST(names_and_published_ids_are_unique)
         CHECK_EQUAL(strncmp(info->name, "host_", 5) == 0, info->group == DROP_GROUP_HOST);
         CHECK_EQUAL(strspn(info->name, "abcdefghijklmnopqrstuvwxyz0123456789_"),
                     strlen(info->name));
+        CHECK(strlen(info->advice) > 0 && strcmp(info->advice, info->description) != 0);
         CHECK(drop_group_name(info->group) && drop_severity_name(info->severity));
         for (unsigned other = DROP_NONE + 1; other < reason; other++) {
             CHECK(strcmp(info->name, drop_reason_info(other)->name) != 0);

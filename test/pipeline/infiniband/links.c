@@ -66,6 +66,7 @@ struct switch_params *params_infiniband_for(const uint16_t *hosts, unsigned port
         .cell_bytes = 64,
         .mark_bth_byte = 8,
         .mark_mask = 0x40,
+        .telemetry = EVERY_RECORD,
     };
     for (unsigned index = 0; index < port_count; index++) {
         struct port_params port = {.speed_bps = 100 * GBPS,

@@ -65,6 +65,8 @@ static void choose_port(struct random *random, const struct shape *shape, struct
     for (unsigned lane = 0; lane < MAX_DATA_LANES; lane++) {
         link->lanes[lane].buffer_bytes = random_buffer_bytes(random, shape);
         link->lanes[lane].far_buffer_bytes = random_buffer_bytes(random, shape);
+        link->lanes[lane].watch.congestion_bytes = lane % 2 ? 3000 : 0;
+        link->lanes[lane].watch.latency_ps = shape->host_count % 2 ? 2 * PS_PER_US : 0;
     }
     for (unsigned level = 0; level < SERVICE_LEVEL_COUNT; level++)
         link->lane_of_level[level] = (uint8_t)(level % lane_count);
@@ -95,6 +97,9 @@ struct switch_params *random_switch(struct random *random, const struct shape *s
 
     params->global.seed = random_next(random);
     params->global.latency_ps = shape->latency_ps;
+    params->global.telemetry.histograms = params->global.seed % 4 == 0;
+    params->global.telemetry.flow_entries = params->global.seed % 3 == 0 ? 200 : 0;
+    params->global.telemetry.flow_idle_ps = PS_PER_DAY;
     global->checks_icrc = one_in(random, 2);
     global->fecn_threshold = (uint8_t)ONE_OF(random, 0, 8, 15);
     global->fecn_gap_packets = (uint16_t)ONE_OF(random, 0, 3);

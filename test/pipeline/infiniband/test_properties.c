@@ -286,9 +286,11 @@ static uint64_t digest_outcome(struct rig *rig, uint64_t start_ps)
     for (size_t i = 0; i < rig->driver.dropped_count; i++) {
         const struct dropped_frame *drop = &rig->driver.dropped[i];
 
-        of_drops +=
-            hash_mix(hash_mix(drop->serial, drop->record.time_ps - start_ps), drop->record.reason);
+        of_drops += digest_drop(drop, start_ps);
     }
+    for (size_t i = 0; i < rig->driver.noticed_count; i++)
+        of_drops += digest_notice(&rig->driver.noticed[i], start_ps);
+    of_drops += digest_telemetry(rig_look(rig));
     for (uint32_t port = 0; port < rig->params->port_count; port++) {
         const struct link_snapshot *link = look_at_link(rig, (uint16_t)port);
 

@@ -179,6 +179,49 @@ static void add_far_route(struct random *random, struct switch_params *params, u
     share_last_group(params);
 }
 
+static void add_list(struct random *random, struct switch_params *params, bool at_egress)
+{
+    params_add_acl(params, at_egress ? "out" : "in");
+    for (uint32_t number = 0; number < 3; number++) {
+        struct acl_rule_params rule = one_in(random, 3) ? DENY(number) : PERMIT(number);
+
+        if (one_in(random, 3))
+            rule.mirror_port = (uint16_t)random_below(random, params->port_count);
+        if (!at_egress && one_in(random, 2))
+            rule.priority = (uint8_t)random_below(random, PRIORITY_COUNT);
+        match_dscp(params_add_rule(params, rule), (uint8_t)(8 * random_below(random, 8)));
+    }
+}
+
+static void choose_telemetry(struct random *random, struct switch_params *params)
+{
+    struct telemetry_params *telemetry = &params->global.telemetry;
+    bool has_lists = one_in(random, 2), has_latency = one_in(random, 3);
+
+    telemetry->histograms = one_in(random, 4);
+    telemetry->flow_entries = (uint32_t)ONE_OF(random, 0, 0, 5, 100);
+    telemetry->flow_idle_ps = PS_PER_DAY;
+    telemetry->records_per_s = (uint32_t)ONE_OF(random, 100000, MAX_RECORDS_PER_S);
+    telemetry->record_burst = (uint32_t)ONE_OF(random, 2, MAX_RECORD_BURST);
+    add_list(random, params, false);
+    add_list(random, params, true);
+    for (struct port_params *port = params->ports; port < params->ports + params->port_count;
+         port++) {
+        uint16_t bound = has_lists ? (uint16_t)random_below(random, 16) : 0;
+
+        port->acls = (struct acl_pair){bound & 1, bound & 2};
+        port->router_acls = (struct acl_pair){bound >> 2 & 1, bound >> 2 & 2};
+        port->link.error_rate = one_in(random, 20) ? ERROR_RATE_BITS / 100000 : 0;
+        port->watchdog.detect_ps = ONE_OF(random, 0, 2 * PS_PER_US, 20 * PS_PER_US);
+        port->watchdog.restore_ps = ONE_OF(random, PS_PER_US, 50 * PS_PER_US, PS_PER_MS);
+        port->watchdog.action = (uint8_t)random_below(random, WATCHDOG_ALERT + 1);
+        for (unsigned queue = 0; queue < QUEUE_COUNT; queue++) {
+            port->queues[queue].watch.congestion_bytes = ONE_OF(random, 0, 0, 3000);
+            port->queues[queue].watch.latency_ps = has_latency ? 2 * PS_PER_US : 0;
+        }
+    }
+}
+
 struct switch_params *random_params(struct random *random, bool reserves)
 {
     struct switch_params *params = params_bridge(0);
@@ -198,6 +241,7 @@ struct switch_params *random_params(struct random *random, bool reserves)
     params_add_neighbor(params, 1, "10.0.5.2", HOST_MAC(5));
     for (unsigned route = 0; route < 2 * FAR_ROUTES; route++)
         add_far_route(random, params, route / 2, route % 2);
+    choose_telemetry(random, params);
 
     uint32_t shared_cells = random_below(random, 200000) / params->global.cell_bytes;
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "test/pipeline/properties/random_traffic.h"
+#include "test/pipeline/rig/outcome.h"
 
 #define STEPS 1500
 
@@ -33,6 +34,18 @@ static void check_order(struct run *run, unsigned host, uint32_t serial)
     run->last_serial[host][flow] = serial;
 }
 
+static void check_refusal(const struct rig *rig, const struct drop_record *record)
+{
+    const struct refusal *refusal = &record->refusal;
+    uint64_t most =
+        refusal->counts_descriptors ? 1 : MAX_FRAME_BYTES + rig->params->global.cell_bytes;
+
+    REQUIRE((refusal->quota != REFUSED_BY_NONE) ==
+            (record->reason == DROP_TAIL_DROP || record->reason == DROP_EARLY_DROP ||
+             record->reason == DROP_HEADROOM_OVERFLOW));
+    REQUIRE(refusal->used + most > refusal->limit);
+}
+
 /* A sum, because the frames of different ports come in no order. */
 static void collect(struct run *run)
 {
@@ -49,9 +62,11 @@ static void collect(struct run *run)
     for (size_t i = 0; i < driver->dropped_count; i++) {
         const struct dropped_frame *drop = &driver->dropped[i];
 
-        run->digest += hash_mix(drop->record.time_ps - run->scenario->start_ps,
-                                hash_mix(drop->serial, drop->record.reason));
+        check_refusal(run->rig, &drop->record);
+        run->digest += digest_drop(drop, run->scenario->start_ps);
     }
+    for (size_t i = 0; i < driver->noticed_count; i++)
+        run->digest += digest_notice(&driver->noticed[i], run->scenario->start_ps);
     driver_forget(driver);
 }
 
@@ -111,6 +126,8 @@ static void mend_everything(struct run *run)
     for (uint32_t port = 0; port < run->rig->params->port_count; port++) {
         rig_unblock(run->rig, (uint16_t)port);
         rig_set_link(run->rig, (uint16_t)port, true);
+        rig_set_pause_storm(run->rig, (uint16_t)port, 0);
+        rig_set_error_rate(run->rig, (uint16_t)port, 0);
     }
 }
 
@@ -118,6 +135,8 @@ static struct switch_params *next_params(struct random *random, const struct sce
 {
     struct switch_params *params = random_params(random, scenario->reserves);
 
+    /* They would be copied at every step. */
+    params->global.telemetry.histograms &= !scenario->check;
     if (!scenario->commit_proof)
         return params;
     params->global.mac_table_entries = STEPS;
@@ -132,7 +151,7 @@ static void cause_mishap(struct run *run, uint16_t port)
     struct rig *rig = run->rig;
 
     catch_up(run);
-    switch (random_below(script, 9)) {
+    switch (random_below(script, 11)) {
     case 0:
         rig_set_link(rig, port, false);
         break;
@@ -151,6 +170,12 @@ static void cause_mishap(struct run *run, uint16_t port)
         break;
     case 5:
         rig_inject(rig, port, random_frame(script, 0, run->victim, &(uint32_t){0}));
+        break;
+    case 6:
+        rig_set_pause_storm(rig, port, (uint8_t)random_next(script));
+        break;
+    case 7:
+        rig_set_error_rate(rig, port, ERROR_RATE_BITS / 10000);
         break;
     default:
         mend_everything(run);
@@ -184,6 +209,7 @@ static uint64_t digest_counters(struct rig *rig)
     digest = digest_bytes(digest, snapshot->pools, sizeof(snapshot->pools));
     digest = hash_mix(digest, snapshot->macs_not_learned);
     digest = hash_mix(digest, snapshot->fdb_count);
+    digest = hash_mix(digest, digest_telemetry(snapshot));
     for (uint32_t index = 0; index < rig->params->port_count; index++) {
         const struct port_snapshot *port = &snapshot->ports[index];
 
@@ -201,11 +227,13 @@ static uint64_t digest_counters(struct rig *rig)
 uint64_t scenario_run(struct random random, const struct scenario *scenario)
 {
     struct run *run = calloc(1, sizeof(*run));
-    bool cut_through = !one_in(&random, 3);
+    struct rig_options options = {.workers = scenario->workers};
 
     REQUIRE(run);
     run->scenario = scenario;
-    run->rig = rig_start_crew(next_params(&random, scenario), cut_through, scenario->workers);
+    options.cut_through = !one_in(&random, 3);
+    options.samples_drops = one_in(&random, 3);
+    run->rig = rig_start_with(next_params(&random, scenario), options);
     run->rig->driver.rubbish = scenario->rubbish;
     run->rig->driver.segment_bytes = (uint32_t)ONE_OF(&random, 0, 0, 2048, 255);
     run->rig->driver.snap_bytes = (uint32_t)ONE_OF(&random, 0, 0, 0, 128, 50);

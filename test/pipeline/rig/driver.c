@@ -1,5 +1,6 @@
 #include "test/pipeline/rig/driver.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "pipeline/base/random.h"
@@ -215,8 +216,25 @@ static void dropped(void *context, const struct packet *packet, const struct dro
     REQUIRE(record->reason > DROP_NONE && record->reason < DROP_REASON_COUNT);
     REQUIRE(record->priority < (driver->infiniband ? SERVICE_LEVEL_COUNT : PRIORITY_COUNT));
     driver->dropped = with_room(driver->dropped, driver->dropped_count, sizeof(*driver->dropped));
-    driver->dropped[driver->dropped_count++] =
-        (struct dropped_frame){*record, tracked->serial, !shown_as_received};
+
+    struct dropped_frame *logged = &driver->dropped[driver->dropped_count++];
+
+    *logged = (struct dropped_frame){*record, tracked->serial, !shown_as_received, ""};
+    if (record->acl_name)
+        (void)snprintf(logged->acl_name, sizeof(logged->acl_name), "%s", record->acl_name);
+}
+
+static void noticed(void *context, const struct packet *packet, const struct notice *notice)
+{
+    struct driver *driver = context;
+    const struct tracked_packet *tracked = (const struct tracked_packet *)packet;
+    bool was_received = packet && notice->in_port != NO_PORT;
+
+    REQUIRE(notice->kind < NOTICE_KIND_COUNT);
+    REQUIRE(!was_received || digest_packet(packet) == tracked->received_digest);
+    driver->noticed = with_room(driver->noticed, driver->noticed_count, sizeof(*driver->noticed));
+    driver->noticed[driver->noticed_count++] =
+        (struct noticed){*notice, was_received ? tracked->serial : 0};
 }
 
 static bool punt(void *context, uint16_t port, const struct packet *packet)
@@ -239,6 +257,7 @@ struct pipeline_driver driver_callbacks(struct driver *driver, bool cut_through)
         .release = driver_release,
         .transmit = transmit,
         .dropped = dropped,
+        .noticed = noticed,
         .punt = punt,
     };
 }
@@ -249,7 +268,9 @@ void driver_forget(struct driver *driver)
         free(driver->sent[i].bytes);
     free(driver->sent);
     free(driver->dropped);
+    free(driver->noticed);
+    driver->noticed = NULL;
     driver->sent = NULL;
     driver->dropped = NULL;
-    driver->sent_count = driver->dropped_count = 0;
+    driver->sent_count = driver->dropped_count = driver->noticed_count = 0;
 }

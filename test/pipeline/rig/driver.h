@@ -22,6 +22,12 @@ struct dropped_frame {
     struct drop_record record;
     uint32_t serial;
     bool changed; /* by a link's bit errors */
+    char acl_name[ACL_NAME_BYTES];
+};
+
+struct noticed {
+    struct notice notice;
+    uint32_t serial; /* of its packet, or 0 */
 };
 
 /* The pipeline's callbacks write it. Tests set the first four fields and read the rest. */
@@ -41,6 +47,8 @@ struct driver {
     size_t sent_count;
     struct dropped_frame *dropped;
     size_t dropped_count;
+    struct noticed *noticed;
+    size_t noticed_count;
 };
 
 struct pipeline_driver driver_callbacks(struct driver *driver, bool cut_through);
@@ -48,7 +56,7 @@ struct packet *driver_make_packet(struct driver *driver, const struct frame *fra
                                   uint64_t arrival_ps);
 void driver_release(void *context, struct packet *packet);
 
-/* Empties `sent` and `dropped`. */
+/* Empties `sent`, `dropped` and `noticed`. */
 void driver_forget(struct driver *driver);
 
 uint64_t digest_bytes(uint64_t digest, const void *bytes, size_t count);

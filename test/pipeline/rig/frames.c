@@ -215,8 +215,10 @@ static void put_transport(struct frame *frame, const struct frame_spec *spec)
     }
     put(frame, 4, 0);
     if (destination_port == 4791) {
-        put(frame, 8, UINT64_C(0x0400ffff00000011)); /* SEND Only, to queue pair 17 */
-        put(frame, 4, spec->marked ? 0x40000000 : 0);
+        put(frame, 1, OR_DEFAULT(spec->opcode, 4)); /* SEND Only */
+        put(frame, 4, 0x00ffff00);
+        put(frame, 3, OR_DEFAULT(spec->queue_pair, 17));
+        put(frame, 4, (spec->marked ? 0x40000000 : 0) | spec->psn);
         put_pattern(frame, 4);
     }
 }

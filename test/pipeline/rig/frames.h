@@ -79,6 +79,9 @@ struct frame_spec {
     uint16_t source_port;
     uint16_t destination_port;
     bool marked;
+    uint8_t opcode;
+    uint32_t queue_pair;
+    uint32_t psn;
     const uint8_t *icmp; /* the start of an ICMP message, which gets its checksum */
     uint32_t icmp_bytes;
 

@@ -93,6 +93,76 @@ const char *drop_names(const struct rig *rig)
     return names;
 }
 
+unsigned notice_count(const struct rig *rig, enum notice_kind kind)
+{
+    unsigned count = 0;
+
+    for (size_t i = 0; i < rig->driver.noticed_count; i++)
+        count += rig->driver.noticed[i].notice.kind == kind;
+    return count;
+}
+
+const struct noticed *noticed_of(const struct rig *rig, enum notice_kind kind, unsigned index)
+{
+    for (size_t i = 0; i < rig->driver.noticed_count; i++)
+        if (rig->driver.noticed[i].notice.kind == kind && index-- == 0)
+            return &rig->driver.noticed[i];
+    printf("\nonly %u of %s\n", notice_count(rig, kind), notice_info(kind)->name);
+    unit_abandon("the notice was given", __FILE__, __LINE__);
+}
+
+#define DIGEST(...) \
+    digest_bytes(0, (const uint64_t[]){__VA_ARGS__}, sizeof((const uint64_t[]){__VA_ARGS__}))
+
+uint64_t digest_drop(const struct dropped_frame *drop, uint64_t start_ps)
+{
+    const struct drop_record *record = &drop->record;
+    const struct refusal *refusal = &record->refusal;
+
+    return DIGEST(drop->serial, record->time_ps - start_ps, record->reason, record->skipped,
+                  record->wjh_id, record->in_port, record->out_port, record->priority,
+                  record->acl_rule, refusal->quota, refusal->used, refusal->limit, refusal->port,
+                  refusal->number, refusal->pool, refusal->counts_descriptors);
+}
+
+uint64_t digest_notice(const struct noticed *noticed, uint64_t start_ps)
+{
+    const struct notice *notice = &noticed->notice;
+
+    return DIGEST(noticed->serial, notice->time_ps - start_ps, notice->kind, notice->skipped,
+                  notice->port, notice->in_port, notice->queue, notice->occupancy_bytes,
+                  notice->duration_ps, notice->threshold);
+}
+
+static uint64_t digest_flow(const struct flow_record *flow)
+{
+    return digest_bytes(DIGEST(flow->sent_packets, flow->sent_bytes, flow->dropped_packets,
+                               flow->marked_packets, flow->reordered_packets,
+                               flow->late_psn_packets, flow->latency_sum_ns, flow->latency_max_ps,
+                               flow->last_reason, flow->path_ports[0], flow->path_packets[0]),
+                        &flow->key, sizeof(flow->key));
+}
+
+uint64_t digest_telemetry(const struct snapshot *snapshot)
+{
+    uint64_t digest = snapshot->unrecorded_flow_packets;
+
+    digest = digest_bytes(digest, snapshot->notices, sizeof(snapshot->notices));
+    digest = digest_bytes(digest, snapshot->unrecorded_drops, sizeof(snapshot->unrecorded_drops));
+    digest = digest_bytes(digest, snapshot->acl_rules,
+                          snapshot->params->acl_rule_count * sizeof(*snapshot->acl_rules));
+    for (uint32_t i = 0; i < snapshot->histogram_count; i++) {
+        const struct queue_histograms *both = &snapshot->histograms[i].histograms;
+
+        digest = digest_bytes(digest, both->latency_ps.buckets, sizeof(both->latency_ps.buckets));
+        digest = hash_mix(digest, DIGEST((uint64_t)both->latency_ps.sum, both->occupancy_bytes.max,
+                                         (uint64_t)both->occupancy_bytes.sum));
+    }
+    for (uint32_t i = 0; i < snapshot->flow_count; i++)
+        digest += digest_flow(&snapshot->flows[i]);
+    return digest;
+}
+
 static void print_start(const char *label, const uint8_t *bytes, uint32_t count)
 {
     printf("\n%s ", label);

@@ -27,6 +27,16 @@ unsigned dropped_count(const struct rig *rig, enum drop_reason reason);
 /* The names of the reasons for which frames were dropped, in order, or "". */
 const char *drop_names(const struct rig *rig);
 
+unsigned notice_count(const struct rig *rig, enum notice_kind kind);
+
+/* Ends the test if there were not that many of the kind. */
+const struct noticed *noticed_of(const struct rig *rig, enum notice_kind kind, unsigned index);
+
+/* Of all that an observer is told, but for pointers, with times from `start_ps`. */
+uint64_t digest_drop(const struct dropped_frame *drop, uint64_t start_ps);
+uint64_t digest_notice(const struct noticed *noticed, uint64_t start_ps);
+uint64_t digest_telemetry(const struct snapshot *snapshot);
+
 bool check_bytes(const struct sent_frame *sent, struct frame expected, const char *file,
                  unsigned line);
 

@@ -56,6 +56,7 @@ struct rig *rig_start_with(struct switch_params *params, struct rig_options opti
         drivers[i] = driver_callbacks(&rig->driver, options.cut_through);
         drivers[i].sound_links = options.sound_links;
         drivers[i].credit_by_call = options.credit_by_call;
+        drivers[i].samples_drops = options.samples_drops;
     }
     if (workers.count) {
         workers_assign(&workers, rig->params, owners);
@@ -320,6 +321,31 @@ void rig_set_link(struct rig *rig, uint16_t port, bool up)
         rig->wire_held_ps[port] = 0;
 }
 
+void rig_set_pause_storm(struct rig *rig, uint16_t port, uint8_t priorities)
+{
+    if (rig->pipeline)
+        pipeline_set_pause_storm(rig->pipeline, port, priorities);
+    else
+        crew_set_pause_storm(rig->workers.crew, port, priorities);
+    workers_wake_all(&rig->workers);
+}
+
+void rig_set_error_rate(struct rig *rig, uint16_t port, uint64_t rate)
+{
+    if (rig->pipeline)
+        pipeline_set_error_rate(rig->pipeline, port, rate);
+    else
+        crew_set_error_rate(rig->workers.crew, port, rate);
+}
+
+void rig_clear_telemetry(struct rig *rig)
+{
+    if (rig->pipeline)
+        pipeline_clear_telemetry(rig->pipeline);
+    else
+        crew_clear_telemetry(rig->workers.crew);
+}
+
 /* A multicast packet is stored once, however many queues it waits in, until its last bit is out. */
 static bool holds_multicast(const struct snapshot *snapshot)
 {
@@ -352,7 +378,8 @@ static void check_books(const struct rig *rig)
 
 const struct snapshot *rig_look(struct rig *rig)
 {
-    unsigned parts = SNAPSHOT_FDB | SNAPSHOT_NEIGHBORS | SNAPSHOT_ECMP;
+    unsigned parts = SNAPSHOT_FDB | SNAPSHOT_NEIGHBORS | SNAPSHOT_ECMP | SNAPSHOT_HISTOGRAMS |
+                     SNAPSHOT_FLOWS | SNAPSHOT_ACLS;
 
     drop_snapshot(rig);
     rig->snapshot = rig->pipeline ? pipeline_snapshot(rig->pipeline, parts)

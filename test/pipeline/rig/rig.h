@@ -33,6 +33,7 @@ struct rig_options {
     bool cut_through;
     bool sound_links;
     bool credit_by_call;
+    bool samples_drops;
     struct workers workers;
 };
 
@@ -72,6 +73,9 @@ void rig_offer(struct rig *rig, uint16_t port, struct frame frame);
 void rig_block(struct rig *rig, uint16_t port, uint16_t from);
 void rig_unblock(struct rig *rig, uint16_t port);
 void rig_set_link(struct rig *rig, uint16_t port, bool up);
+void rig_set_pause_storm(struct rig *rig, uint16_t port, uint8_t priorities);
+void rig_set_error_rate(struct rig *rig, uint16_t port, uint64_t rate);
+void rig_clear_telemetry(struct rig *rig);
 
 /* Every part of a snapshot, good until the next call. */
 const struct snapshot *rig_look(struct rig *rig);

@@ -47,6 +47,7 @@ static struct global_params default_global(void)
         .mark_mask = 0x40,
         .flowlet_gap_ps = 100 * PS_PER_US,
         .flowlet_entries = 4096,
+        .telemetry = EVERY_RECORD,
     };
 
     for (uint8_t dscp = 0; dscp < DSCP_COUNT; dscp++)
@@ -223,4 +224,35 @@ void params_add_route_to_host(struct switch_params *params, const char *prefix, 
 {
     params_add_route(params, prefix, BALANCE_HASH, ELIGIBLE_MARKED);
     params_add_path_to_host(params, host, 1);
+}
+
+uint16_t params_add_acl(struct switch_params *params, const char *name)
+{
+    APPEND(params, acls, acl_count, .first_match = params->acl_match_count,
+           .first_rule = params->acl_rule_count);
+    (void)snprintf(params->acls[params->acl_count - 1].name, ACL_NAME_BYTES, "%s", name);
+    return (uint16_t)params->acl_count;
+}
+
+struct acl_match_params *params_add_match(struct switch_params *params)
+{
+    APPEND(params, acl_matches, acl_match_count, .last_ports = {UINT16_MAX, UINT16_MAX},
+           .rule = params->acl_rule_count - 1);
+    params->acls[params->acl_count - 1].match_count++;
+    return &params->acl_matches[params->acl_match_count - 1];
+}
+
+struct acl_match_params *params_add_rule(struct switch_params *params, struct acl_rule_params rule)
+{
+    APPEND(params, acl_rules, acl_rule_count, rule.number, rule.mirror_port, rule.drops,
+           rule.priority);
+    params->acls[params->acl_count - 1].rule_count++;
+    return params_add_match(params);
+}
+
+void match_dscp(struct acl_match_params *match, uint8_t dscp)
+{
+    match->value.flags = match->mask.flags = ACL_IP;
+    match->value.tos = (uint8_t)(dscp << 2);
+    match->mask.tos = 0xfc;
 }

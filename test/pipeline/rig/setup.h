@@ -19,6 +19,10 @@
 #define LIMIT_CELLS(cells) \
     ((struct quota_params){.kind = QUOTA_STATIC, .limit_bytes = CELL * (cells)})
 
+#define EVERY_RECORD                                               \
+    ((struct telemetry_params){.records_per_s = MAX_RECORDS_PER_S, \
+                               .record_burst = MAX_RECORD_BURST})
+
 /*
  * 100G ports, untagged in VLAN 1. DSCP d has priority and queue d / 8 and group 0. One pool a side
  * shares 32 MiB, no quota has a limit, and nothing is marked or paused.
@@ -62,3 +66,18 @@ void params_add_path(struct switch_params *params, uint16_t interface, struct ip
 /* A path through the host on a routed port, in the family of the last route. */
 void params_add_path_to_host(struct switch_params *params, uint16_t host, uint8_t weight);
 void params_add_route_to_host(struct switch_params *params, const char *prefix, uint16_t host);
+
+#define PERMIT(n) ((struct acl_rule_params){(n), NO_PORT, false, ACL_KEEP_PRIORITY})
+#define DENY(n) ((struct acl_rule_params){(n), NO_PORT, true, ACL_KEEP_PRIORITY})
+#define SET_CLASS(n, priority) ((struct acl_rule_params){(n), NO_PORT, false, (priority)})
+#define MIRROR(n, port) ((struct acl_rule_params){(n), (port), false, ACL_KEEP_PRIORITY})
+
+/* Adds an empty list, and returns what an acl_pair calls it. */
+uint16_t params_add_acl(struct switch_params *params, const char *name);
+
+/* Adds a rule to the last list, and returns its one match, which fits every frame so far. */
+struct acl_match_params *params_add_rule(struct switch_params *params, struct acl_rule_params rule);
+
+/* One more match for the last rule. */
+struct acl_match_params *params_add_match(struct switch_params *params);
+void match_dscp(struct acl_match_params *match, uint8_t dscp);
