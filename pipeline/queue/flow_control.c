@@ -265,5 +265,8 @@ void flow_control_review(struct pipeline *pipeline, struct port *port)
     port->pausing.refresh_due = port->pausing.told != 0;
     update_wanted(pipeline, port);
     watchdog_review(pipeline, port);
+    /* A new map can bring a pause to a queue that has heard none. */
+    watchdog_hear(port, queues_of(pipeline, port->paused.priorities) & ~port->watchdog.held,
+                  pipeline->now_ps);
     set_paused(pipeline, port, port->up ? port->paused.priorities & port->lossless : 0);
 }
