@@ -112,6 +112,13 @@ NOT_INLINE struct member *improve_on(struct ecmp *ecmp, unsigned queue, struct m
 
     for (unsigned index = 0; index < ecmp->member_count; index++) {
         struct member *member = &ecmp->members[index];
+
+        /* When all are full, one comparison each shows that none is better. */
+        if (dealt_grade <= ADAPTIVE_THRESHOLD_COUNT && member->queues &&
+            member->queues[queue].account.own.used[CELLS] >=
+                member->thresholds_cells[dealt_grade - 1])
+            continue;
+
         unsigned grade = grade_of(member, queue);
 
         if (grade >= dealt_grade || grade > best_grade)
