@@ -86,11 +86,16 @@ static struct account *account_of(struct port *port, unsigned number)
                                 : &port->groups[number - QUEUE_COUNT].account;
 }
 
+/* In place of `outside`, for a queue that the watchdog keeps empty. */
+#define DISCARDING ((amount_t){-1, -1})
+
 HOT_INLINE struct holding holding_of(struct port *port, unsigned number)
 {
     if (port->link)
         return (struct holding){link_lane_depth(port->link, number),
                                 link_lane_condition(port->link, number)};
+    if (RARELY(number < QUEUE_COUNT && port->queues[number].discards))
+        return (struct holding){.outside = DISCARDING};
     return (struct holding){account_of(port, number)->own.used, account_of(port, number)->outside};
 }
 
@@ -141,12 +146,18 @@ static void read_holding(struct pipeline *pipeline, const struct note *note)
     amount_t *mailed = &pipeline->post->ports[note->port].mailed[note->number];
 
     *mailed -= note->arrived;
-    if (port->link)
+    if (port->link) {
         link_set_lane(port->link, note->number, note->holding.used + *mailed,
                       note->holding.outside);
-    else
-        account_set(account_of(port, note->number), note->holding.used + *mailed,
-                    note->holding.outside);
+        return;
+    }
+
+    bool discards = note->holding.outside[CELLS] < 0;
+
+    if (note->number < QUEUE_COUNT)
+        port->queues[note->number].discards = discards;
+    account_set(account_of(port, note->number), note->holding.used + *mailed,
+                discards ? (amount_t){0, 0} : note->holding.outside);
 }
 
 static void read_release(struct pipeline *pipeline, const struct note *note)
