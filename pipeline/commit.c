@@ -225,6 +225,16 @@ static bool same_pools(const struct global_params *a, const struct global_params
     return a->cell_bytes == b->cell_bytes;
 }
 
+/* A bucket keeps its debt as a time, which at a higher rate would be for more than it holds. */
+static void cap_icmp_debt(const struct pipeline *pipeline, uint64_t *full_ps)
+{
+    const struct global_params *global = pipeline->global;
+
+    if (global->icmp_per_s)
+        *full_ps = time_earlier(*full_ps, pipeline->now_ps +
+                                              global->icmp_burst * (PS_PER_S / global->icmp_per_s));
+}
+
 static void adopt_plan(struct pipeline *pipeline, const struct plan *plan)
 {
     const struct global_params *global = &plan->params->global;
@@ -255,6 +265,8 @@ static void adopt_plan(struct pipeline *pipeline, const struct plan *plan)
         if (port->backlogged || flow_control_has_timer(port))
             pipeline_wake_port(pipeline, port, pipeline->now_ps);
     }
+    for (unsigned bucket = 0; bucket < ICMP_BUCKET_COUNT; bucket++)
+        cap_icmp_debt(pipeline, &pipeline->icmp.full_ps[bucket]);
     neighbors_adopt_plan(pipeline);
     load_measure(pipeline, pipeline->measures_load);
     telemetry_review(pipeline);
