@@ -200,9 +200,30 @@ HOT_INLINE enum verdict judge(const struct account *account, amount_t need,
     return VERDICT_ALLOWED;
 }
 
-enum verdict account_judge_contended(const struct account *account, amount_t need)
+NOT_INLINE enum verdict judge_nested(const struct account *account, amount_t need)
 {
     return judge(account, need, NULL);
+}
+
+HOT_INLINE bool allows_plainly(const struct account *account, enum resource resource, int64_t need)
+{
+    int64_t free = account->pool->size[resource] - account->pool->used[resource];
+
+    return need <= free && quota_allows(&account->own, resource,
+                                        account->own.used[resource] - account->outside[resource],
+                                        need, free * (1 << ALPHA_SCALE_BITS));
+}
+
+/* With no reserve and no limit on the port, only the pool and the account's own quota have a say.
+ */
+enum verdict account_judge_contended(const struct account *account, amount_t need)
+{
+    if (account->has_reserve || account->port->kind != QUOTA_UNLIMITED)
+        return judge_nested(account, need);
+    return allows_plainly(account, CELLS, need[CELLS]) &&
+                   allows_plainly(account, DESCRIPTORS, need[DESCRIPTORS])
+               ? VERDICT_ALLOWED
+               : VERDICT_REFUSED;
 }
 
 struct objection account_object(const struct account *account, amount_t need)
