@@ -16,6 +16,7 @@ unit_tests += [
       'buffer/test_admission.c',
       'buffer/test_layout.c',
       'buffer/test_pause_sent.c',
+      'buffer/test_steps.c',
       'crew/test_crew.c',
       'drop/test_reasons.c',
       'ethernet/random_rules.c',

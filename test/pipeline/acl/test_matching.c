@@ -211,3 +211,25 @@ TEST(each_frame_of_a_burst_meets_the_list_of_its_own_port)
     CHECK_EQUAL(passed, 21);
     rig_finish(rig);
 }
+
+TEST(an_ack_a_cnp_and_a_send_of_one_size_are_told_apart_by_their_opcodes)
+{
+    const uint8_t opcodes[] = {0x11, 0x81, 0x04};
+    struct switch_params *params = guarded_bridge();
+
+    for (unsigned i = 0; i < 3; i++) {
+        struct acl_match_params *match = params_add_rule(params, DENY(1 + i));
+
+        match->value.flags = match->mask.flags = ACL_ROCE;
+        match->value.opcode = opcodes[i];
+        match->mask.opcode = 0xff;
+    }
+
+    struct rig *rig = rig_start(params);
+
+    for (unsigned i = 0; i < 12; i++)
+        CHECK_EQUAL(rule_of(rig, FRAME(.opcode = opcodes[i / 4], .ipv6 = i & 1,
+                                       .tags = {i & 2 ? C_TAG(20) : 0}, .length = 98)),
+                    1 + i / 4);
+    rig_finish(rig);
+}

@@ -100,6 +100,23 @@ TEST(a_higher_rate_applies_at_once_however_long_the_old_one_would_have_taken)
     rig_finish(rig);
 }
 
+TEST(so_does_a_higher_rate_of_icmp)
+{
+    struct switch_params *params = params_router(1);
+    struct frame ping = frame_echo_request((struct frame_spec){.destination = "10.0.0.1"});
+
+    params->global.icmp_per_s = 1;
+
+    struct rig *rig = rig_start(params);
+
+    rig_receive_train(rig, 0, ping, params->global.icmp_burst + 1);
+    CHECK_TEXT(drop_names(rig), "icmp_rate_limited");
+    rig_commit(rig, params_router(1));
+    rig_wait(rig, PS_PER_MS);
+    CHECK_EQUAL(port_taken(rig, 0, ping), 0);
+    rig_finish(rig);
+}
+
 TEST(each_worker_has_a_burst_and_their_counts_add_up)
 {
     struct rig *rig = start(1, 4, 2);

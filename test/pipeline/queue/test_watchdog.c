@@ -279,7 +279,7 @@ TEST(a_storm_on_eight_priorities_of_many_ports_is_found_once_and_ends_once)
 
 TEST(adaptive_routing_goes_round_a_queue_that_discards_and_returns_to_it)
 {
-    for (unsigned workers = 0; workers <= 1; workers++) {
+    for (unsigned workers = 0; workers <= 2; workers += 2) {
         struct switch_params *params = watched(WATCHDOG_DROP);
         struct frame far = FRAME(.destination = "10.9.0.1", .dscp = LOSSLESS_DSCP);
 
@@ -341,6 +341,28 @@ TEST(turning_the_watchdog_off_ends_a_storm_and_turning_it_on_finds_an_old_one)
     rig_wait(rig, 0);
     CHECK_EQUAL(noticed_of(rig, NOTICE_STORM_DETECTED, 1)->notice.time_ps, rig->now_ps);
     rig_require_empty(rig);
+    rig_finish(rig);
+}
+
+TEST(a_pause_that_a_commit_moves_to_another_queue_counts_as_heard_there)
+{
+    struct switch_params *params = watched(WATCHDOG_FORWARD);
+
+    params->ports[OUT].watchdog.detect_ps = PS_PER_US;
+
+    struct rig *rig = rig_start(params);
+
+    rig_wait(rig, PS_PER_S);
+    storm_for(rig, PAUSE_GAP_PS);
+    params = params_copy(rig->params);
+    params->global.priorities[LOSSLESS].queue = 5;
+    rig_commit(rig, params);
+
+    uint64_t moved_ps = rig->now_ps;
+
+    rig_receive(rig, IN, DATA);
+    rig_wait(rig, PS_PER_S);
+    CHECK_EQUAL(noticed_of(rig, NOTICE_STORM_ENDED, 0)->notice.time_ps, moved_ps + RESTORE_PS);
     rig_finish(rig);
 }
 

@@ -164,6 +164,33 @@ TEST(reordering_is_what_an_observer_of_all_ports_would_count)
     for_each_seed(15, counts_reordering);
 }
 
+TEST(an_elephant_is_spread_over_the_links_that_live_and_its_reordering_is_reported)
+{
+    struct switch_params *params = sprayer(4);
+    unsigned surely = 0, perhaps = 0;
+
+    params->ecmps[0].balance = BALANCE_ADAPTIVE;
+    params->ports[0].speed_bps = 400 * GBPS;
+
+    struct rig *rig = rig_start(params);
+
+    for (unsigned i = 0; i < 800; i++) {
+        rig_receive_train(rig, 0, FRAME(.destination = FAR, .psn = i, .length = i % 3 ? 4200 : 100),
+                          1);
+        if (i != 399)
+            continue;
+        rig_drain(rig);
+        for (uint16_t port = 1; port <= 4; port++)
+            CHECK_NEAR(sent_count(rig, port), 100, 12);
+        rig_set_link(rig, 4, false);
+    }
+    rig_drain(rig);
+    count_overtaken(rig, &surely, &perhaps);
+    CHECK(rig->driver.sent_count == 800 && last_sent_on(rig, 4)->serial <= 400 && surely > 0);
+    CHECK_NEAR(only_flow(rig).reordered_packets, surely + perhaps / 2.0, perhaps / 2.0);
+    rig_finish(rig);
+}
+
 static uint64_t late_psns(uint8_t opcode, const uint32_t *psns, unsigned count)
 {
     struct rig *rig = rig_start(with_flows(params_router(2), 10));
