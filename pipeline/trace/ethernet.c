@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "pipeline/acl/classifier.h"
 #include "pipeline/ethernet/classify.h"
 #include "pipeline/ethernet/hop.h"
 #include "pipeline/trace/steps.h"
@@ -47,13 +48,56 @@ static void say_headers(struct trace *trace, const struct frame *frame)
                   load_be32(l4 + UDP_HEADER_BYTES + 8) & PSN_MASK);
 }
 
+void say_rule(struct trace *trace, const struct switch_params *params,
+              const struct acl_params *list, uint32_t index)
+{
+    const struct acl_rule_params *rule = &params->acl_rules[index];
+
+    if (rule->number == UINT32_MAX)
+        trace_say(trace, "acl", "The default of %s", list->name);
+    else
+        trace_say(trace, "acl", "Rule %u of %s", rule->number, list->name);
+    trace_add(trace, rule->drops ? " drops it" : " permits it");
+    if (rule->mirror_port != NO_PORT)
+        trace_add(trace, ", mirrors it to %s", params->ports[rule->mirror_port].name);
+    if (rule->priority != ACL_KEEP_PRIORITY)
+        trace_add(trace, ", and gives it priority %u", rule->priority);
+}
+
+static void add_class(struct trace *trace, const struct pipeline *pipeline,
+                      const struct packet *packet)
+{
+    const struct priority_params *class = &pipeline->global->priorities[packet->priority];
+
+    trace_add(trace, ": group %u, queue %u, %s", class->group, class->queue,
+              pipeline->ports[packet->in_port].lossless >> packet->priority & 1 ? "lossless"
+                                                                                : "lossy");
+}
+
+/* `list` is as in an acl_pair. Returns whether the packet goes on, with the priority that it gets.
+ */
+static bool say_list(struct trace *trace, const struct pipeline *pipeline, struct packet *packet,
+                     uint16_t list, struct forecast *forecast)
+{
+    const struct switch_params *params = pipeline->plan->params;
+    uint32_t index = list ? acl_find_rule(pipeline->plan, list, packet) : ACL_NO_RULE;
+
+    if (index == ACL_NO_RULE)
+        return true;
+    forecast->rules[forecast->rule_count++] = index;
+    say_rule(trace, params, &params->acls[list - 1], index);
+    if (params->acl_rules[index].priority != ACL_KEEP_PRIORITY) {
+        packet->priority = params->acl_rules[index].priority;
+        add_class(trace, pipeline, packet);
+    }
+    return !params->acl_rules[index].drops;
+}
+
 static void say_class(struct trace *trace, const struct pipeline *pipeline,
                       const struct frame *frame)
 {
     const struct port *port = &pipeline->ports[frame->packet->in_port];
     const struct headers *headers = &frame->headers;
-    unsigned priority = frame->packet->priority;
-    const struct priority_params *class = &pipeline->global->priorities[priority];
     enum priority_source source = priority_source(&pipeline->plan->ports[port->index], headers);
 
     if (source == PRIORITY_BY_DSCP)
@@ -62,8 +106,8 @@ static void say_class(struct trace *trace, const struct pipeline *pipeline,
         trace_say(trace, "classify", "PCP %u gives", headers->outer_tci >> TAG_PCP_SHIFT);
     else
         trace_say(trace, "classify", "With no field that the port trusts, it gets");
-    trace_add(trace, " priority %u: group %u, queue %u, %s", priority, class->group, class->queue,
-              port->lossless >> priority & 1 ? "lossless" : "lossy");
+    trace_add(trace, " priority %u", frame->packet->priority);
+    add_class(trace, pipeline, frame->packet);
 }
 
 static void say_bridging(struct trace *trace, const struct pipeline *pipeline,
@@ -167,25 +211,34 @@ static void say_routing(struct trace *trace, const struct pipeline *pipeline,
     }
 }
 
-void say_ethernet_lookups(struct trace *trace, struct pipeline *pipeline, struct packet *packet)
+void say_ethernet_lookups(struct trace *trace, struct pipeline *pipeline, struct packet *packet,
+                          struct forecast *forecast)
 {
+    const struct plan *plan = pipeline->plan;
     struct frame frame;
 
-    classify_burst(pipeline->plan, &packet, 1, &frame);
+    classify_burst(plan, &packet, 1, &frame);
     say_headers(trace, &frame);
+    forecast->first_lookup = trace->step_count;
+    if (headers_broken_at_l2(&frame.headers))
+        return;
     if (frame.stage == STAGE_MAC_CONTROL) {
         trace_say(trace, "classify", "A MAC control frame, which is for the port itself");
         return;
     }
     say_class(trace, pipeline, &frame);
-    if (pipeline->program_stage || !pipeline->ports[packet->in_port].up)
+    if (!say_list(trace, pipeline, packet, plan->params->ports[packet->in_port].acls.ingress,
+                  forecast) ||
+        pipeline->program_stage)
         return;
     if (frame.stage == STAGE_BRIDGE)
         say_bridging(trace, pipeline, &frame);
-    else if (frame.stage == STAGE_ROUTE)
-        say_routing(trace, pipeline, &frame);
     else if (frame.stage == STAGE_EXCEPTION)
         trace_say(trace, "route", "It is for the router, but is not plain unicast IP");
+    else if (frame.stage == STAGE_ROUTE &&
+             say_list(trace, pipeline, packet, plan->interfaces[frame.interface].acls.ingress,
+                      forecast))
+        say_routing(trace, pipeline, &frame);
 }
 
 static void add_account(struct trace *trace, const struct pipeline *pipeline,

@@ -135,6 +135,8 @@ static void note_drop(struct follower *follower, const struct drop_record *recor
     const struct refusal *refusal = &record->refusal;
     struct trace_outcome outcome = end_wait(follower, record->out_port, record->time_ps);
 
+    if (record->out_port == NO_PORT)
+        follower->ingress_drop = record->reason;
     outcome.fate = TRACE_DROPPED;
     outcome.advice = info->advice;
     (void)snprintf(outcome.reason, sizeof(outcome.reason), "%s", drop_record_name(record));

@@ -8,6 +8,7 @@ struct follower {
     struct pipeline *pipeline;     /* NULL unless it is following */
     struct pipeline_driver driver; /* the real one */
     bool is_receiving;             /* so whatever is copied or dropped is the packet's doing */
+    enum drop_reason ingress_drop; /* if it was dropped before it had an egress port */
     uint64_t arrival_ps;
     struct head head; /* as it was received */
 

@@ -45,7 +45,7 @@ static void say_ports(struct trace *trace, const struct pipeline *pipeline, uint
 }
 
 void say_infiniband_lookups(struct trace *trace, const struct pipeline *pipeline,
-                            const struct packet *packet)
+                            const struct packet *packet, struct forecast *forecast)
 {
     const struct infiniband_tables *tables = &pipeline->plan->infiniband;
     const struct link *link = pipeline->ports[packet->in_port].link;
@@ -53,6 +53,7 @@ void say_infiniband_lookups(struct trace *trace, const struct pipeline *pipeline
 
     if (packet_length(packet) == CREDIT_PACKET_BYTES)
         trace_say(trace, "parse", "A flow-control packet, which is for the port itself");
+    forecast->first_lookup = trace->step_count;
     if (packet->mbuf.data_len < LRH_BYTES)
         return;
 
@@ -67,6 +68,7 @@ void say_infiniband_lookups(struct trace *trace, const struct pipeline *pipeline
         trace_say(trace, "credit", "It takes %u blocks of VL%u's buffer, which holds %u of %u",
                   blocks_for(packet_length(packet)), lrh_lane(lrh), credit->used_blocks,
                   credit->size_blocks);
+    forecast->first_lookup = trace->step_count;
     trace_say(trace, "table", "LID %u ", dlid);
     if (dlid && dlid == pipeline->global->infiniband.lid)
         trace_add(trace, "is the switch's own");

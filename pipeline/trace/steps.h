@@ -10,10 +10,22 @@ __attribute__((format(printf, 3, 4))) void trace_say(struct trace *trace, const 
 /* Adds to the last step. */
 __attribute__((format(printf, 2, 3))) void trace_add(struct trace *trace, const char *format, ...);
 
+/* What was said before the packet went in. */
+struct forecast {
+    unsigned first_lookup; /* the step from which on it holds only if the port accepts the packet */
+    unsigned rule_count;
+    uint32_t rules[2]; /* of the port's ingress list, and the router's */
+};
+
 /* Before the packet goes in: its headers, and the tables that it will meet. */
-void say_ethernet_lookups(struct trace *trace, struct pipeline *pipeline, struct packet *packet);
+void say_ethernet_lookups(struct trace *trace, struct pipeline *pipeline, struct packet *packet,
+                          struct forecast *forecast);
 void say_infiniband_lookups(struct trace *trace, const struct pipeline *pipeline,
-                            const struct packet *packet);
+                            const struct packet *packet, struct forecast *forecast);
+
+/* `index` is into acl_rules. */
+void say_rule(struct trace *trace, const struct switch_params *params,
+              const struct acl_params *list, uint32_t index);
 
 /* What an egress queue or lane holds, in cells or blocks. */
 static inline uint32_t depth_of(const struct port *port, unsigned number)

@@ -10,6 +10,8 @@ struct tracer {
     struct pipeline *pipeline; /* while it waits for its packet */
     uint64_t deadline_ps;
     struct program program; /* the real one, while it decides */
+    struct forecast forecast;
+    unsigned first_later; /* the first step that comes after the egress lists */
     struct follower follower;
     struct trace trace;
 };
@@ -84,33 +86,31 @@ static bool open_books(struct books *books, const struct pipeline *pipeline, con
     return true;
 }
 
-static void say_rule(struct trace *trace, const struct switch_params *params,
-                     const struct acl_params *list, const struct acl_rule_params *rule)
+static unsigned times_foretold(const struct forecast *forecast, uint32_t rule)
 {
-    if (rule->number == UINT32_MAX)
-        trace_say(trace, "acl", "The default of %s", list->name);
-    else
-        trace_say(trace, "acl", "Rule %u of %s", rule->number, list->name);
-    trace_add(trace, rule->drops ? " drops it" : " permits it");
-    if (rule->priority != ACL_KEEP_PRIORITY)
-        trace_add(trace, ", and gives it priority %u", rule->priority);
-    if (rule->mirror_port != NO_PORT)
-        trace_add(trace, ", and mirrors it to %s", params->ports[rule->mirror_port].name);
+    unsigned times = 0;
+
+    for (unsigned index = 0; index < forecast->rule_count; index++)
+        times += forecast->rules[index] == rule;
+    return times;
 }
 
-/* They are known only afterwards, but belong before the steps from `first_later` on. */
-static void say_rules(struct trace *trace, const struct pipeline *pipeline,
-                      const struct books *books, unsigned first_later)
+/* Those that are known only afterwards, but belong before the steps that the follower has added. */
+static void say_rules(struct tracer *tracer, const struct pipeline *pipeline,
+                      const struct books *books)
 {
     const struct switch_params *params = pipeline->plan->params;
+    struct trace *trace = &tracer->trace;
+    unsigned first_later = tracer->first_later;
 
     for (const struct acl_params *list = params->acls; list != params->acls + params->acl_count;
          list++) {
         for (uint32_t rule = list->first_rule; rule < list->first_rule + list->rule_count; rule++) {
-            if (pipeline->acl_counters[rule].packets == books->acl_rules[rule].packets ||
+            if (pipeline->acl_counters[rule].packets <=
+                    books->acl_rules[rule].packets + times_foretold(&tracer->forecast, rule) ||
                 trace->step_count == TRACE_STEPS)
                 continue;
-            say_rule(trace, params, list, &params->acl_rules[rule]);
+            say_rule(trace, params, list, rule);
 
             struct trace_step step = trace->steps[trace->step_count - 1];
 
@@ -146,6 +146,14 @@ static bool say_queues(struct tracer *tracer, const struct pipeline *pipeline,
     return is_elsewhere;
 }
 
+static bool has_other_workers(const struct pipeline *pipeline)
+{
+    for (uint32_t index = 0; index < pipeline->port_count; index++)
+        if (pipeline->ports[index].remote)
+            return true;
+    return false;
+}
+
 static void compare_books(struct tracer *tracer, const struct pipeline *pipeline,
                           const struct port *in, const struct books *books)
 {
@@ -158,6 +166,10 @@ static void compare_books(struct tracer *tracer, const struct pipeline *pipeline
     }
     if (pipeline->neighbors.held_packets > books->held_packets) {
         trace_say(trace, "next hop", "It waits for the neighbor's answer");
+        if (has_other_workers(pipeline)) {
+            trace_say(trace, "next hop", "Another worker may send it then, so the trace ends here");
+            follower_stop(follower);
+        }
         return;
     }
     /* With the packet gone, what joined a queue is the switch's answer to it. */
@@ -194,6 +206,7 @@ static void run_program(void *context, struct pipeline *pipeline, struct packet 
         decisions->rewrite.head_bytes != decisions->rewrite.cut_bytes)
         trace_add(trace, ", with %u bytes of headers in place of %u", decisions->rewrite.head_bytes,
                   decisions->rewrite.cut_bytes);
+    tracer->first_later = trace->step_count;
 }
 
 static void receive_watching_program(struct tracer *tracer, struct pipeline *pipeline,
@@ -211,6 +224,38 @@ static void receive_watching_program(struct tracer *tracer, struct pipeline *pip
         stage->program = tracer->program;
 }
 
+/* Whether a port drops for this reason as it receives, ahead of every list and table. */
+static bool is_found_on_arrival(enum drop_reason reason)
+{
+    switch (reason) {
+    case DROP_PORT_DOWN:
+    case DROP_FCS_ERROR:
+    case DROP_VCRC_ERROR:
+    case DROP_ICRC_ERROR:
+    case DROP_PACKET_LENGTH_ERROR:
+    case DROP_LINK_HEADER_ERROR:
+    case DROP_VL_UNKNOWN:
+    case DROP_CREDIT_OVERRUN:
+    case DROP_VL15_OVERFLOW:
+    case DROP_PORT_NOT_ACTIVE:
+    case DROP_INGRESS_PKEY_VIOLATION:
+        return true;
+    default:
+        return false;
+    }
+}
+
+static void take_back_lookups(struct tracer *tracer)
+{
+    struct trace *trace = &tracer->trace;
+    unsigned first = tracer->forecast.first_lookup;
+
+    memmove(&trace->steps[first], &trace->steps[tracer->first_later],
+            (trace->step_count - tracer->first_later) * sizeof(trace->steps[0]));
+    trace->step_count -= tracer->first_later - first;
+    tracer->first_later = first;
+}
+
 static void trace_packet(struct tracer *tracer, struct pipeline *pipeline, struct packet *packet)
 {
     struct trace *trace = &tracer->trace;
@@ -223,18 +268,20 @@ static void trace_packet(struct tracer *tracer, struct pipeline *pipeline, struc
     trace_say(trace, "receive", "%u bytes come in by %s, %" PRIu64 " ns into the run",
               packet_length(packet), in->params->name, pipeline_now_ns(pipeline));
     if (in->link)
-        say_infiniband_lookups(trace, pipeline, packet);
+        say_infiniband_lookups(trace, pipeline, packet, &tracer->forecast);
     else
-        say_ethernet_lookups(trace, pipeline, packet);
+        say_ethernet_lookups(trace, pipeline, packet, &tracer->forecast);
 
     bool has_books = open_books(&books, pipeline, in);
-    unsigned first_later = trace->step_count;
 
+    tracer->first_later = trace->step_count;
     follower_start(&tracer->follower, pipeline, packet, trace);
     receive_watching_program(tracer, pipeline, packet);
     tracer->follower.is_receiving = false;
+    if (is_found_on_arrival(tracer->follower.ingress_drop))
+        take_back_lookups(tracer);
     if (has_books) {
-        say_rules(trace, pipeline, &books, first_later);
+        say_rules(tracer, pipeline, &books);
         compare_books(tracer, pipeline, in, &books);
     } else {
         trace_say(trace, "trace", "There was no memory to follow it further");

@@ -3,6 +3,8 @@
 import json
 import random
 import shlex
+from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,7 @@ from frames import udp
 from replaying import CABLE_NS, prepare, psn_of, replay, router, stream
 from support import swctl, swctl_json
 from test_wjh import DOOMED, PASSING, Router
+from test_workers import cpus, two_workers  # noqa: F401 (cpus is a fixture)
 from testbed import eventually
 
 ROOT = Path(__file__).parents[2]
@@ -86,6 +89,47 @@ def test_a_described_packet(config, port, packet, expected, step):
     assert step in text_of(trace)
 
 
+ONLY_BY_ROUTER = ["port swp1 ingress_acl=none router_ingress_acl=tenant"]
+BOTH_WAYS = ["acl tenant 30 set_priority=none action=permit", "port swp2 egress_acl=tenant"]
+NOISY = ["port swp1 bit_error_rate=1e-2"]
+WALLED = ["port ib1 state=init"]
+
+
+@pytest.mark.parametrize(
+    ("config", "packet", "settings", "expected"),
+    [
+        ("acl", "udp src=10.9.9.9", [], "classify, acl, drop"),
+        ("acl", "udp src=10.9.9.9", ONLY_BY_ROUTER, "classify, acl, drop"),
+        ("acl", "udp", ONLY_BY_ROUTER, "classify, acl, route, next hop, admit, queue, edit, send"),
+        ("acl", "udp", BOTH_WAYS, "classify, acl, route, next hop, acl, admit, queue, edit, send"),
+        ("acl", "udp", NOISY, "drop"),
+        ("infiniband/incast", "infiniband dlid=5", WALLED, "credit, drop"),
+    ],
+)
+def test_steps_are_in_the_order_of_the_checks_and_end_at_the_drop(
+    config, packet, settings, expected
+):
+    port = "ib1" if "infiniband" in config else "swp1"
+    trace = described(f"conf/{config}.ini", port, packet, *(f"--set={each}" for each in settings))
+    stages = [stage for stage, _ in groupby(step["stage"] for step in trace["steps"])]
+    assert stages == ["receive", "parse", *expected.split(", ")]
+
+
+def test_a_priority_from_a_list_holds_for_the_later_steps():
+    text = text_of(described("conf/acl.ini", "swp1", "roce dscp=0"))
+    assert text.count("gives it priority 3: group 3, queue 3, lossless") == text.count("acl: ") == 1
+    assert "queue 3 of swp2 holds 0 bytes" in text
+
+
+def test_a_traced_replay_refuses_what_it_would_not_check_or_write(tmp_path):
+    words = prepare(tmp_path, router("8G", "8G"), {"swp1": stream(1, 2, 1)})[1:-2]
+    before = set(tmp_path.iterdir())
+    for flag in ("--expect=packets.sent == 9", "--junit=j.xml", "--report=r.html", "--golden=."):
+        done = swctl("trace", "swp1", "--replay", *words, flag, cwd=tmp_path, status=2)
+        assert "writes and checks nothing" in done.stderr
+    assert set(tmp_path.iterdir()) == before
+
+
 def test_every_copy_of_an_infiniband_multicast_is_followed(tmp_path):
     config = tmp_path / "ib.ini"
     config.write_text("[switch]\nmode=infiniband\n[port ib1-3]\n[lid 0xc001]\nvia=ib1-3\n")
@@ -106,6 +150,7 @@ def test_the_manuals_example_is_real():
         ("swq1 udp --config conf/router.ini", "no port 'swq1' (did you mean swp1?)"),
         ("swp1 infiniband --config conf/router.ini", "in the Ethernet mode"),
         ("swp1 --config conf/router.ini", "needs a described packet"),
+        ("swp1 --timeout 1s --replay conf/router.ini", "does not go with --replay"),
         ("swp1 udp --packet 3", "takes no --filter"),
     ],
 )
@@ -139,3 +184,19 @@ def test_a_real_packet_is_followed_on_the_running_switch(bed, path, expected):
     assert fates(trace) == [expected]
     assert "> 4242" in text_of(trace)
     assert "no such" in live.switch.swctl("trace", "swp2", "--timeout", "50ms", status=1).stderr
+
+
+@pytest.mark.two_workers
+def test_a_trace_says_so_if_another_worker_may_take_a_waiting_packet(bed, cpus):  # noqa: F811
+    live = Router(bed, two_workers(cpus))
+    tracing = live.spawn("trace", "swp1", "--json")
+    hosts = iter(range(3, 255))
+
+    def has_ended():
+        live.send(udp(replace(PASSING, target=f"10.0.2.{next(hosts)}"), 7, b""))
+        return tracing.poll() is not None
+
+    eventually(has_ended, "the packet has been traced")
+    trace = json.loads(tracing.stdout.read())
+    assert fates(trace) == [("queued", None)]
+    assert trace["steps"][-1]["text"].endswith("so the trace ends here")

@@ -267,6 +267,10 @@ static bool run_traced(struct command *command, tracer_maker *make, void *contex
 {
     if (command->arguments.wants_help)
         return REFUSE(error, "--help goes before --replay");
+    if (command->arguments.report_path || command->gate.word_count || command->gate.junit_path)
+        return REFUSE(error,
+                      "a trace writes and checks nothing, so it takes no --report, --expect, "
+                      "--golden or --junit");
     if (!prepare(command, error) || !interrupt_catch(error))
         return false;
     command->tracer = make(context, plan_params(command->plan), error);

@@ -48,7 +48,7 @@ static void print_help(void)
         "  --filter FILTER  Follow a packet that this pcap filter takes\n"
         "  --packet N       Follow the Nth of those to arrive; by default the first\n"
         "  --timeout TIME   Give up on the running switch after so long; by default 10s\n"
-        "  --replay ...     The rest is as for `swctl replay`, without --out\n"
+        "  --replay ...     The rest is as for `swctl replay`, without outputs or checks\n"
         "  --json           Print JSON\n" SOCKET_OPTION_HELP "  -h, --help       Show this help\n"
         "\n"
         "Examples:\n"
@@ -137,6 +137,8 @@ static bool check(struct trace_request *request, struct error *error)
         (request->filter || request->packet || request->timeout_ps || request->replay_arguments))
         return REFUSE(error,
                       "a described packet takes no --filter, --packet, --timeout or --replay");
+    if (request->timeout_ps && request->replay_arguments)
+        return REFUSE(error, "--timeout is for the running switch, and does not go with --replay");
     if (!request->words && request->config_path)
         return REFUSE(error, "--config needs a described packet; for a real one use --replay");
     if (request->setting_count && !request->config_path)
