@@ -96,11 +96,34 @@ static struct place place_of_group_fault(const struct compiler *compiler, uint16
     return last;
 }
 
+/* A pause is sent only once a frame is in the headroom, so with none every pause follows a loss. */
+static bool check_headroom_exists(struct compiler *compiler, uint16_t index)
+{
+    const struct global_params *global = &compiler->params->global;
+    const struct port_params *port = &compiler->params->ports[index];
+    unsigned lossless = port_lossless_priorities(global, port);
+
+    for (unsigned priority = 0; priority < PRIORITY_COUNT; priority++) {
+        unsigned group = global->priorities[priority].group;
+
+        if (lossless >> priority & 1 && port->groups[group].headroom_bytes == 0)
+            return REFUSE_AT(compiler,
+                             place_of_class_key(compiler, SECTION_GROUP, index, group, "headroom"),
+                             "priority %u of %s is lossless, but its priority group %u has no "
+                             "headroom; set headroom = auto, or turn its flow control off",
+                             priority, port->name, group);
+    }
+    return true;
+}
+
 bool compile_layout(struct compiler *compiler)
 {
     struct layout_fault fault;
     struct place place;
 
+    for (uint32_t port = 0; port < compiler->params->port_count; port++)
+        if (!check_headroom_exists(compiler, (uint16_t)port))
+            return false;
     if (buffer_layout_compute(compiler->params, &compiler->layout, &fault, compiler->error))
         return true;
     if (fault.kind == LAYOUT_FAULT_POOL)

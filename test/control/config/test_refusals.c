@@ -79,6 +79,15 @@ TEST(a_sum_that_cannot_work_points_at_the_line_to_change)
                    "t.ini:5: priority group 3 of swp2 would resume before it pauses");
 }
 
+TEST(a_lossless_priority_with_no_headroom_is_refused_with_its_port)
+{
+    CHECK_CONTAINS(
+        refusal(LOSSLESS "[priority-group swp2 3]\nheadroom = 0\n"),
+        "t.ini:5: priority 3 of swp2 is lossless, but its priority group 3 has no headroom");
+    CHECK_CONTAINS(refusal("[port a]\nflow_control = pause\n[priority-group 0]\nheadroom = 0\n"),
+                   "t.ini:4: priority 0 of a is lossless");
+}
+
 TEST(a_full_switch_is_accepted_if_its_headroom_fits_in_bytes)
 {
     static const char *const designs[] = {
