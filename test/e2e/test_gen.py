@@ -112,6 +112,7 @@ def test_headers_only_keeps_the_length(tmp_path):
         ("hex 0011z2", "column 9"),
         ("infiniband size=4097", "at most 4096"),
         ("udp --message 1MB", "--message needs roce"),
+        ("roce --message 1M", "--message '1M': M is ambiguous"),
         ("udp --count 0", "--count '0': expected 1 to"),
         ("udp --count 2 --duration 1s", "not both"),
     ],

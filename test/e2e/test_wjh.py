@@ -259,6 +259,7 @@ def test_a_replays_events_agree_with_its_capture_of_drops(tmp_path):
     rows = swctl_json("wjh", "aggregate", tmp_path / "out")["aggregates"]
     assert sum(row["count"] for row in rows) == report["packets"]["dropped"] > 0
 
+    swctl("wjh", tmp_path / "out", "--pcapng", tmp_path / "out/events.json", status=2)
     swctl("wjh", tmp_path / "out", "--pcapng", tmp_path / "d.pcapng")
     fields = ("frame.time_epoch", "frame.interface_name", "frame.len", "frame.comment")
     assert tshark(tmp_path / "d.pcapng", *fields) == tshark(tmp_path / "out/drops.pcapng", *fields)

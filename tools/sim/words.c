@@ -19,7 +19,12 @@ bool words_append(char **text, const char *word, struct error *error)
 bool option_read(const struct option_range *range, const char *text, uint64_t *value,
                  struct error *error)
 {
-    return (range->parse(text, value, error) && *value >= range->least && *value <= range->most) ||
+    if (!range->parse(text, value, error)) {
+        error_prepend(error, "--%s '%s': ", range->name, EXCERPT(text));
+        error_append(error, "; expected %s", range->allowed);
+        return false;
+    }
+    return (*value >= range->least && *value <= range->most) ||
            REFUSE(error, "--%s '%s': expected %s", range->name, EXCERPT(text), range->allowed);
 }
 

@@ -134,8 +134,17 @@ json_t *wjh_fetch(const struct switch_paths *paths, const char *what, const char
     return page;
 }
 
+static bool is_same_file(const char *path, const char *other)
+{
+    struct stat facts, others;
+
+    return stat(path, &facts) == 0 && stat(other, &others) == 0 && facts.st_dev == others.st_dev &&
+           facts.st_ino == others.st_ino;
+}
+
 static json_t *load_page(const struct wjh_query *query, struct error *error)
 {
+    const char *capture = query->invocation->options[OPTION_PCAPNG];
     json_error_t fault;
     char *path;
 
@@ -153,6 +162,11 @@ static json_t *load_page(const struct wjh_query *query, struct error *error)
         error_format(error, STATUS_BAD_INPUT, "%s:%d: %s", path, fault.line, fault.text);
     } else if (!json_is_array(json_object_get(page, query->rows))) {
         error_format(error, STATUS_BAD_INPUT, "%s is not a replay's events", path);
+        json_decref(page);
+        page = NULL;
+    } else if (capture && is_same_file(capture, path)) {
+        error_format(error, STATUS_BAD_INPUT, "--pcapng %s would replace the events that it reads",
+                     capture);
         json_decref(page);
         page = NULL;
     }
