@@ -94,3 +94,80 @@ TEST(a_lossy_queue_drops_from_the_smaller_of_its_two_limits_and_pauses_nobody)
         rig_finish(rig);
     }
 }
+
+/* Port `SENDERS` is stopped. Each of the others has two lossless groups, just short of a pause. */
+#define SENDERS 8
+#define LONGEST_PAUSE_AT_400G_PS (65535 * 64 * PS_PER_BYTE_AT_100G / 4)
+
+static void add_to_each_group(struct rig *rig, unsigned count)
+{
+    for (uint16_t port = 0; port < SENDERS; port++)
+        for (uint8_t group = LOSSLESS; group <= LOSSLESS + 1; group++)
+            rig_receive_train(rig, port,
+                              FRAME(.from = port, .to = SENDERS, .dscp = 8 * group, .length = CELL),
+                              count);
+    rig_wait(rig, SETTLE_PS);
+}
+
+static struct rig *start_with_many_groups(void)
+{
+    struct switch_params *params = params_lossless_router(SENDERS + 1, LIMIT_CELLS(SHARED_CELLS));
+
+    params_make_lossless(params, LOSSLESS + 1, LIMIT_CELLS(SHARED_CELLS));
+    for (uint16_t port = 0; port < SENDERS; port++) {
+        params->ports[port].speed_bps = 400 * GBPS;
+        for (unsigned group = LOSSLESS; group <= LOSSLESS + 1; group++) {
+            params->ports[port].groups[group].headroom_bytes = HEADROOM_CELLS * CELL;
+            params->ports[port].groups[group].xoff_threshold_bytes = XOFF_CELLS * CELL;
+        }
+    }
+
+    struct rig *rig = rig_start(params);
+
+    rig_block(rig, SENDERS, IN);
+    add_to_each_group(rig, SHARED_CELLS + XOFF_CELLS);
+    CHECK_NOTHING_HAPPENED(rig);
+    return rig;
+}
+
+TEST(many_paused_groups_lose_nothing_until_all_of_their_headroom_is_used)
+{
+    struct rig *rig = start_with_many_groups();
+
+    add_to_each_group(rig, HEADROOM_CELLS - XOFF_CELLS);
+    CHECK_EQUAL(sent_ports(rig), PORT_BIT(SENDERS) - 1);
+    CHECK_TEXT(drop_names(rig), "");
+    add_to_each_group(rig, 1);
+    CHECK_EQUAL(dropped_count(rig, DROP_HEADROOM_OVERFLOW), 2 * SENDERS);
+    for (uint16_t port = 0; port < SENDERS; port++)
+        CHECK_EQUAL(rig_look_at_port(rig, port)->counters.rx_dropped, 2);
+    rig_finish(rig);
+}
+
+static void check_held_until_now(const struct rig *rig, uint16_t port, unsigned priority)
+{
+    uint64_t last_ps = 0;
+
+    for (unsigned index = 0; index < sent_count(rig, port); index++) {
+        const struct sent_frame *sent = sent_on(rig, port, index);
+
+        if (sent_pause_quanta(sent, priority) == NO_PAUSE)
+            continue;
+        CHECK_EQUAL(sent_pause_quanta(sent, priority), 0xffff);
+        CHECK(!last_ps || sent->time_ps - last_ps < LONGEST_PAUSE_AT_400G_PS);
+        last_ps = sent->time_ps;
+    }
+    CHECK(rig->now_ps - last_ps < LONGEST_PAUSE_AT_400G_PS);
+}
+
+TEST(eight_ports_at_400g_are_held_without_a_gap)
+{
+    struct rig *rig = start_with_many_groups();
+
+    add_to_each_group(rig, 1);
+    rig_wait(rig, PS_PER_MS);
+    for (uint16_t port = 0; port < SENDERS; port++)
+        for (unsigned priority = LOSSLESS; priority <= LOSSLESS + 1; priority++)
+            check_held_until_now(rig, port, priority);
+    rig_finish(rig);
+}

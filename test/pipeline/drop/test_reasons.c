@@ -224,6 +224,7 @@ static void drop_in_the_buffer(void)
     REQUIRE(rig->driver.dropped_count == 1);
     CHECK_EQUAL(rig->driver.dropped[0].record.out_port, OUT);
     CHECK_EQUAL(rig->driver.dropped[0].record.priority, WRED_DSCP / 8);
+    CHECK_EQUAL(port_taken(rig, IN, FRAME(.to = OUT, .dscp = WRED_DSCP)), OUT);
     finish(rig, DROP_EARLY_DROP);
 }
 
@@ -256,6 +257,8 @@ static void drop_for_faults(void)
     rig_wait(rig, 2 * PS_PER_MS);
     pipeline_set_pause_storm(rig->pipeline, OUT, 0);
     rig_wait(rig, 2 * PS_PER_MS);
+    rig_offer(rig, IN, FRAME(.to = OUT, .dscp = LOSSLESS_DSCP));
+    CHECK_EQUAL(sent_count(rig, OUT), 1);
     finish(rig, DROP_PFC_WATCHDOG);
 }
 
@@ -335,6 +338,12 @@ static void drop_on_the_way_to_linux(void)
 
     for (unsigned i = 0; i < 10000 && !rig->driver.dropped_count; i++)
         rig_receive(rig, NARROW, FRAME(.from = NARROW, .destination = "10.0.0.1"));
+
+    uint64_t consumed = rig_look(rig)->totals.consumed;
+
+    rig_wait(rig, PS_PER_MS);
+    rig_receive(rig, NARROW, FRAME(.from = NARROW, .destination = "10.0.0.1"));
+    CHECK_EQUAL(rig_look(rig)->totals.consumed, consumed + 1);
     finish(rig, DROP_CPU_RATE_LIMITED);
 }
 
@@ -379,6 +388,71 @@ TEST(every_reason_fires_and_leaves_the_switch_working)
         if (!CHECK(fired[reason] || has_own_test))
             printf("no case fires %s\n", info->name);
     }
+}
+
+/* Does what the reason's advice says. */
+static void follow_advice(struct rig *rig, enum drop_reason reason)
+{
+    struct switch_params *params = params_copy(rig->params);
+
+    if (reason == DROP_PORT_DOWN || reason == DROP_L3_EGRESS_LINK_DOWN)
+        rig_set_link(rig, UNPLUGGED, true);
+    else if (reason == DROP_EXCEEDS_L2_MTU)
+        params->ports[NARROW].mtu_bytes = 9000;
+    else if (reason == DROP_VLAN_TAG_MISMATCH)
+        params->ports[TRUNK].untagged_vlan = 1;
+    else if (reason == DROP_INGRESS_VLAN_FILTER || reason == DROP_PORT_LIST_IS_EMPTY)
+        params_tag_vlan(params, ACCESS, 20);
+    else if (reason == DROP_PORT_LOOPBACK_FILTER)
+        params->static_macs[1].port = NARROW_ACCESS;
+    else if (reason == DROP_DMAC_FILTER)
+        params->global.mac = mac_of(HOST_MAC(OUT));
+    else if (reason == DROP_UNRESOLVED_NEIGH)
+        params_add_neighbor(params, interface_of_port(OUT), "10.0.1.77", HOST_MAC(77));
+    else if (reason == DROP_IPV4_LPM_MISS || reason == DROP_IPV6_LPM_MISS)
+        params_add_route_to_host(params, reason == DROP_IPV4_LPM_MISS ? "0.0.0.0/0" : "::/0", OUT);
+    else if (reason == DROP_ICMP_RATE_LIMITED)
+        params->global.icmp_per_s = params->global.icmp_burst = 10;
+    else if (reason == DROP_HEADROOM_OVERFLOW)
+        params->ports[IN].groups[LOSSLESS].headroom_bytes = BYTES_AUTO;
+    rig_commit(rig, params);
+}
+
+static void passes_after_advice(enum drop_reason reason, uint16_t from, uint16_t to,
+                                struct frame frame)
+{
+    struct rig *rig = start();
+
+    rig_offer(rig, from, frame);
+    rig_drain(rig);
+    CHECK_TEXT(drop_names(rig), drop_reason_info(reason)->name);
+    follow_advice(rig, reason);
+    CHECK_EQUAL(port_taken(rig, from, frame), to);
+    rig_finish(rig);
+}
+
+TEST(the_frame_that_was_dropped_passes_once_the_advice_is_followed)
+{
+    struct frame in_vlan_20 = FRAME(.dmac = BROADCAST_MAC, .tags = {C_TAG(20)});
+
+    passes_after_advice(DROP_PORT_DOWN, UNPLUGGED, OUT, FRAME(.from = UNPLUGGED, .to = OUT));
+    passes_after_advice(DROP_EXCEEDS_L2_MTU, NARROW, OUT,
+                        FRAME(.from = NARROW, .to = OUT, .length = 1515));
+    passes_after_advice(DROP_VLAN_TAG_MISMATCH, TRUNK, ACCESS,
+                        FRAME(.to = ACCESS, .bridged = true));
+    passes_after_advice(DROP_INGRESS_VLAN_FILTER, ACCESS, TRUNK, in_vlan_20);
+    passes_after_advice(DROP_PORT_LIST_IS_EMPTY, TRUNK, ACCESS, in_vlan_20);
+    passes_after_advice(DROP_PORT_LOOPBACK_FILTER, ACCESS, NARROW_ACCESS,
+                        FRAME(.to = ACCESS, .bridged = true));
+    passes_after_advice(DROP_DMAC_FILTER, IN, OUT, FRAME(.to = OUT, .bridged = true));
+    passes_after_advice(DROP_UNRESOLVED_NEIGH, IN, OUT, FRAME(.destination = "10.0.1.77"));
+    passes_after_advice(DROP_IPV4_LPM_MISS, IN, OUT, FRAME(.destination = "10.77.0.1"));
+    passes_after_advice(DROP_IPV6_LPM_MISS, IN, OUT, FRAME(.destination = "fd77::1"));
+    passes_after_advice(DROP_L3_EGRESS_LINK_DOWN, IN, UNPLUGGED, FRAME(.destination = "10.44.0.1"));
+    passes_after_advice(DROP_ICMP_RATE_LIMITED, IN, IN,
+                        frame_echo_request((struct frame_spec){.destination = "10.0.0.1"}));
+    passes_after_advice(DROP_HEADROOM_OVERFLOW, IN, OUT,
+                        FRAME(.to = OUT, .dscp = LOSSLESS_DSCP, .length = 10 * CELL + 1));
 }
 
 TEST(addresses_beside_the_forbidden_ones_are_routed)

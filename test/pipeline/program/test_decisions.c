@@ -87,6 +87,8 @@ TEST(every_trap_has_a_name_of_its_own_and_shows_the_frame_as_received)
 
         CHECK_TEXT(logged->reason, drop_reason_info(cases[i].reason)->name);
         CHECK(logged_is(logged, PLAIN) && logged->priority == 2);
+        bench->wanted = (struct program_decision){.port = 1, KEEP};
+        CHECK_EQUAL(bench_offer(bench, 0, PLAIN)->fate, FATE_SENT);
     }
 
     const struct snapshot *snapshot = bench_look(bench);

@@ -120,24 +120,31 @@ TEST(the_most_unequal_weights_starve_nobody)
     rig_finish(rig);
 }
 
-TEST(queues_loaded_in_proportion_to_their_weights_end_together)
+static void check_all_end_together(struct rig *rig, uint16_t lossy_weight, uint16_t lossless_weight)
 {
-    const uint16_t weights[] = {14, 14, 14, 15, 15, 14, 14};
-    struct switch_params *params = params_router(2);
+    struct switch_params *params = params_copy(rig->params);
     size_t last[7] = {0};
 
     for (unsigned queue = 0; queue < 7; queue++)
-        params->ports[1].queues[queue].weight = weights[queue];
-
-    struct rig *rig = start_blocked(params);
-
+        params->ports[1].queues[queue].weight =
+            queue == 3 || queue == 4 ? lossless_weight : lossy_weight;
+    rig_commit(rig, params);
+    rig_block(rig, 1, 0);
     for (uint8_t queue = 0; queue < 7; queue++)
-        load(rig, queue, 1500, 10U * weights[queue]);
+        load(rig, queue, 1500, 10U * rig->params->ports[1].queues[queue].weight);
     release(rig, 2000000);
     for (size_t i = 0; i < rig->driver.sent_count; i++)
         last[sent_dscp(&rig->driver.sent[i]) / 8] = i;
     for (unsigned queue = 0; queue < 7; queue++)
         CHECK_NEAR(last[queue], 999, 80);
+}
+
+TEST(queues_loaded_in_proportion_to_their_weights_end_together_also_after_a_change)
+{
+    struct rig *rig = rig_start(params_router(2));
+
+    check_all_end_together(rig, 14, 15);
+    check_all_end_together(rig, 8, 30);
     rig_finish(rig);
 }
 
