@@ -2,6 +2,7 @@
 
 #include "dataplane/host_io.h"
 #include "dataplane/packet_pool.h"
+#include "dataplane/sflow_sampler.h"
 
 /* More than any device's ring holds, so that only one that is still being fed is cut short. */
 #define MOST_DRAINED_BURSTS 4096
@@ -266,6 +267,8 @@ bool live_port_transmit(struct live_port *port, struct packet **packets, unsigne
 
     if (RARELY(port->tap_count))
         copy_to_taps(port, PCAPNG_OUTBOUND, packets, count);
+    if (RARELY(port->sampler))
+        sflow_sample(port->sampler, packets, count);
     if (port->is_infiniband)
         wrap(port, packets, count);
     if (port->backlog_count == 0)

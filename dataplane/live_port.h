@@ -45,6 +45,7 @@ struct live_port {
     uint64_t host_polled_ps;
     struct holdback holdback;
     struct pause_watch pauses;
+    struct sflow_sampler *sampler; /* NULL unless sFlow samples packets */
 
     struct port_faults faults; /* as the pipeline has them */
     struct capture_tap taps[MAX_CAPTURES];

@@ -42,6 +42,7 @@ dataplane_sources = files(
   'pool_size.c',
   'port_fitness.c',
   'rest.c',
+  'sflow_sampler.c',
   'team.c',
   'worker.c',
 )
@@ -60,7 +61,7 @@ dataplane_core = declare_dependency(
 
 programs += {
   'name': 'sluice-dataplane',
-  'sources': files('capture_desk.c', 'injector.c', 'main.c', 'service.c', 'trace_desk.c', 'service_watch.c') +
+  'sources': files('capture_desk.c', 'injector.c', 'main.c', 'service.c', 'service_export.c', 'trace_desk.c', 'service_watch.c') +
              dataplane_p4_requests,
-  'dependencies': [dataplane_core, control_protocol, control_view],
+  'dependencies': [dataplane_core, control_metrics, control_protocol, control_view],
 }

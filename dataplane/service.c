@@ -7,6 +7,7 @@
 #include "control/view/build.h"
 #include "control/view/view.h"
 #include "dataplane/p4/requests.h"
+#include "dataplane/service_export.h"
 #include "dataplane/team.h"
 
 #define RECENT_DROPS 1024
@@ -209,6 +210,9 @@ struct request_table service_requests(struct service *service)
         {.name = "show", .handle = handle_show, .fields = {"what"}},
         {.name = "clear", .handle = handle_clear, .fields = {"what"}},
         {.name = "probe_pfc", .handle = handle_probe_pfc, .fields = {"port", "peer"}},
+        {.name = "metrics", .handle = handle_metrics},
+        {.name = "sflow", .handle = handle_sflow},
+        {.name = "top", .handle = handle_top},
         {.name = "p4_show", .handle = handle_p4_show},
         {.name = "p4_dump", .handle = handle_p4_dump, .fields = {"name"}},
         {.name = "p4_read", .handle = handle_p4_read, .fields = {"name", "cells"}},

@@ -9,6 +9,7 @@
 #include <rte_lcore.h>
 
 #include "dataplane/placement.h"
+#include "dataplane/sflow_sampler.h"
 #include "dataplane/worker.h"
 
 /* Only jobs write it once the workers run, so the main thread may read it between them. */
@@ -16,6 +17,7 @@ struct team {
     struct meeting meeting;
     struct crew *crew;
     const struct plan *plan;
+    struct sflow_samplers *samplers;
     unsigned port_count;
     uint8_t owners[MAX_LIVE_PORTS];
     struct live_port ports[MAX_LIVE_PORTS]; /* each its worker's */
@@ -75,6 +77,7 @@ static void free_team(struct team *team)
     for (unsigned index = 0; index < MAX_WORKERS; index++)
         event_ring_free(team->event_rings[index]);
     wjh_log_free(team->log);
+    sflow_samplers_free(team->samplers);
     meeting_destroy(&team->meeting);
     free(team);
 }
@@ -115,8 +118,10 @@ struct team *team_start(const struct eal_settings *eal, struct packet_pool *pool
     memset(team, 0, bytes);
     meeting_init(&team->meeting, eal->worker_count);
     team->log = wjh_log_create();
+    team->samplers = sflow_samplers_create(system_time_ns(CLOCK_REALTIME));
     while (team->worker_count < eal->worker_count) {
-        if (!team->log || !add_worker(team, eal->worker_cpus[team->worker_count], pool, clock)) {
+        if (!team->log || !team->samplers ||
+            !add_worker(team, eal->worker_cpus[team->worker_count], pool, clock)) {
             error_format(error, STATUS_SYSTEM, "cannot start a worker: %s", strerror(errno));
             free_team(team);
             return NULL;
@@ -295,12 +300,14 @@ static void change_ports(struct team *team, const struct commit *commit)
         worker->may_sleep = commit->live->idle != IDLE_POLL;
     }
     team->port_count = params->port_count;
+    sflow_samplers_configure(team->samplers, params, commit->live->sflow.sample_rate);
     for (unsigned index = 0; index < team->port_count; index++) {
         const struct device_params *device = &commit->live->devices[index];
         struct worker *worker = &team->workers[commit->owners[index]];
 
         team->owners[index] = commit->owners[index];
         team->ports[index] = ports[index];
+        team->ports[index].sampler = sflow_sampler_of(team->samplers, index);
         live_port_configure(&team->ports[index], index, device->rx_pacing);
         worker->own_ports |= 1U << index;
         worker->backlogged |= (uint64_t)(ports[index].backlog_count != 0) << index;
@@ -407,6 +414,11 @@ void team_collect_events(struct team *team)
 {
     event_rings_drain(team->event_rings, team->worker_count, team->log,
                       clock_now_ps(&team->workers->shared.clock), system_time_ns(CLOCK_REALTIME));
+}
+
+struct sflow_samplers *team_samplers(const struct team *team)
+{
+    return team->samplers;
 }
 
 struct wjh_log *team_log(const struct team *team)

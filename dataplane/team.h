@@ -46,6 +46,7 @@ void team_do(struct team *team, void (*job)(void *), void *argument);
 /* The rest are no jobs. This one must be called often, as it empties the workers' rings. */
 void team_collect_events(struct team *team);
 struct wjh_log *team_log(const struct team *team);
+struct sflow_samplers *team_samplers(const struct team *team);
 /* As of the last snapshot. */
 const struct timing_report *team_timing(const struct team *team);
 unsigned team_owner(const struct team *team, uint16_t port);

@@ -47,9 +47,8 @@ static bool run(struct daemon *daemon, struct error *error)
     struct running running;
     struct watch watch = {.running = &running, .interval_ms = WATCH_INTERVAL_MS};
 
-    if (!running_open(&running, daemon_switch(daemon), daemon_events(daemon), error))
-        return false;
-    if (first_config && !running_start(&running, first_config, error)) {
+    if (!running_open(&running, daemon_switch(daemon), daemon_events(daemon), error) ||
+        (first_config && !running_start(&running, first_config, error))) {
         running_close(&running);
         return false;
     }

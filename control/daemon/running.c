@@ -10,6 +10,7 @@
 #include "control/config/hash_index.h"
 #include "control/daemon/p4_files.h"
 #include "control/daemon/p4_sections.h"
+#include "control/export/exporters.h"
 #include "control/kernel/merge.h"
 #include "control/protocol/call.h"
 #include "control/protocol/daemon.h"
@@ -40,11 +41,13 @@ static struct p4_bundle_writer take_bundle(struct switch_params *params)
 static void recall_compiled(struct running *running)
 {
     struct error ignored;
+    struct live_params live = {0};
     struct switch_params *params =
-        config_compile_keeping(running->config, running_bundle(running), NULL, NULL, &ignored);
+        config_compile_keeping(running->config, running_bundle(running), &live, NULL, &ignored);
 
     if (!params)
         return;
+    exporters_resume(running->exporters, &live.http, &live.sflow);
     running->router = router_of(params);
     p4_bundle_clear(&running->bundle);
     running->bundle = take_bundle(params);
@@ -55,7 +58,9 @@ bool running_open(struct running *running, const struct switch_paths *paths,
                   struct event_base *events, struct error *error)
 {
     *running = (struct running){.paths = paths, .events = events};
-    if (!stored_program_settle(paths, error) || !file_remove(paths->next_config, error))
+    running->exporters = exporters_open(paths, events, error);
+    if (!running->exporters || !stored_program_settle(paths, error) ||
+        !file_remove(paths->next_config, error))
         return false;
     if (!stored_program_read(paths, &running->bundle, error))
         daemon_log("%s, so the P4 program is read from its own files", error->message);
@@ -84,6 +89,8 @@ static void stop_following(struct running *running)
 void running_close(struct running *running)
 {
     stop_following(running);
+    exporters_close(running->exporters);
+    running->exporters = NULL;
     config_free(running->config);
     running->config = NULL;
     p4_bundle_clear(&running->bundle);
@@ -103,6 +110,8 @@ struct change {
     bool follows_kernel;
     uint64_t digest; /* if it does */
     struct p4_bundle_writer bundle;
+    struct http_params http;
+    struct sflow_params sflow;
 };
 
 static void change_clear(struct change *change)
@@ -144,6 +153,8 @@ static bool compile(struct running *running, const struct config *config, struct
     struct switch_params *params = config_compile_keeping(config, kept, &live, warnings, error);
 
     change->follows_kernel = params && switch_params_follow_kernel(params);
+    change->http = live.http;
+    change->sflow = live.sflow;
     if (params)
         change->router = router_of(params);
 
@@ -312,13 +323,16 @@ static bool replace(struct running *running, struct config *config, struct p4_bu
     bool changed = compile(running, config, kept, warnings, &change, error) &&
                    (!keeps_mac || !moves_router(running, config, &change) ||
                     keep_mac(running, config, &change, error)) &&
+                   exporters_prepare(running->exporters, &change.http, &change.sflow, error) &&
                    commit(running, config, change, warnings, error);
 
     if (!changed) {
+        exporters_abandon(running->exporters);
         change_clear(&change);
         config_free(config);
         return false;
     }
+    exporters_commit(running->exporters);
     if (moves_router(running, config, &change))
         warn_of_move(&running->router, &change.router, warnings);
     if (running->config)

@@ -21,6 +21,7 @@ struct running {
     const struct switch_paths *paths;
     struct config *config; /* NULL until the first is applied */
     struct router router;  /* of `config` */
+    struct exporters *exporters;
 
     /* The P4 program and entries of `config`. No file in it is read again until it is named again.
      */
@@ -41,7 +42,7 @@ struct running {
     uint64_t left_out;    /* of Linux's entries, for want of room */
 };
 
-/* Picks up the stored configuration, if there is one. */
+/* Picks up the stored configuration, if there is one. Close it whatever the outcome. */
 bool running_open(struct running *running, const struct switch_paths *paths,
                   struct event_base *events, struct error *error);
 void running_close(struct running *running);

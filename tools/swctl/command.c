@@ -166,6 +166,19 @@ static const struct command commands[] = {
         .run = run_show,
     },
     {
+        "top",
+        "",
+        "Watch rates, queues, latency, pauses and drops",
+        "Figures are those of the last interval, 1s by default. COLUMN is name, rx, tx, drops,\n"
+        "marks, depth, latency or pause; the keys n r t d m e l p choose it too, and q quits.\n"
+        "With --count, or when the output is not a terminal, frames are printed as plain text.\n",
+        "  swctl top\n"
+        "  swctl top --sort drops --interval 500ms\n"
+        "  swctl top --count 60 > minute.txt\n",
+        .options = TAKES(INTERVAL) | TAKES(SORT) | TAKES(LIMIT) | TAKES(SOCKET),
+        .run = run_top,
+    },
+    {
         "wjh",
         "[VIEW] [DIR]",
         "Explain what just happened: drops, thresholds, links",

@@ -119,6 +119,7 @@ bool run_down(const struct invocation *invocation, struct error *error);
 /* Also runs for bare `swctl`, and then prints the overview if no switch is there. */
 bool run_status(const struct invocation *invocation, struct error *error);
 bool run_show(const struct invocation *invocation, struct error *error);
+bool run_top(const struct invocation *invocation, struct error *error);
 bool run_set(const struct invocation *invocation, struct error *error);
 bool run_unset(const struct invocation *invocation, struct error *error);
 bool run_apply(const struct invocation *invocation, struct error *error);
