@@ -1,0 +1,60 @@
+/*
+ * The nodes and links of a fabric. topology_build writes it. After that only the network does, and
+ * only the state of links.
+ */
+#pragma once
+
+#include "control/fabric/spec.h"
+
+#define NO_NODE UINT32_MAX
+
+/* Hosts come first, so that a host's number is its node's. A host's port is its plane. */
+struct node {
+    char name[NAME_BYTES]; /* as files give it, and so the same in every plane */
+    uint32_t first_end;    /* of its ports, which follow one another in `ends` */
+    uint16_t port_count;
+    uint8_t plane;    /* of a switch */
+    uint8_t level;    /* the fewest links from a host */
+    uint32_t address; /* IPv4, in the host's byte order: a host's in every plane, or a loopback */
+};
+
+/* One port, which also stands for the direction of its link that leaves it. */
+struct link_end {
+    uint32_t node;
+    uint32_t peer; /* the other end */
+    uint64_t cable_mm;
+    uint64_t built_speed_bps;
+
+    /* Alike at both ends. */
+    uint64_t speed_bps;
+    bool up;
+};
+
+struct topology {
+    uint32_t host_count;
+    uint32_t node_count;
+    uint32_t plane_count;
+    uint32_t end_count;
+    struct node *nodes;
+    struct link_end *ends;
+};
+
+/* Refuses one that is disconnected, or past a limit. */
+struct topology *topology_build(const struct fabric_spec *spec, struct error *error);
+void topology_free(struct topology *topology);
+
+/* Of a switch, the same on every port. */
+struct mac topology_mac(const struct topology *topology, uint32_t node, unsigned port);
+
+#define NODE_LABEL_BYTES (NAME_BYTES + 16)
+
+/* A name that no other node has: "leaf3", or where there are planes, "plane1-leaf3". */
+const char *topology_label(const struct topology *topology, uint32_t node,
+                           char label[NODE_LABEL_BYTES]);
+
+/*
+ * One end of each chosen link, that of `first` if there is one, in an array that the caller frees.
+ * Refuses a name that no node has, and a choice of nothing.
+ */
+uint32_t *topology_choose_links(const struct topology *topology, const struct link_choice *choice,
+                                uint64_t seed, uint32_t *count, struct error *error);
