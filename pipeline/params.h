@@ -48,6 +48,8 @@
 #define MAX_SLOWDOWN 1000000
 #define MAX_FLOWLET_ENTRIES (1 << 20)
 #define MAX_ICMP_PER_S 1000000
+#define REPORT_BURST 32
+#define MAX_REPORT_GAP_PS (PS_PER_S * MAX_SLOWDOWN / 100) /* once it is stretched */
 
 #define BYTES_AUTO UINT64_MAX
 #define NO_PORT UINT16_MAX
@@ -281,6 +283,20 @@ struct chip_params {
     uint32_t extra_headroom_bytes;
 };
 
+/* What the switch tells hosts and its neighbors of congestion. All zeros is nothing. */
+struct signal_params {
+    uint64_t report_threshold_bytes; /* or BYTES_AUTO, for the start of the queue's ECN ramp */
+    uint64_t report_gap_ps;          /* on average, for the probes of one port */
+    uint64_t notification_gap_ps;    /* for one port and destination */
+    uint64_t notification_hold_ps;
+    uint8_t notification_grade; /* from which a queue is worth telling of */
+    uint8_t dscp;               /* of reports and notifications */
+    uint8_t marks_after_adaptive;
+    uint8_t sends_reports;
+    uint8_t records_hops;
+    uint8_t notifies; /* and heeds its neighbors' notifications */
+};
+
 /*
  * In the InfiniBand mode, cell_bytes is BLOCK_BYTES. Beside that and what is its own, it reads the
  * name, MAC, seeds, latency, slowdown, mark and telemetry; the rest is zero, and Ethernet's arrays
@@ -325,6 +341,7 @@ struct global_params {
     uint8_t mark_mask;
     uint64_t flowlet_gap_ps;
     uint32_t flowlet_entries; /* of each group */
+    struct signal_params signals;
 
     struct telemetry_params telemetry;
     struct infiniband_params infiniband;

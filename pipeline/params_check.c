@@ -125,6 +125,17 @@ static bool check_either_mode(const struct global_params *global, struct error *
            AT_MOST(global->telemetry.record_burst, MAX_RECORD_BURST);
 }
 
+static bool check_signals(const struct signal_params *signals, struct error *error)
+{
+    return HOLDS(is_size_or_auto(signals->report_threshold_bytes)) &&
+           AT_MOST(signals->report_gap_ps, MAX_REPORT_GAP_PS) &&
+           AT_MOST(signals->notification_gap_ps, MAX_DURATION_PS) &&
+           AT_MOST(signals->notification_hold_ps, MAX_DURATION_PS) &&
+           RANGE(signals->notification_grade, signals->notifies ? 1 : 0,
+                 ADAPTIVE_THRESHOLD_COUNT) &&
+           AT_MOST(signals->dscp, DSCP_COUNT - 1);
+}
+
 static bool check_ethernet_global(const struct global_params *global, struct error *error)
 {
     bool sound = AT_MOST(global->buffer_bytes, MAX_BUFFER_BYTES) &&
@@ -138,7 +149,8 @@ static bool check_ethernet_global(const struct global_params *global, struct err
                  AT_MOST(global->icmp_per_s, MAX_ICMP_PER_S) &&
                  AT_MOST(global->icmp_burst, MAX_ICMP_PER_S) &&
                  AT_MOST(global->flowlet_gap_ps, MAX_DURATION_PS) &&
-                 RANGE(global->flowlet_entries, 1, MAX_FLOWLET_ENTRIES);
+                 RANGE(global->flowlet_entries, 1, MAX_FLOWLET_ENTRIES) &&
+                 check_signals(&global->signals, error);
 
     for (unsigned pool = 0; sound && pool < global->pool_count; pool++)
         sound = check_pool(&global->pools[pool], error);

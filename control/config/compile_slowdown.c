@@ -78,6 +78,9 @@ bool compile_slowdown(struct compiler *compiler)
     stretch(&global->latency_ps, slowdown);
     stretch(&global->infiniband.lifetime_ps, slowdown);
     stretch(&global->flowlet_gap_ps, slowdown);
+    stretch(&global->signals.report_gap_ps, slowdown);
+    stretch(&global->signals.notification_gap_ps, slowdown);
+    stretch(&global->signals.notification_hold_ps, slowdown);
     stretch(&global->telemetry.flow_idle_ps, slowdown);
     stretch(&global->mac_ageing_ps, slowdown);
     stretch(&global->neighbor_timeout_ps, slowdown);

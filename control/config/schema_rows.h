@@ -29,6 +29,7 @@
 #define NO_PROGRAMS "packets go straight to the forwarding tables, and no P4 program runs"
 #define NO_FECN "congestion is marked by ECN, set in [queue N]"
 
+#define NO_SIGNALS "congestion is signalled by FECN, set by fecn_threshold"
 #define NO_ACLS "there are no access lists; a port's pkeys keep hosts apart"
 
 /* clang-format off */

@@ -11,6 +11,9 @@ enum crc_fault {
 /* The CRC-16 of a VCRC, and of a flow-control packet. For a few bytes: it goes one at a time. */
 uint16_t crc16_of(const uint8_t *bytes, uint32_t length);
 
+/* RoCE's ICRC: the CRC-32 of eight bytes of ones, which stand for an LRH, and then of these. */
+uint32_t crc32_behind_ones(const uint8_t *bytes, uint16_t length);
+
 /*
  * These take a packet that is long enough for its headers and CRCs, with its LRH in its first
  * segment. One with absent bytes cannot be checked, and counts as right. So does a raw packet's

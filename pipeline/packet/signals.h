@@ -24,7 +24,8 @@ enum {
     HOP_SENT_AT = 4,   /* 4 bytes: all that the port has put on its wire, with preambles and gaps */
     HOP_QUEUE_AT = 8,  /* 2 bytes: what waits in the queue, in units of HOP_QUEUE_UNIT_BYTES */
     HOP_SPEED_AT = 10, /* 2 bytes: the port's, by speed_encode */
-    HOP_RECORD_BYTES = 12,
+    HOP_PORT_AT = 12,  /* 2 bytes: a tag that tells it from other ports, of any switch */
+    HOP_RECORD_BYTES = 14,
     HOP_QUEUE_UNIT_BYTES = 512,
     MAX_HOP_RECORDS = 8,
 

@@ -30,6 +30,7 @@ unit_tests += [
       'ethernet/test_route.c',
       'packet/test_parser.c',
       'packet/test_pause.c',
+      'packet/test_roce.c',
       'queue/test_marking.c',
       'queue/test_pause_obeyed.c',
       'queue/test_scheduler.c',
@@ -94,3 +95,4 @@ unit_tests += [
 ]
 
 subdir('program')
+subdir('nic')

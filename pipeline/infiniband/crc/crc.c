@@ -5,6 +5,9 @@
 /* The CRC-32 of any bytes that end in their own. */
 #define ICRC_RESIDUE 0x2144df1c
 
+/* What GLOBAL_VARIANT_BYTES of ones leave in its register. */
+#define REMAINDER_OF_ONES 0x27445404
+
 HOT_INLINE struct crc_sums sum(const struct rte_mbuf *first, uint32_t length)
 {
 #ifdef __x86_64__
@@ -28,6 +31,22 @@ HOT_INLINE uint8_t *byte_at(const struct rte_mbuf *segment, uint32_t at)
 uint16_t crc16_of(const uint8_t *bytes, uint32_t length)
 {
     return crc16_continue(0, bytes, length);
+}
+
+/*
+ * The sums mask a packet's first bytes, so they are given ones there. The remainder of those then
+ * clears the register, as the first four of the eight ones would have.
+ */
+uint32_t crc32_behind_ones(const uint8_t *bytes, uint16_t length)
+{
+    uint8_t lead[GLOBAL_VARIANT_BYTES + LRH_BYTES];
+    uint32_t remainder = htole32(REMAINDER_OF_ONES);
+    struct rte_mbuf rest = {.buf_addr = (void *)bytes, .data_len = length};
+    const struct rte_mbuf first = {.buf_addr = lead, .data_len = sizeof(lead), .next = &rest};
+
+    memset(lead, UINT8_MAX, sizeof(lead));
+    memcpy(lead + GLOBAL_VARIANT_BYTES, &remainder, sizeof(remainder));
+    return sum(&first, (uint32_t)sizeof(lead) + length).icrc;
 }
 
 unsigned packet_crc_faults(const struct packet *packet)

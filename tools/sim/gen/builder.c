@@ -2,22 +2,17 @@
 
 #include <netinet/in.h>
 
-#include <zlib.h>
-
 #include "pipeline/base/wire.h"
 #include "pipeline/infiniband/crc.h"
 #include "pipeline/infiniband/format.h"
 #include "pipeline/packet/checksum.h"
 #include "pipeline/packet/pause.h"
+#include "pipeline/packet/roce.h"
 
 #define ADAPTIVE_MARK 0x40
-#define RETH_BYTES 16
-#define RETH_LENGTH_AT 12
 #define GRH_NEXT_HEADER 0x1b
-#define OPCODE_ROCE_CNP 0x81
 #define OPCODE_UD_SEND 0x64
 #define LAST_CONNECTED_OPCODE 0x3f
-#define UDP_CHECKSUM_AT 6
 #define TCP_CHECKSUM_AT 16
 
 /* By operation, in the reliable and unreliable connections. Those from 16 up begin with an RETH. */
@@ -30,7 +25,7 @@ static uint32_t extension_bytes(uint8_t opcode)
         return of_operation[opcode % 32];
     if (opcode == OPCODE_UD_SEND || opcode == OPCODE_UD_SEND + 1)
         return opcode == OPCODE_UD_SEND ? 8 : 12;
-    return opcode == OPCODE_ROCE_CNP ? 16 : 0;
+    return opcode == ROCE_CNP ? 16 : 0;
 }
 
 static uint8_t *grow(struct built *built, uint32_t bytes)
@@ -60,10 +55,10 @@ static void add_transport(const struct description *description, uint32_t messag
     store_be32(bth + 4, (uint32_t)description->queue_pair);
     store_be32(bth + 8, (uint32_t)description->psn);
     bth[8] = description->marked ? ADAPTIVE_MARK : 0;
-    if (opcode == OPCODE_ROCE_CNP)
+    if (opcode == ROCE_CNP)
         bth[BTH_CONGESTION_AT] = BTH_BECN;
-    else if (more_bytes == RETH_BYTES || more_bytes == RETH_BYTES + 4)
-        store_be32(bth + BTH_BYTES + RETH_LENGTH_AT, message_bytes);
+    else if (more_bytes == ROCE_RETH_BYTES || more_bytes == ROCE_RETH_BYTES + 4)
+        store_be32(bth + BTH_BYTES + ROCE_RETH_LENGTH_AT, message_bytes);
     add_payload(description, built);
     grow(built, pad_bytes + ICRC_BYTES);
 }
@@ -124,31 +119,6 @@ static void fill_ip(const struct description *description, uint8_t *ip, uint32_t
     checksum_store(ip + IPV4_CHECKSUM_AT, checksum_add(0, ip, IPV4_HEADER_BYTES));
 }
 
-/* It covers eight bytes of ones and then the IP packet, with ones for all that may change. */
-static void seal_roce(uint8_t *ip, uint32_t ip_header_bytes, uint32_t bytes)
-{
-    uint8_t masked[LRH_BYTES + IPV6_HEADER_BYTES + UDP_HEADER_BYTES + BTH_BYTES];
-    uint8_t *copy = masked + LRH_BYTES, *udp = copy + ip_header_bytes;
-    uint32_t head_bytes = ip_header_bytes + UDP_HEADER_BYTES + BTH_BYTES;
-
-    memset(masked, 0xff, LRH_BYTES);
-    memcpy(copy, ip, head_bytes);
-    if (ip_header_bytes == IPV6_HEADER_BYTES) {
-        store_be32(copy, (uint32_t)IP_V6 << 28 | 0x0fffffff);
-        copy[IPV6_HOP_LIMIT_AT] = 0xff;
-    } else {
-        copy[IPV4_TOS_AT] = copy[IPV4_TTL_AT] = 0xff;
-        store_be16(copy + IPV4_CHECKSUM_AT, 0xffff);
-    }
-    store_be16(udp + UDP_CHECKSUM_AT, 0xffff);
-    udp[UDP_HEADER_BYTES + BTH_CONGESTION_AT] = 0xff;
-
-    uLong crc = crc32(crc32(0, masked, LRH_BYTES + head_bytes), ip + head_bytes,
-                      bytes - head_bytes - ICRC_BYTES);
-
-    store_be32(ip + bytes - ICRC_BYTES, __builtin_bswap32((uint32_t)crc));
-}
-
 static void seal_l4(const uint8_t *ip, uint8_t *l4, uint32_t bytes, uint8_t protocol)
 {
     uint8_t *field = l4 + (protocol == IPPROTO_TCP ? TCP_CHECKSUM_AT : UDP_CHECKSUM_AT);
@@ -195,7 +165,7 @@ static void add_ip(const struct description *description, uint32_t message_bytes
         store_be16(l4 + 4, (uint16_t)l4_bytes);
     /* RoCE leaves the UDP checksum at zero. */
     if (kind == PACKET_ROCE)
-        seal_roce(ip, header_bytes, header_bytes + l4_bytes);
+        roce_seal(ip, header_bytes + l4_bytes, header_bytes + UDP_HEADER_BYTES);
     else
         seal_l4(ip, l4, l4_bytes, protocol);
 }
