@@ -1,5 +1,6 @@
 subdir('config')
 subdir('events')
+subdir('fabric')
 subdir('view')
 subdir('protocol')
 subdir('kernel')

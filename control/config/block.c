@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "control/config/ini.h"
+#include "control/config/purpose.h"
 #include "control/config/suggest.h"
 #include "control/config/text.h"
 
@@ -41,27 +42,40 @@ char *header_take_word(const struct header *header, char **rest)
     return *word ? word : NULL;
 }
 
-bool header_take_kind(struct header *header, char **rest, struct error *error)
+static void append_kinds(enum purpose purpose, const char *typed, struct error *error)
 {
-    const char *word = name_take_word(rest);
-    struct guess guess = {.typed = word ? word : ""};
+    struct guess guess = {.typed = typed};
+    const char *words[SECTION_KIND_COUNT];
+    size_t count = 0;
 
     for (unsigned kind = 0; kind < SECTION_KIND_COUNT; kind++) {
-        if (strcasecmp(schema[kind].word, guess.typed) == 0) {
-            *header = (struct header){.kind = take_subkind(kind, rest)};
-            return true;
+        if (!purpose_refuses_kind(purpose, kind)) {
+            words[count++] = schema[kind].word;
+            guess_consider(&guess, schema[kind].word);
         }
+    }
+    guess_append(&guess, error);
+    error_append(error, "; expected ");
+    for (size_t index = 0; index < count; index++)
+        error_append(error, "%s%s", list_separator(index, count), words[index]);
+}
+
+bool header_take_kind(struct header *header, enum purpose purpose, char **rest, struct error *error)
+{
+    const char *word = name_take_word(rest);
+    enum section_kind kind = purpose_find_kind(purpose, word ? word : "");
+
+    if (kind != SECTION_KIND_COUNT) {
+        const char *reason = purpose_refuses_kind(purpose, kind);
+
+        *header = (struct header){.kind = take_subkind(kind, rest)};
+        return !reason || REFUSE(error, "%s", reason);
     }
     if (word)
         error_format(error, STATUS_BAD_INPUT, "there is no section %s", EXCERPT(word));
     else
         error_format(error, STATUS_BAD_INPUT, "the section is missing");
-    for (unsigned kind = 0; kind < SECTION_KIND_COUNT; kind++)
-        guess_consider(&guess, schema[kind].word);
-    guess_append(&guess, error);
-    error_append(error, "; expected ");
-    for (unsigned kind = 0; kind < SECTION_KIND_COUNT; kind++)
-        error_append(error, "%s%s", list_separator(kind, SECTION_KIND_COUNT), schema[kind].word);
+    append_kinds(purpose, word ? word : "", error);
     return false;
 }
 
@@ -89,12 +103,15 @@ bool header_expand(const struct header *header, const struct name_sink *sink, st
            (error->status == STATUS_BAD_INPUT && append_usage(header->kind, error));
 }
 
-static void append_other_homes(const char *name, struct error *error)
+static void append_other_homes(enum purpose purpose, const char *name, struct error *error)
 {
     bool found = false;
 
     for (unsigned kind = 0; kind < SECTION_KIND_COUNT; kind++) {
-        if (schema_find_key(kind, name)) {
+        const struct key *key = schema_find_key(kind, name);
+
+        if (key && !purpose_refuses_kind(purpose, kind) &&
+            !purpose_refuses_key(purpose, kind, key)) {
             error_append(error, "%s[%s]", found ? " or " : " (it belongs in ", schema[kind].word);
             found = true;
         }
@@ -103,15 +120,22 @@ static void append_other_homes(const char *name, struct error *error)
         error_append(error, ")");
 }
 
-static void append_keys(const struct section_schema *section, enum mode mode, struct error *error)
+static bool is_offered(const struct config *config, enum section_kind kind, const struct key *key)
 {
+    return mode_allows(&key->limit, store_mode(config)) &&
+           !purpose_refuses_key(config->purpose, kind, key);
+}
+
+static void append_keys(const struct config *config, enum section_kind kind, struct error *error)
+{
+    const struct section_schema *section = &schema[kind];
     size_t count = 0;
     size_t listed = 0;
 
     for (size_t index = 0; index < section->key_count; index++)
-        count += mode_allows(&section->keys[index].limit, mode);
+        count += is_offered(config, kind, &section->keys[index]);
     for (size_t index = 0; index < section->key_count; index++)
-        if (mode_allows(&section->keys[index].limit, mode))
+        if (is_offered(config, kind, &section->keys[index]))
             error_append(error, "%s%s", list_separator(listed++, count), section->keys[index].name);
 }
 
@@ -120,17 +144,23 @@ const struct key *header_find_key(const struct config *config, enum section_kind
 {
     const struct section_schema *section = &schema[kind];
     const struct key *key = schema_find_key(kind, name);
+    const char *reason = key ? purpose_refuses_key(config->purpose, kind, key) : NULL;
     struct guess guess = {.typed = name};
 
-    if (key)
+    if (key && !reason)
         return key;
-    error_format(error, STATUS_BAD_INPUT, "[%s] has no key %s", section->word, EXCERPT(name));
-    for (size_t index = 0; index < section->key_count; index++)
-        guess_consider(&guess, section->keys[index].name);
-    guess_append(&guess, error);
-    append_other_homes(name, error);
+    if (key) {
+        error_format(error, STATUS_BAD_INPUT, "in a fabric, [%s] has no key %s: %s", section->word,
+                     key->name, reason);
+    } else {
+        error_format(error, STATUS_BAD_INPUT, "[%s] has no key %s", section->word, EXCERPT(name));
+        for (size_t index = 0; index < section->key_count; index++)
+            guess_consider(&guess, section->keys[index].name);
+        guess_append(&guess, error);
+        append_other_homes(config->purpose, name, error);
+    }
     error_append(error, "; expected ");
-    append_keys(section, store_mode(config), error);
+    append_keys(config, kind, error);
     return NULL;
 }
 
@@ -157,9 +187,11 @@ bool block_open(struct block *block, char *words, uint32_t line, struct error *e
 {
     struct header header;
 
-    if (!header_take_kind(&header, &words, error))
+    if (!header_take_kind(&header, block->config->purpose, &words, error))
         return false;
     for (const char *word; (word = header_take_word(&header, &words));) {
+        if (!purpose_check_word(block->config->purpose, header.kind, header.word_count, error))
+            return false;
         if (header.word_count == schema[header.kind].syntax->max_words) {
             error_format(error, STATUS_BAD_INPUT, "%s is one word too many", EXCERPT(word));
             if (header.word_count)

@@ -28,7 +28,8 @@ bool block_put(struct block *block, const char *key_name, const char *value, uin
 void block_close(struct block *block);
 
 /* Reads the kind from *rest, and leaves the rest. */
-bool header_take_kind(struct header *header, char **rest, struct error *error);
+bool header_take_kind(struct header *header, enum purpose purpose, char **rest,
+                      struct error *error);
 /* The next word of *rest, as the header reads it; or NULL. */
 char *header_take_word(const struct header *header, char **rest);
 bool header_expand(const struct header *header, const struct name_sink *sink, struct error *error);

@@ -22,6 +22,19 @@ struct config *config_load(const char *path, struct error *error);
 struct config *config_parse(const char *text, size_t length, const char *name,
                             const char *directory, struct error *error);
 
+/* What a file describes, which decides the sections and keys that it may have. */
+enum purpose {
+    FOR_SWITCH,
+    FOR_FABRIC,
+    FOR_EITHER, /* a fabric if it has a section that only a fabric's file has */
+};
+
+struct config *config_load_for(enum purpose purpose, const char *path, struct error *error);
+struct config *config_parse_for(enum purpose purpose, const char *text, size_t length,
+                                const char *name, const char *directory, struct error *error);
+/* Never FOR_EITHER. */
+enum purpose config_purpose(const struct config *config);
+
 struct config *config_copy(const struct config *config, struct error *error);
 void config_free(struct config *config);
 

@@ -183,7 +183,7 @@ static bool read_removal(struct removal *removal, char *words, struct error *err
 
     if (strchr(words, '='))
         return REFUSE(error, "it takes a section and the names of keys, with no values");
-    if (!header_take_kind(header, &words, error))
+    if (!header_take_kind(header, removal->config->purpose, &words, error))
         return false;
     for (const char *word; (word = header_take_word(header, &words));) {
         if (!removal->key_count && continues_header(header, word)) {

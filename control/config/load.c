@@ -4,6 +4,7 @@
 
 #include "control/config/block.h"
 #include "control/config/ini.h"
+#include "control/config/purpose.h"
 #include "control/config/text.h"
 
 static bool on_header(void *block, char *words, uint32_t line, struct error *error)
@@ -23,11 +24,49 @@ static bool on_key(void *block, const char *key, const char *value, uint32_t lin
     return block_put(block, key, value, line, error);
 }
 
-struct config *config_parse(const char *text, size_t length, const char *name,
-                            const char *directory, struct error *error)
+static bool note_header(void *purpose, char *words, uint32_t line, struct error *error)
+{
+    const char *word = name_take_word(&words);
+
+    (void)line, (void)error;
+    if (word && purpose_find_kind(FOR_SWITCH, word) >= SWITCH_SECTION_COUNT &&
+        purpose_find_kind(FOR_FABRIC, word) != SECTION_KIND_COUNT)
+        *(enum purpose *)purpose = FOR_FABRIC;
+    return true;
+}
+
+static bool skip_key(void *purpose, const char *key, const char *value, uint32_t line,
+                     struct error *error)
+{
+    (void)purpose, (void)key, (void)value, (void)line, (void)error;
+    return true;
+}
+
+/* A fault that stops this scan will stop the real one too, unless an earlier one does. */
+static enum purpose find_purpose(const char *text, size_t length)
+{
+    enum purpose purpose = FOR_SWITCH;
+    struct error ignored;
+
+    (void)ini_scan(text, length, "", &(struct ini_handler){note_header, skip_key, &purpose},
+                   &ignored);
+    return purpose;
+}
+
+enum purpose config_purpose(const struct config *config)
+{
+    return config->purpose;
+}
+
+struct config *config_parse_for(enum purpose purpose, const char *text, size_t length,
+                                const char *name, const char *directory, struct error *error)
 {
     struct block block = {.config = store_new(name, error), .directory = directory};
     struct ini_handler handler = {on_header, on_key, &block};
+
+    if (block.config)
+        block.config->purpose = purpose == FOR_EITHER ? find_purpose(text, length) : purpose;
+
     bool ok = block.config && ini_scan(text, length, name, &handler, error);
 
     block_close(&block);
@@ -37,7 +76,7 @@ struct config *config_parse(const char *text, size_t length, const char *name,
     return NULL;
 }
 
-struct config *config_load(const char *path, struct error *error)
+struct config *config_load_for(enum purpose purpose, const char *path, struct error *error)
 {
     struct config *config = NULL;
     size_t length;
@@ -49,10 +88,21 @@ struct config *config_load(const char *path, struct error *error)
     char *path_copy = strdup(path);
 
     if (path_copy)
-        config = config_parse(text, length, path, dirname(path_copy), error);
+        config = config_parse_for(purpose, text, length, path, dirname(path_copy), error);
     else
         (void)FAIL_NO_MEMORY(error);
     free(path_copy);
     free(text);
     return config;
+}
+
+struct config *config_parse(const char *text, size_t length, const char *name,
+                            const char *directory, struct error *error)
+{
+    return config_parse_for(FOR_SWITCH, text, length, name, directory, error);
+}
+
+struct config *config_load(const char *path, struct error *error)
+{
+    return config_load_for(FOR_SWITCH, path, error);
 }

@@ -281,7 +281,7 @@ static bool expand_pool(const char *const *words, size_t count, const struct nam
            emit(count == 2 ? words[0] : NULL, words[count - 1], sink, error);
 }
 
-const struct name_syntax named_by_pool = {.expand = expand_pool, .min_words = 1, .max_words = 1};
+const struct name_syntax named_by_name = {.expand = expand_pool, .min_words = 1, .max_words = 1};
 const struct name_syntax named_by_ports_and_pool = {expand_pool, 1, 2, .starts_with_port = true};
 
 static bool expand_acl(const char *const *words, size_t count, const struct name_sink *sink,

@@ -114,7 +114,7 @@ bool config_write_reference(FILE *out, struct error *error)
         "Sizes take `B`, `KB`, `MB`, `GB` (1000s) or `KiB`, `MiB`, `GiB` (1024s). Rates take `K`, "
         "`M`, `G` or `T`, in bit/s. Times take `ns`, `us`, `ms`, `s`, `min` or `h`, and lengths "
         "`m` or `km`. Defaults are those of `qos = none`.\n");
-    for (unsigned kind = 0; kind < SECTION_KIND_COUNT; kind++)
+    for (unsigned kind = 0; kind < SWITCH_SECTION_COUNT; kind++)
         write_section(out, &schema[kind]);
     write_profiles(out);
     fprintf(out,

@@ -1,6 +1,7 @@
 #include "control/config/schema.h"
 
 #include "control/config/presets.h"
+#include "control/config/schema_fabric.h"
 #include "control/config/schema_rows.h"
 #include "pipeline/base/random.h"
 
@@ -301,8 +302,7 @@ static const struct key neighbor_keys[] = {
 
 #define BALANCE_KEYS(draft)                                                                        \
     {"balance", &type_choice, FIELD(draft, balance),                                               \
-     CHOICES({"hash", BALANCE_HASH}, {"adaptive", BALANCE_ADAPTIVE}, {"flowlet", BALANCE_FLOWLET}, \
-             {"round-robin", BALANCE_ROUND_ROBIN}),                                                \
+     BALANCE_CHOICES,                                                                              \
      .fallback = "hash",                                                                           \
      .help = "`hash` keeps each flow on one path. `adaptive` prefers the least-filled queue for "  \
              "each packet, and `flowlet` does so after a gap in the flow."},                       \
@@ -416,7 +416,7 @@ const struct section_schema schema[SECTION_KIND_COUNT] = {
         ETHERNET(NO_PRIORITIES),
         .help = "Which frames have switch priority N, from 0 to 7, and where they wait."},
     [SECTION_POOL] = {
-        "pool", "[pool NAME]", "[pool storage]", &named_by_pool, KEYS(pool_keys),
+        "pool", "[pool NAME]", "[pool storage]", &named_by_name, KEYS(pool_keys),
         .max_count = MAX_NAMED_POOLS,
         ETHERNET(NO_SHARED_BUFFER),
         .help = "A part of the shared buffer. Each side divides the same memory, so a frame counts "
@@ -505,6 +505,37 @@ const struct section_schema schema[SECTION_KIND_COUNT] = {
         .help = "One entry, which adds to those of the files or replaces one of them. KEY is what "
                 "follows `match` in a line of entries; or it starts with `default`, `group`, `index` "
                 "or `profile`, as such a line does."},
+    [SECTION_FABRIC] = {
+        "fabric", "[fabric]", "[fabric]", &named_by_nothing, fabric_keys, FABRIC_KEY_COUNT,
+        .max_count = 1,
+        .help = "The shape of the fabric, its links and its routing."},
+    [SECTION_HOST] = {
+        "host", "[host]", "[host]", &named_by_nothing, host_keys, HOST_KEY_COUNT, .max_count = 1,
+        .help = "The NIC of every host."},
+    [SECTION_DCQCN] = {
+        "dcqcn", "[dcqcn]", "[dcqcn]", &named_by_nothing, dcqcn_keys, DCQCN_KEY_COUNT,
+        .max_count = 1,
+        .help = "For `congestion = dcqcn`. A percentage of a rate is of the line rate."},
+    [SECTION_HPCC] = {
+        "hpcc", "[hpcc]", "[hpcc]", &named_by_nothing, hpcc_keys, HPCC_KEY_COUNT, .max_count = 1,
+        .help = "For `congestion = hpcc`. A percentage of a rate is of the line rate."},
+    [SECTION_RTT_ECN] = {
+        "rtt-ecn", "[rtt-ecn]", "[rtt-ecn]", &named_by_nothing, rtt_ecn_keys, RTT_ECN_KEY_COUNT,
+        .max_count = 1,
+        .help = "For `congestion = rtt-ecn`."},
+    [SECTION_EVERY_PORT] = {
+        "port", "[port]", "[port]", &named_by_nothing, port_keys, PORT_KEY_COUNT, .max_count = 1,
+        .help = "Every port of every switch."},
+    [SECTION_JOB] = {
+        "job", "[job NAME]", "[job bisection]", &named_by_name, job_keys, JOB_KEY_COUNT,
+        .max_count = MAX_JOBS,
+        .help = "Traffic between hosts. A key that the pattern has no use for is refused, unless a "
+                "later section or setting has changed the pattern."},
+    [SECTION_EVENT] = {
+        "event", "[event NAME]", "[event cut]", &named_by_name, event_keys, EVENT_KEY_COUNT,
+        .max_count = MAX_EVENTS,
+        .help = "A change to the links that `link`, `node`, `plane` and `share` choose. It needs "
+                "at least one of them."},
 };
 
 /* clang-format on */

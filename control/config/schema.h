@@ -40,8 +40,20 @@ enum section_kind {
     SECTION_P4,
     SECTION_P4_TABLE,
     SECTION_P4_ENTRY,
+
+    /* Only a fabric's file has the rest. Their drafts are in schema_fabric.h. */
+    SECTION_FABRIC,
+    SECTION_HOST,
+    SECTION_DCQCN,
+    SECTION_HPCC,
+    SECTION_RTT_ECN,
+    SECTION_EVERY_PORT,
+    SECTION_JOB,
+    SECTION_EVENT,
     SECTION_KIND_COUNT,
 };
+
+#define SWITCH_SECTION_COUNT SECTION_FABRIC
 
 struct section_schema {
     const char *word;  /* or two, where the first is another kind's */

@@ -33,6 +33,10 @@
 #define NO_ACLS "there are no access lists; a port's pkeys keep hosts apart"
 
 /* clang-format off */
+#define BALANCE_CHOICES                                                                 \
+    CHOICES({"hash", BALANCE_HASH}, {"adaptive", BALANCE_ADAPTIVE},                     \
+            {"flowlet", BALANCE_FLOWLET}, {"round-robin", BALANCE_ROUND_ROBIN})
+
 #define ACL_KEY(name, draft, member, what, ...)                                         \
     {name, &type_acl, FIELD(draft, member), CHOICES({"none", 0}), .fallback = "none",   \
      .help = "The access list for " what ".", __VA_ARGS__}

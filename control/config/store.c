@@ -75,6 +75,7 @@ struct config *config_copy(const struct config *config, struct error *error)
     if (!copy)
         return NULL;
     copy->block_count = config->block_count;
+    copy->purpose = config->purpose;
     for (unsigned kind = 0; kind < SECTION_KIND_COUNT; kind++) {
         if (!copy_list(&copy->lists[kind], &config->lists[kind], error)) {
             config_free(copy);
@@ -115,7 +116,9 @@ bool store_open(struct config *config, enum section_kind kind, const char *name,
     if (*index != NO_ITEM)
         return true;
     if (list->count == schema[kind].max_count)
-        return REFUSE(error, "a switch has at most %u %s sections", list->count, schema[kind].word);
+        return REFUSE(error, "a %s has at most %u %s sections",
+                      config->purpose == FOR_SWITCH ? "switch" : "fabric", list->count,
+                      schema[kind].word);
     if (list->count == list->capacity && !reserve(list, 2 * list->capacity + 1, error))
         return false;
 

@@ -42,6 +42,7 @@ struct config {
     struct section_list lists[SECTION_KIND_COUNT];
     char *file_name;
     uint32_t block_count;
+    uint8_t purpose; /* enum purpose */
 };
 
 /* An entry's size must fit its field, and its line must fit the limit when it is written. */

@@ -154,6 +154,7 @@ struct fabric_spec {
     struct routing_spec routing;
     struct nic_params nic;
     struct config *switches; /* the switch sections, with what [fabric] implies for them */
+    bool shares_hash_seed;   /* [switch] gives one, which every switch must then keep */
 
     struct job_spec *jobs;
     uint32_t job_count;
@@ -165,6 +166,9 @@ struct fabric_spec {
 struct fabric_spec *fabric_spec_load(const char *path, const char *const *settings,
                                      size_t setting_count, const struct warning_sink *warnings,
                                      struct error *error);
+/* From a configuration FOR_FABRIC, which stays the caller's. */
+struct fabric_spec *fabric_spec_compile(const struct config *config,
+                                        const struct warning_sink *warnings, struct error *error);
 void fabric_spec_free(struct fabric_spec *spec);
 
 struct port_shape {

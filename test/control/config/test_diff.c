@@ -152,7 +152,7 @@ TEST(every_key_can_be_written)
     FILE *out = fopen("/dev/null", "we");
 
     REQUIRE(draft && out);
-    for (const struct section_schema *form = schema; form < schema + SECTION_KIND_COUNT; form++) {
+    for (const struct section_schema *form = schema; form < schema + SWITCH_SECTION_COUNT; form++) {
         for (const struct key *key = form->keys; key < form->keys + form->key_count; key++) {
             memset(draft, 0, sizeof(*draft));
             ((char *)draft)[key->offset] = 1; /* so that it is not `none` */

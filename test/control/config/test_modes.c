@@ -67,7 +67,7 @@ TEST(every_section_and_key_of_one_mode_is_refused_in_the_other)
     unsigned count = 0;
     char line[100];
 
-    for (const struct section_schema *form = schema; form < schema + SECTION_KIND_COUNT; form++) {
+    for (const struct section_schema *form = schema; form < schema + SWITCH_SECTION_COUNT; form++) {
         if (form->limit.applies)
             CHECK_CONTAINS(in_other_mode(&form->limit, form->example, ""), form->limit.reason);
         for (const struct key *key = form->keys; key < form->keys + form->key_count; key++) {

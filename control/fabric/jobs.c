@@ -1,0 +1,132 @@
+/* The jobs that are enabled. */
+#include "control/fabric/compiler.h"
+
+#define PASS_DATA_ON \
+    (ONLY(PATTERN_ALL_REDUCE) | ONLY(PATTERN_ALL_GATHER) | ONLY(PATTERN_REDUCE_SCATTER))
+#define OF_ONE_SIZE                                                           \
+    (ONLY(PATTERN_SHIFT) | ONLY(PATTERN_PERMUTATION) | ONLY(PATTERN_INCAST) | \
+     ONLY(PATTERN_ALL_TO_ALL) | PASS_DATA_ON)
+#define POISSON ONLY(PATTERN_POISSON)
+#define TRAINING ONLY(PATTERN_TRAINING)
+
+static const struct key_use uses[] = {
+    {"size", OF_ONE_SIZE | POISSON, OF_ONE_SIZE},
+    {"offset", ONLY(PATTERN_SHIFT)},
+    {"target", ONLY(PATTERN_INCAST)},
+    {"algorithm", ONLY(PATTERN_ALL_REDUCE) | TRAINING},
+    {"chunk", PASS_DATA_ON | TRAINING},
+    {"load", POISSON, POISSON},
+    {"duration", POISSON, POISSON},
+    {"sizes", POISSON},
+    {"sizes_file", POISSON},
+    {"step", TRAINING, TRAINING},
+    {0},
+};
+
+static bool check_hosts(struct compiler *compiler, const struct section *section,
+                        const struct job_spec *job)
+{
+    struct place hosts = place_of_key(section, "hosts");
+
+    if (!job->hosts)
+        return true;
+    if (job->pattern != PATTERN_INCAST && job->host_count < 2)
+        return REFUSE_AT(compiler, hosts, "hosts = %s: pattern = %s needs at least two",
+                         EXCERPT(hosts.entry->text), pattern_choices[job->pattern].word);
+    if (job->pattern == PATTERN_SHIFT && job->offset % job->host_count == 0)
+        return REFUSE_AT(compiler, place_later(hosts, place_of_key(section, "offset")),
+                         "offset = %u would have each of the %u hosts send to itself; expected 1 "
+                         "to %u",
+                         job->offset, job->host_count, job->host_count - 1);
+    for (uint32_t index = 0; job->pattern == PATTERN_INCAST && index < job->host_count; index++)
+        if (job->hosts[index] == job->target)
+            return REFUSE_AT(compiler, place_later(hosts, place_of_key(section, "target")),
+                             "host %u is the target, and so cannot be one of the hosts that send",
+                             job->target);
+    return true;
+}
+
+/* Of `size` and a distribution, the one in the later section holds. */
+static bool compile_sizes(struct compiler *compiler, const struct section *section,
+                          const char *path, struct job_spec *job)
+{
+    struct place one = place_of_key(section, "size");
+    struct place many =
+        place_or(place_of_key(section, "sizes"), place_of_key(section, "sizes_file"));
+
+    if (!one.entry && !many.entry)
+        return REFUSE_AT(compiler, place_of_key(section, "pattern"),
+                         "pattern = poisson needs size, sizes or sizes_file");
+    if (one.entry && many.entry && one.entry->origin.block == many.entry->origin.block)
+        return REFUSE_AT(compiler, place_later(one, many),
+                         "this section has both size and %s; keep one of the two",
+                         entry_key(section, many.entry)->name);
+    if (place_later(one, many).entry == one.entry)
+        return true;
+    job->size_bytes = 0;
+    if (path[0] ? job_read_sizes_file(job, path, compiler->error)
+                : job_read_sizes(job, many.entry->text, compiler->error))
+        return true;
+    locate_error(compiler, many);
+    return false;
+}
+
+static bool compile_job(struct fabric_compiler *compiler, const struct section *section)
+{
+    struct compiler *base = &compiler->base;
+    struct fabric_spec *spec = compiler->spec;
+    const struct entry *hosts = section_get(section, "hosts");
+    struct job_draft draft;
+
+    if (!require_keys(base, section) ||
+        !draft_fill(base, SECTION_JOB, section, &draft, sizeof(draft)))
+        return false;
+
+    struct selection selection = {"pattern", draft.job.pattern, uses};
+
+    if (!selection_check(base, section, &selection))
+        return false;
+    if (!draft.enabled)
+        return true;
+
+    struct job_spec *job = &spec->jobs[spec->job_count++];
+
+    *job = draft.job;
+    memcpy(job->name, section->name, strlen(section->name) + 1);
+    if (!selection_uses(&selection, "algorithm"))
+        job->algorithm = ALGORITHM_RING;
+    if (!selection_uses(&selection, "size"))
+        job->size_bytes = 0;
+    if (job->start_ps >= spec->time_limit_ps)
+        return REFUSE_AT(base, place_of_key(section, "start"),
+                         "the job would start after the run has stopped, at time_limit = %s",
+                         duration_format(spec->time_limit_ps, (char[UNIT_TEXT_BYTES]){""}));
+    job->place = compiler_keep_text(base, PLACE(base, ((struct place){section, NULL})));
+    return job->place && (!hosts || job_read_hosts(job, hosts->text, base->error)) &&
+           check_hosts(base, section, job) &&
+           (job->pattern != PATTERN_POISSON ||
+            compile_sizes(base, section, draft.sizes_path, job)) &&
+           (job->pattern != PATTERN_TRAINING ||
+            job_read_step(job, section_get(section, "step")->text, base->error));
+}
+
+bool compile_jobs(struct fabric_compiler *compiler)
+{
+    const struct section_list *list = &compiler->base.config->lists[SECTION_JOB];
+    struct fabric_spec *spec = compiler->spec;
+
+    spec->jobs = compiler_allocate(&compiler->base, list->count, sizeof(*spec->jobs));
+    if (!spec->jobs)
+        return false;
+    for (uint32_t index = 0; index < list->count; index++)
+        if (!compile_job(compiler, list->items[index]))
+            return false;
+    for (uint32_t index = 0; index < spec->job_count; index++)
+        if (spec->jobs[index].repeat)
+            return true;
+    return !spec->job_count ||
+           REFUSE(compiler->base.error,
+                  "%s: with repeat = background a job lasts as long as the others, and there is no "
+                  "other kind of job here",
+                  spec->jobs[0].place);
+}

@@ -1,0 +1,12 @@
+control_fabric = declare_dependency(
+  link_with: static_library('fabric_spec', files(
+    'events.c',
+    'hosts.c',
+    'jobs.c',
+    'selector.c',
+    'shape.c',
+    'sizes_file.c',
+    'spec.c',
+    'switches.c',
+  ), dependencies: control_config),
+  dependencies: control_config)

@@ -1,0 +1,66 @@
+/* The topology's figures, with the defaults that depend on others. */
+#include "control/fabric/compiler.h"
+
+#define WITH_PODS (ONLY(TOPOLOGY_FAT_TREE) | ONLY(TOPOLOGY_DRAGONFLY_PLUS))
+#define REGULAR (ONLY(TOPOLOGY_LEAF_SPINE) | ONLY(TOPOLOGY_RAIL) | WITH_PODS)
+
+static const struct key_use uses[] = {
+    {"leaves", REGULAR},
+    {"spines", REGULAR},
+    {"hosts_per_leaf", REGULAR},
+    {"leaf_links", REGULAR},
+    {"pods", WITH_PODS},
+    {"cores", ONLY(TOPOLOGY_FAT_TREE)},
+    {"core_links", WITH_PODS},
+    {"core_speed", WITH_PODS | ONLY(TOPOLOGY_GRAPH)},
+    {"core_cable", WITH_PODS | ONLY(TOPOLOGY_GRAPH)},
+    {"rails", ONLY(TOPOLOGY_RAIL)},
+    {"graph", ONLY(TOPOLOGY_GRAPH), ONLY(TOPOLOGY_GRAPH)},
+    {0},
+};
+
+static void settle_tiers(const struct fabric_compiler *compiler, struct topology_spec *topology)
+{
+    uint64_t speed_bps = compiler->fabric.speed_bps;
+
+    if (!speed_bps)
+        speed_bps = nic_presets[compiler->host.preset].speed_bps / topology->planes;
+    for (struct tier_spec *tier = topology->tiers; tier < topology->tiers + TIER_COUNT; tier++) {
+        tier->speed_bps = tier->speed_bps ? tier->speed_bps : speed_bps;
+        tier->cable_mm = tier->cable_mm ? tier->cable_mm : compiler->fabric.cable_mm;
+    }
+    topology->tiers[TIER_HOST].links = 1;
+}
+
+bool compile_shape(struct fabric_compiler *compiler)
+{
+    struct compiler *base = &compiler->base;
+    const struct section *section = store_find(base->config, SECTION_FABRIC, "");
+    struct topology_spec *topology = &compiler->spec->topology;
+    struct selection selection = {"topology", compiler->fabric.topology.kind, uses};
+
+    if (!selection_check(base, section, &selection))
+        return false;
+    *topology = compiler->fabric.topology;
+    if (!section_get(section, "spines"))
+        topology->spines = topology->hosts_per_leaf;
+    if (!selection_uses(&selection, "pods"))
+        topology->pods = 1;
+    if (!selection_uses(&selection, "cores"))
+        topology->cores = 0;
+    else if (!topology->cores)
+        topology->cores =
+            (uint32_t)RTE_MIN((uint64_t)topology->leaves * topology->spines, UINT32_MAX);
+    if (!selection_uses(&selection, "rails"))
+        topology->rails = 1;
+    else if (!topology->rails)
+        topology->rails = topology->leaves;
+    settle_tiers(compiler, topology);
+    if (topology->kind == TOPOLOGY_GRAPH) {
+        topology->graph_path = compiler_keep_text(base, compiler->fabric.graph_path);
+        if (!topology->graph_path)
+            return false;
+    }
+    topology->place = compiler_keep_text(base, PLACE(base, ((struct place){section, NULL})));
+    return topology->place;
+}

@@ -1,0 +1,103 @@
+/* Turns a fabric's file into its spec, step by step. */
+#include <stdlib.h>
+
+#include "control/fabric/compiler.h"
+
+char *compiler_keep_text(struct compiler *compiler, const char *text)
+{
+    char *copy = strdup(text);
+
+    if (!copy)
+        (void)FAIL_NO_MEMORY(compiler->error);
+    return copy;
+}
+
+bool draft_fill(struct compiler *compiler, enum section_kind kind, const struct section *section,
+                void *draft, size_t size)
+{
+    return draft_start(compiler, kind, draft, size) && draft_apply(compiler, section, draft);
+}
+
+static bool compile_run(struct fabric_compiler *compiler)
+{
+    struct compiler *base = &compiler->base;
+    const struct section *section = store_find(base->config, SECTION_FABRIC, "");
+    const struct fabric_draft *draft = &compiler->fabric;
+    struct fabric_spec *spec = compiler->spec;
+
+    if (!section)
+        return REFUSE_AT(base, (struct place){0},
+                         "it has no [fabric] section, which says what the topology is");
+    if (!draft_fill(base, SECTION_FABRIC, section, &compiler->fabric, sizeof(compiler->fabric)) ||
+        !draft_fill(base, SECTION_HOST, store_find(base->config, SECTION_HOST, ""), &compiler->host,
+                    sizeof(compiler->host)))
+        return false;
+    if (draft->mode != MODE_ETHERNET || store_mode(base->config) != MODE_ETHERNET)
+        return REFUSE_AT(base,
+                         place_in(compiler,
+                                  draft->mode == MODE_ETHERNET ? SECTION_SWITCH : SECTION_FABRIC,
+                                  "mode"),
+                         "mode = infiniband: only Ethernet fabrics can be run. One InfiniBand "
+                         "switch runs under swctl replay or swctl up");
+    spec->mode = draft->mode;
+    spec->seed = draft->seed;
+    spec->time_limit_ps = draft->time_limit_ps;
+    spec->interval_ps = draft->interval_ps;
+    spec->routing = draft->routing;
+    spec->path = compiler_keep_text(base, base->config->file_name);
+    return spec->path;
+}
+
+struct fabric_spec *fabric_spec_compile(const struct config *config,
+                                        const struct warning_sink *warnings, struct error *error)
+{
+    struct fabric_compiler compiler = {
+        .base = {.config = config, .warnings = warnings, .error = error}};
+
+    compiler.spec = compiler_allocate(&compiler.base, 1, sizeof(*compiler.spec));
+    if (compiler.spec && compile_run(&compiler) && compile_shape(&compiler) &&
+        compile_hosts(&compiler) && compile_switches(&compiler) && compile_jobs(&compiler) &&
+        compile_events(&compiler))
+        return compiler.spec;
+    fabric_spec_free(compiler.spec);
+    return NULL;
+}
+
+struct fabric_spec *fabric_spec_load(const char *path, const char *const *settings,
+                                     size_t setting_count, const struct warning_sink *warnings,
+                                     struct error *error)
+{
+    struct config *config = config_load_for(FOR_FABRIC, path, error);
+    bool ok = config;
+
+    for (size_t index = 0; ok && index < setting_count; index++)
+        ok = config_set(config, settings[index], ".", error);
+
+    struct fabric_spec *spec = ok ? fabric_spec_compile(config, warnings, error) : NULL;
+
+    config_free(config);
+    return spec;
+}
+
+void fabric_spec_free(struct fabric_spec *spec)
+{
+    if (!spec)
+        return;
+    for (uint32_t index = 0; index < spec->job_count; index++) {
+        struct job_spec *job = &spec->jobs[index];
+
+        free((char *)job->place);
+        free(job->hosts);
+        free(job->points);
+        free(job->phases);
+    }
+    for (uint32_t index = 0; index < spec->event_count; index++)
+        free((char *)spec->events[index].place);
+    free(spec->jobs);
+    free(spec->events);
+    config_free(spec->switches);
+    free((char *)spec->topology.place);
+    free((char *)spec->topology.graph_path);
+    free((char *)spec->path);
+    free(spec);
+}
