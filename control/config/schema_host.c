@@ -4,7 +4,7 @@
 #include "pipeline/base/random.h"
 
 #define GBPS UINT64_C(1000000000)
-#define MAX_STEPS 1000
+#define MAX_STEPS 255
 
 /* clang-format off */
 
@@ -99,14 +99,15 @@ const struct key dcqcn_keys[] = {
 };
 
 const struct key hpcc_keys[] = {
-    {"utilisation", &type_percent, SHARE(hpcc_params, utilisation_ppm), .fallback = "95%",
+    {"utilisation", &type_percent, FIELD(hpcc_params, utilisation_ppm), .min = PPM_CERTAIN / 100,
+     .max = PPM_CERTAIN, .fallback = "95%",
      .help = "Eta, the load that it aims for on the busiest link."},
     {"max_stage", &type_integer, FIELD(hpcc_params, max_stage), .max = MAX_STEPS, .fallback = "5",
      .help = "How many additive steps come before a multiplicative one."},
     {"additive_increase", &type_percent, SHARE(hpcc_params, additive_increase_ppm),
-     .fallback = "0.05%",
+     .fallback = "0.04%",
      .help = "What each step adds."},
-    {"min_rate", &type_percent, SHARE(hpcc_params, min_rate_ppm), .fallback = "0.1%",
+    {"min_rate", &type_percent, SHARE(hpcc_params, min_rate_ppm), .fallback = "0.25%",
      .help = "The rate never falls below this."},
 };
 

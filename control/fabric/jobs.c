@@ -11,14 +11,14 @@
 
 static const struct key_use uses[] = {
     {"size", OF_ONE_SIZE | POISSON, OF_ONE_SIZE},
-    {"offset", ONLY(PATTERN_SHIFT)},
-    {"target", ONLY(PATTERN_INCAST)},
-    {"algorithm", ONLY(PATTERN_ALL_REDUCE) | TRAINING},
-    {"chunk", PASS_DATA_ON | TRAINING},
+    {"offset", ONLY(PATTERN_SHIFT), 0},
+    {"target", ONLY(PATTERN_INCAST), 0},
+    {"algorithm", ONLY(PATTERN_ALL_REDUCE) | TRAINING, 0},
+    {"chunk", PASS_DATA_ON | TRAINING, 0},
     {"load", POISSON, POISSON},
     {"duration", POISSON, POISSON},
-    {"sizes", POISSON},
-    {"sizes_file", POISSON},
+    {"sizes", POISSON, 0},
+    {"sizes_file", POISSON, 0},
     {"step", TRAINING, TRAINING},
     {0},
 };

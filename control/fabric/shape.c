@@ -5,16 +5,16 @@
 #define REGULAR (ONLY(TOPOLOGY_LEAF_SPINE) | ONLY(TOPOLOGY_RAIL) | WITH_PODS)
 
 static const struct key_use uses[] = {
-    {"leaves", REGULAR},
-    {"spines", REGULAR},
-    {"hosts_per_leaf", REGULAR},
-    {"leaf_links", REGULAR},
-    {"pods", WITH_PODS},
-    {"cores", ONLY(TOPOLOGY_FAT_TREE)},
-    {"core_links", WITH_PODS},
-    {"core_speed", WITH_PODS | ONLY(TOPOLOGY_GRAPH)},
-    {"core_cable", WITH_PODS | ONLY(TOPOLOGY_GRAPH)},
-    {"rails", ONLY(TOPOLOGY_RAIL)},
+    {"leaves", REGULAR, 0},
+    {"spines", REGULAR, 0},
+    {"hosts_per_leaf", REGULAR, 0},
+    {"leaf_links", REGULAR, 0},
+    {"pods", WITH_PODS, 0},
+    {"cores", ONLY(TOPOLOGY_FAT_TREE), 0},
+    {"core_links", WITH_PODS, 0},
+    {"core_speed", WITH_PODS | ONLY(TOPOLOGY_GRAPH), 0},
+    {"core_cable", WITH_PODS | ONLY(TOPOLOGY_GRAPH), 0},
+    {"rails", ONLY(TOPOLOGY_RAIL), 0},
     {"graph", ONLY(TOPOLOGY_GRAPH), ONLY(TOPOLOGY_GRAPH)},
     {0},
 };

@@ -22,6 +22,9 @@ static struct origin fabric_origin(const struct config *config)
 
 static bool imply_defaults(struct fabric_compiler *compiler, struct config *config)
 {
+    const struct nic_params *nic = &compiler->spec->nic;
+    bool is_rtt_ecn = nic->congestion == CONGESTION_RTT_ECN;
+    char dscp[UNIT_TEXT_BYTES];
     const struct {
         bool applies;
         enum section_kind kind;
@@ -30,6 +33,12 @@ static bool imply_defaults(struct fabric_compiler *compiler, struct config *conf
     } implied[] = {
         {true, SECTION_SWITCH, "qos", "roce-lossless"},
         {true, SECTION_TELEMETRY, "histograms", "off"},
+        {true, SECTION_SWITCH, "signal_dscp", integer_format(nic->signal_dscp, dscp)},
+        {is_rtt_ecn, SECTION_SWITCH, "ecn_after_adaptive", "on"},
+        {is_rtt_ecn && nic->rtt_ecn.uses_reports, SECTION_SWITCH, "queue_reports", "on"},
+        {is_rtt_ecn && nic->rtt_ecn.uses_reports, SECTION_SWITCH, "queue_report_gap", "0"},
+        {nic->congestion == CONGESTION_HPCC, SECTION_SWITCH, "hop_records", "on"},
+        {compiler->fabric.notifications, SECTION_SWITCH, "adaptive_notifications", "on"},
     };
 
     for (size_t index = 0; index < COUNT_OF(implied); index++)

@@ -1,0 +1,5 @@
+unit_tests += {
+  'name': 'fabric_spec',
+  'sources': files('fixture.c', 'test_events.c', 'test_fabric.c', 'test_jobs.c'),
+  'dependencies': control_fabric,
+}
