@@ -55,6 +55,7 @@ pipeline_sources = files(
   'queue/flow_control.c',
   'queue/load.c',
   'queue/scheduler.c',
+  'queue/stall.c',
   'queue/watchdog.c',
   'snapshot.c',
   'telemetry/flows.c',

@@ -184,6 +184,8 @@ static bool scan_line(const char *start, size_t length, char *buffer, uint32_t n
         return true;
     if (!text_check_printable(line, error))
         return false;
+    if (handler->line)
+        return handler->line(handler->context, line, number, error);
     return (line[0] == '[' ? scan_header : scan_key)(line, number, handler, error);
 }
 

@@ -21,6 +21,9 @@ struct ini_handler {
     bool (*key)(void *context, const char *key, const char *value, uint32_t line,
                 struct error *error);
     void *context;
+
+    /* For a file that is not INI but has its comments. If set, it gets every line instead. */
+    bool (*line)(void *context, char *text, uint32_t line, struct error *error);
 };
 
 /* Returns the file's bytes, which the caller frees. */

@@ -48,8 +48,10 @@ static enum purpose find_purpose(const char *text, size_t length)
     enum purpose purpose = FOR_SWITCH;
     struct error ignored;
 
-    (void)ini_scan(text, length, "", &(struct ini_handler){note_header, skip_key, &purpose},
-                   &ignored);
+    (void)ini_scan(
+        text, length, "",
+        &(struct ini_handler){.header = note_header, .key = skip_key, .context = &purpose},
+        &ignored);
     return purpose;
 }
 
@@ -62,7 +64,7 @@ struct config *config_parse_for(enum purpose purpose, const char *text, size_t l
                                 const char *name, const char *directory, struct error *error)
 {
     struct block block = {.config = store_new(name, error), .directory = directory};
-    struct ini_handler handler = {on_header, on_key, &block};
+    struct ini_handler handler = {.header = on_header, .key = on_key, .context = &block};
 
     if (block.config)
         block.config->purpose = purpose == FOR_EITHER ? find_purpose(text, length) : purpose;

@@ -16,9 +16,10 @@ capture = declare_dependency(
   link_with: static_library('capture', capture_sources, dependencies: capture_dependencies),
   dependencies: capture_dependencies)
 
+subdir('fabric')
 subdir('report')
 
-sim_sources = report_sources + files(
+sim_sources = fabric_sources + report_sources + files(
   'arena.c',
   'gate/bind.c',
   'gate/compare.c',

@@ -7,6 +7,10 @@
 #include "control/fabric/spec.h"
 
 #define NO_NODE UINT32_MAX
+#define MAX_SWITCHES 65536 /* in all planes together, like the links */
+#define MAX_LINKS 4194304
+#define HOST_NETWORK UINT32_C(0x0a000000) /* 10.0.0.0/8 */
+#define HOST_NETWORK_BITS 24
 
 /* Hosts come first, so that a host's number is its node's. A host's port is its plane. */
 struct node {
@@ -16,6 +20,7 @@ struct node {
     uint8_t plane;    /* of a switch */
     uint8_t level;    /* the fewest links from a host */
     uint32_t address; /* IPv4, in the host's byte order: a host's in every plane, or a loopback */
+    uint32_t subnet;  /* of a switch with hosts, whose addresses follow it port by port; else 0 */
 };
 
 /* One port, which also stands for the direction of its link that leaves it. */
@@ -34,6 +39,7 @@ struct topology {
     uint32_t host_count;
     uint32_t node_count;
     uint32_t plane_count;
+    uint32_t plane_switch_count; /* each plane's switches follow one another, in the same order */
     uint32_t end_count;
     struct node *nodes;
     struct link_end *ends;
@@ -42,6 +48,18 @@ struct topology {
 /* Refuses one that is disconnected, or past a limit. */
 struct topology *topology_build(const struct fabric_spec *spec, struct error *error);
 void topology_free(struct topology *topology);
+
+/* Of a plane's switch, or with `index` plane_switch_count, the end of them. */
+static inline uint32_t topology_switch(const struct topology *topology, uint32_t plane,
+                                       uint32_t index)
+{
+    return topology->host_count + plane * topology->plane_switch_count + index;
+}
+
+static inline uint32_t topology_peer_node(const struct topology *topology, uint32_t end)
+{
+    return topology->ends[topology->ends[end].peer].node;
+}
 
 /* Of a switch, the same on every port. */
 struct mac topology_mac(const struct topology *topology, uint32_t node, unsigned port);
