@@ -15,6 +15,7 @@ struct json_writer {
     int depth;
     bool is_empty; /* the innermost open object or array */
     bool failed;
+    const struct list_filler *filler; /* may be NULL */
 };
 
 struct view_printer {
@@ -80,6 +81,21 @@ static void write_elements(struct json_writer *writer, const json_t *array)
     }
 }
 
+static void write_filled(struct json_writer *writer, const json_t *array)
+{
+    const struct list_filler *filler = writer->filler;
+
+    for (size_t cursor = 0; filler && !writer->failed && !ferror(writer->out);) {
+        json_t *element = filler->next(filler->context, array, &cursor);
+
+        if (json_is_null(element))
+            return;
+        start_line(writer);
+        write_on_one_line(writer, element);
+        json_decref(element);
+    }
+}
+
 static void write_members(struct json_writer *writer, const json_t *object, const char *but_key)
 {
     const char *key;
@@ -96,6 +112,7 @@ static void write_members(struct json_writer *writer, const json_t *object, cons
         } else if (json_is_array(value) && !json_is_number(json_array_get(value, 0))) {
             open_bracket(writer, '[');
             write_elements(writer, value);
+            write_filled(writer, value);
             close_bracket(writer, ']');
         } else {
             write_on_one_line(writer, value);
@@ -112,7 +129,13 @@ static bool check_output(const struct json_writer *writer, struct error *error)
 
 bool view_print_json(const json_t *object, FILE *out, struct error *error)
 {
-    struct json_writer writer = {.out = out};
+    return view_print_filled_json(object, NULL, out, error);
+}
+
+bool view_print_filled_json(const json_t *object, const struct list_filler *filler, FILE *out,
+                            struct error *error)
+{
+    struct json_writer writer = {.out = out, .filler = filler};
 
     open_bracket(&writer, '{');
     write_members(&writer, object, NULL);

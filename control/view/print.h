@@ -27,5 +27,17 @@ bool view_print(const struct view *view, const json_t *page, enum view_style sty
 /* Any object, as all of Sluice's JSON is laid out: indented, each element of an array on a line. */
 bool view_print_json(const json_t *object, FILE *out, struct error *error);
 
+/* Makes the elements of lists that are too long to be JSON all at once. */
+struct list_filler {
+    void *context;
+
+    /* `cursor` starts at 0. Returns json_null() after the last, and NULL if memory runs out. */
+    json_t *(*next)(void *context, const json_t *list, size_t *cursor);
+};
+
+/* The same, and the filler is asked for more of each list that is not inside another. */
+bool view_print_filled_json(const json_t *object, const struct list_filler *filler, FILE *out,
+                            struct error *error);
+
 /* The tables of view_design. */
 bool view_print_design(const json_t *design, FILE *out, struct error *error);

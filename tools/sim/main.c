@@ -3,27 +3,31 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "control/config/text.h"
 #include "tools/sim/files.h"
 #include "tools/sim/gen/command.h"
 #include "tools/sim/interrupt.h"
 #include "tools/sim/replay/command.h"
 #include "tools/sim/trace/request.h"
 
+static const struct {
+    const char *name;
+    bool (*run)(int argc, char **argv, struct error *error);
+} commands[] = {
+    {"replay", replay_command},
+    {"gen", gen_command},
+    {"trace", trace_command},
+};
+
 static bool run(int argc, char **argv, struct error *error)
 {
-    const char *name = argc < 2 ? "" : argv[1];
-    bool (*command)(int, char **, struct error *) = strcmp(name, "replay") == 0  ? replay_command
-                                                    : strcmp(name, "gen") == 0   ? gen_command
-                                                    : strcmp(name, "trace") == 0 ? trace_command
-                                                                                 : NULL;
-
-    if (!command)
-        return FAIL(error, STATUS_BAD_INPUT,
-                    "sluice-sim is not meant to be run directly; see 'swctl replay --help'");
-    if (!command(argc - 1, argv + 1, error))
-        return false;
-    return (fflush(stdout) == 0 && !ferror(stdout)) ||
-           file_failed(error, "write to", "standard output");
+    for (size_t index = 0; argc >= 2 && index < COUNT_OF(commands); index++)
+        if (strcmp(argv[1], commands[index].name) == 0)
+            return commands[index].run(argc - 1, argv + 1, error) &&
+                   ((fflush(stdout) == 0 && !ferror(stdout)) ||
+                    file_failed(error, "write to", "standard output"));
+    return FAIL(error, STATUS_BAD_INPUT,
+                "sluice-sim is not meant to be run directly; see 'swctl replay --help'");
 }
 
 int main(int argc, char **argv)

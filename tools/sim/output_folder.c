@@ -62,10 +62,12 @@ static bool remove_file(const struct output_folder *folder, const char *path, st
 static bool move_up(const struct output_folder *folder, const char *path, struct error *error)
 {
     const char *name = strrchr(path, '/') + 1;
+    /* Which of the others there are depends on the kind of run. */
+    bool is_needed =
+        strcmp(name, REPORT_FILE_NAME) == 0 || strcmp(strrchr(name, '.'), PORT_FILE_SUFFIX) == 0;
 
     return renameat(AT_FDCWD, path, folder->descriptor, name) == 0 ||
-           (errno == ENOENT && strcmp(name, SERIES_FILE_NAME) == 0) ||
-           file_failed(error, "move", path);
+           (errno == ENOENT && !is_needed) || file_failed(error, "move", path);
 }
 
 static bool act_on(const struct output_folder *folder, file_action *action, const char *parent,
@@ -87,6 +89,7 @@ static bool act_on_results(const struct output_folder *folder, file_action *acti
             return false;
     return act_on(folder, action, parent, DROPS_FILE_NAME, "", error) &&
            act_on(folder, action, parent, EVENTS_FILE_NAME, "", error) &&
+           act_on(folder, action, parent, CAPTURES_FILE_NAME, "", error) &&
            act_on(folder, action, parent, SERIES_FILE_NAME, "", error);
 }
 
@@ -124,10 +127,9 @@ static bool act_on_earlier_files(const struct output_folder *folder, file_action
 }
 
 /* NULL if there is none, or it is not JSON. */
-static json_t *read_earlier_report(const struct output_folder *folder)
+static json_t *read_earlier(const struct output_folder *folder, const char *name)
 {
-    int descriptor =
-        openat(folder->descriptor, REPORT_FILE_NAME, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    int descriptor = openat(folder->descriptor, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "r");
     json_t *report = file ? json_loadf(file, 0, NULL) : NULL;
 
@@ -140,8 +142,10 @@ static json_t *read_earlier_report(const struct output_folder *folder)
 
 static bool clear(struct output_folder *folder, struct error *error)
 {
-    json_t *report = read_earlier_report(folder);
-    json_t *ports = json_object_get(report, "ports");
+    /* A fabric's report can be too large to read. */
+    json_t *captures = read_earlier(folder, CAPTURES_FILE_NAME);
+    json_t *report = captures ? captures : read_earlier(folder, REPORT_FILE_NAME);
+    json_t *ports = json_object_get(report, captures ? "captures" : "ports");
     bool cleared = act_on_earlier_files(folder, check_replaceable, ports, error) &&
                    act_on_earlier_files(folder, remove_file, ports, error);
 

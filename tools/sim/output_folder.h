@@ -11,7 +11,8 @@
 
 #define REPORT_FILE_NAME "report.json"
 #define DROPS_FILE_NAME "drops.pcapng"
-#define SERIES_FILE_NAME "series.csv" /* which not every run writes */
+#define SERIES_FILE_NAME "series.csv"
+#define CAPTURES_FILE_NAME "captures.json" /* of a fabric, with a member for each capture */
 #define PORT_FILE_SUFFIX ".pcap"
 
 /* A file that the run reads, and that must therefore stay. */
@@ -23,7 +24,7 @@ struct protected_file {
 /* What it points to must outlive the folder. */
 struct output_folder_params {
     const char *path;
-    const char *const *port_names;
+    const char *const *port_names; /* or those of a fabric's captures */
     size_t port_count;
     const struct protected_file *inputs;
     size_t input_count;
@@ -33,7 +34,7 @@ struct output_folder;
 
 /*
  * Makes the folder if need be, and removes the files that this run will write and those that an
- * earlier report lists. If one of those is an input, it fails and removes nothing.
+ * earlier run lists. If one of those is an input, it fails and removes nothing.
  */
 struct output_folder *output_folder_open(const struct output_folder_params *params,
                                          struct error *error);

@@ -85,6 +85,13 @@ static const struct command commands[] = {
         .run = run_simulator,
     },
     {
+        "fabric",
+        "VERB ...",
+        "Run many switches and hosts in virtual time",
+        .delegated = true,
+        .run = run_simulator,
+    },
+    {
         "gen",
         "PACKET ...",
         "Write a capture of RoCE, InfiniBand, pauses or other packets",

@@ -11,6 +11,14 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define MAX_LINE_BYTES (2 * MAX_EXPRESSION_BYTES)
 
+struct expectation {
+    struct expression expression;
+    char *name;       /* NULL if it was given none */
+    const char *file; /* NULL if it is from the command line */
+    unsigned line;
+    size_t indent; /* the characters before the expression, on its line */
+};
+
 static bool refuse(const struct expectation *expectation, struct error *error)
 {
     const struct expression *expression = &expectation->expression;
@@ -218,6 +226,14 @@ bool expectations_judge(struct expectations *expectations, json_t *report,
     json_decref(drops);
     json_decref(whole);
     return judged;
+}
+
+bool expectations_mention(const struct expectations *expectations, const char *text)
+{
+    for (size_t index = 0; index < expectations->count; index++)
+        if (strstr(expectations->items[index].expression.text, text))
+            return true;
+    return false;
 }
 
 void expectations_free(struct expectations *expectations)

@@ -1,19 +1,12 @@
 /* What a run's report is expected to say, from the command line and from files. */
 #pragma once
 
-#include "tools/sim/gate/expression.h"
 #include "tools/sim/gate/shape.h"
 #include "tools/sim/gate/verdict.h"
 
 #define MAX_EXPECTATIONS 100000
 
-struct expectation {
-    struct expression expression;
-    char *name;       /* NULL if it was given none */
-    const char *file; /* NULL if it is from the command line */
-    unsigned line;
-    size_t indent; /* the characters before the expression, on its line */
-};
+struct expectation;
 
 /* All zeros is empty. One thread owns it. */
 struct expectations {
@@ -34,5 +27,7 @@ bool expectations_bind(struct expectations *expectations, const struct report_sh
 bool expectations_judge(struct expectations *expectations, json_t *report,
                         const struct report_shape *shape, struct verdict *verdicts,
                         struct error *error);
+
+bool expectations_mention(const struct expectations *expectations, const char *text);
 
 void expectations_free(struct expectations *expectations);

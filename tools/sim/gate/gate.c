@@ -87,6 +87,11 @@ bool gate_open(struct gate *gate, const char *subject_path, struct error *error)
            REFUSE(error, "--update-golden, --golden-ignore and --golden-tolerance need --golden");
 }
 
+bool gate_mentions(const struct gate *gate, const char *text)
+{
+    return expectations_mention(&gate->expectations, text);
+}
+
 bool gate_bind(struct gate *gate, const struct report_shape *shape,
                const struct output_folder_params *folder, enum capture_kind kind,
                struct error *error)
@@ -129,6 +134,23 @@ static bool judge_goldens(struct gate *gate, const char *folder, FILE *out, stru
     return true;
 }
 
+void gate_note_failure(struct gate *gate, const char *name, const char *detail)
+{
+    gate->run_failure = (struct verdict){OUTCOME_FAILED, "run", name, .detail = (char *)detail};
+}
+
+static bool add_run_failure(struct gate *gate, struct error *error)
+{
+    if (!gate->run_failure.name)
+        return true;
+
+    struct verdict *verdict = &gate->verdicts[gate->verdict_count++];
+
+    *verdict = gate->run_failure;
+    verdict->detail = strdup(verdict->detail);
+    return verdict->detail || FAIL_NO_MEMORY(error);
+}
+
 bool gate_judge(struct gate *gate, json_t *report, const struct report_shape *shape,
                 const char *folder, FILE *out, struct error *error)
 {
@@ -139,7 +161,7 @@ bool gate_judge(struct gate *gate, json_t *report, const struct report_shape *sh
     gate->verdict_count = gate->expectations.count;
     if ((gate_has_expectations(gate) &&
          !expectations_judge(&gate->expectations, report, shape, gate->verdicts, error)) ||
-        !judge_goldens(gate, folder, out, error))
+        !add_run_failure(gate, error) || !judge_goldens(gate, folder, out, error))
         return false;
     verdicts_print(gate->verdicts, gate->verdict_count, out);
     gate->has_written_junit = true;

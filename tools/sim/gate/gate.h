@@ -63,6 +63,7 @@ struct gate {
     struct goldens goldens;
     struct verdict *verdicts;
     size_t verdict_count;
+    struct verdict run_failure; /* if it has a name */
     bool has_written_junit;
 };
 
@@ -82,10 +83,16 @@ static inline bool gate_has_expectations(const struct gate *gate)
     return gate->expectations.count != 0;
 }
 
+/* Whether some expectation has this text in it, so that what none asks for need not be made. */
+bool gate_mentions(const struct gate *gate, const char *text);
+
 /* Refuses what no run could meet. `folder` may be NULL for a command without goldens. */
 bool gate_bind(struct gate *gate, const struct report_shape *shape,
                const struct output_folder_params *folder, enum capture_kind kind,
                struct error *error);
+
+/* Adds a failed check of the run itself. Both texts must last through gate_judge. */
+void gate_note_failure(struct gate *gate, const char *name, const char *detail);
 
 /* Once the captures are in `folder`. Fails with STATUS_EXPECTATION_FAILED if a check does. */
 bool gate_judge(struct gate *gate, json_t *report, const struct report_shape *shape,

@@ -1,0 +1,57 @@
+#include "tools/sim/fabric/command.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "control/config/suggest.h"
+#include "control/config/text.h"
+
+static const struct verb {
+    const char *name;
+    const char *arguments;
+    const char *summary;
+    bool (*run)(int argc, char **argv, struct error *error);
+} verbs[] = {
+    {"run", "FILE", "Run the jobs of a fabric file", fabric_run_command},
+};
+
+static void print_help(void)
+{
+    puts("Usage: swctl fabric VERB ...\n"
+         "\n"
+         "Runs many switches and hosts in virtual time. Needs no root, hugepages or daemon.\n");
+    for (size_t index = 0; index < COUNT_OF(verbs); index++)
+        printf("  %-9s %-6s %s\n", verbs[index].name, verbs[index].arguments, verbs[index].summary);
+    puts("\n"
+         "Each has more in 'swctl fabric VERB --help'.\n"
+         "\n"
+         "Example:\n"
+         "  swctl fabric run conf/fabric/bisection.ini");
+}
+
+bool fabric_command(int argc, char **argv, struct error *error)
+{
+    const char *word = argc < 2 ? "" : argv[1];
+    struct guess guess = {.typed = word};
+
+    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
+        print_help();
+        return true;
+    }
+    for (size_t index = 0; index < COUNT_OF(verbs); index++) {
+        if (strcmp(word, verbs[index].name) == 0)
+            return verbs[index].run(argc - 1, argv + 1, error);
+        guess_consider(&guess, verbs[index].name);
+    }
+    if (argc < 2) {
+        error_format(error, STATUS_BAD_INPUT, "a verb is missing");
+    } else {
+        error_format(error, STATUS_BAD_INPUT, "unknown verb '%s'", EXCERPT(word));
+        guess_append(&guess, error);
+    }
+    error_append(error, "; expected ");
+    for (size_t index = 0; index < COUNT_OF(verbs); index++)
+        error_append(error, "%s%s", list_separator(index, COUNT_OF(verbs)), verbs[index].name);
+    error_append(error, "; see 'swctl fabric --help'");
+    return false;
+}

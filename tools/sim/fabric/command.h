@@ -1,0 +1,7 @@
+/* `swctl fabric` and its verbs. In each, argv[0] is its own name. */
+#pragma once
+
+#include "pipeline/base/error.h"
+
+bool fabric_command(int argc, char **argv, struct error *error);
+bool fabric_run_command(int argc, char **argv, struct error *error);

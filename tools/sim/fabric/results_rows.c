@@ -1,0 +1,90 @@
+#include "tools/sim/fabric/results_rows.h"
+
+#include <math.h>
+
+#include "control/view/build.h"
+
+#define PLACES_FACTOR 1e6
+
+json_t *real_json(double value)
+{
+    return json_real(round(value * PLACES_FACTOR) / PLACES_FACTOR);
+}
+
+json_t *flow_json(const struct job_flow *flow)
+{
+    return BUILD_OBJECT(NUMBER("src", flow->source), NUMBER("dst", flow->destination),
+                        COUNTER(flow, bytes), MICROSECONDS("start_us", flow->start_ps),
+                        VALUE("end_us", flow->state == FLOW_FINISHED
+                                            ? json_real(ps_to_us(flow->end_ps))
+                                            : json_null()));
+}
+
+json_t *host_json(const struct simulation *simulation, uint32_t host)
+{
+    struct nic_port_counters sum = {0};
+
+    for (unsigned plane = 0; simulation->has_run && plane < simulation->topology->plane_count;
+         plane++) {
+        struct nic_port_counters port = network_host_counters(simulation->network, host, plane);
+
+        sum.tx_packets += port.tx_packets;
+        sum.tx_bytes += port.tx_bytes;
+        sum.rx_packets += port.rx_packets;
+        sum.rx_bytes += port.rx_bytes;
+        sum.rx_ignored += port.rx_ignored;
+        sum.pfc_received += port.pfc_received;
+        sum.paused_ns += port.paused_ns;
+        sum.marks_received += port.marks_received;
+        sum.cnps_sent += port.cnps_sent;
+        sum.probes_sent += port.probes_sent;
+        sum.reports_received += port.reports_received;
+    }
+    return BUILD_OBJECT(
+        NUMBER("host", host), COUNTER(&sum, tx_packets), COUNTER(&sum, tx_bytes),
+        COUNTER(&sum, rx_packets), COUNTER(&sum, rx_bytes), COUNTER(&sum, rx_ignored),
+        COUNTER(&sum, pfc_received), COUNTER(&sum, paused_ns), COUNTER(&sum, marks_received),
+        COUNTER(&sum, cnps_sent), COUNTER(&sum, probes_sent), COUNTER(&sum, reports_received));
+}
+
+json_t *label_json(const struct topology *topology, uint32_t node)
+{
+    char label[NODE_LABEL_BYTES];
+
+    return build_text(topology_label(topology, node, label));
+}
+
+unsigned link_plane(const struct topology *topology, uint32_t end)
+{
+    uint32_t node = topology->ends[end].node;
+
+    return node < topology->host_count ? end - topology->nodes[node].first_end
+                                       : topology->nodes[node].plane;
+}
+
+static json_t *pair_json(json_t *first, json_t *second)
+{
+    return build_append(build_append(json_array(), first), second);
+}
+
+json_t *link_json(const struct simulation *simulation, uint32_t end)
+{
+    const struct topology *topology = simulation->topology;
+    const struct link_end *link = &topology->ends[end];
+    const struct end_result *near = &simulation->ends[end];
+    const struct end_result *far = &simulation->ends[link->peer];
+
+#define EACH_WAY(field) \
+    VALUE(#field,       \
+          pair_json(json_integer((json_int_t)near->field), json_integer((json_int_t)far->field)))
+    return BUILD_OBJECT(
+        VALUE("ends", pair_json(label_json(topology, link->node),
+                                label_json(topology, topology->ends[link->peer].node))),
+        NUMBER("plane", link_plane(topology, end)), COUNTER(link, speed_bps), FLAG("up", link->up),
+        VALUE("utilisation_percent",
+              pair_json(real_json(end_utilisation_percent(simulation, end)),
+                        real_json(end_utilisation_percent(simulation, link->peer)))),
+        EACH_WAY(tx_packets), EACH_WAY(dropped), EACH_WAY(ecn_marked), EACH_WAY(pfc_sent),
+        EACH_WAY(paused_ns), EACH_WAY(peak_queue_bytes));
+#undef EACH_WAY
+}

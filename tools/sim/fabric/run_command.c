@@ -1,0 +1,193 @@
+/* `swctl fabric run`, from its arguments to its exit status. */
+#include <stdlib.h>
+
+#include "control/view/print.h"
+#include "tools/sim/fabric/captures.h"
+#include "tools/sim/fabric/command.h"
+#include "tools/sim/fabric/results_json.h"
+#include "tools/sim/fabric/run_arguments.h"
+#include "tools/sim/fabric/summary.h"
+#include "tools/sim/files.h"
+#include "tools/sim/interrupt.h"
+#include "tools/sim/replay/summary_lines.h"
+
+struct command {
+    struct run_arguments arguments;
+    struct gate gate;
+    struct report_shape shape;
+    struct fabric_spec *spec;
+    struct simulation simulation;
+    struct captures *captures;
+    struct protected_file inputs[2];
+    struct output_folder_params folder_params;
+    struct output_folder *folder; /* with --out */
+};
+
+typedef bool file_printer(const struct command *command, FILE *out, struct error *error);
+
+static void warn(void *context, const char *message)
+{
+    (void)context;
+    fprintf(stderr, "swctl: warning: %s\n", message);
+}
+
+static void protect(struct command *command, const char *path)
+{
+    struct protected_file *file = &command->inputs[command->folder_params.input_count];
+
+    file->name = path;
+    command->folder_params.input_count += path && stat(path, &file->status) == 0;
+}
+
+/* All that can be refused without touching the output folder. */
+static bool prepare(struct command *command, struct error *error)
+{
+    static const struct warning_sink warnings = {.warn = warn};
+    const struct run_arguments *arguments = &command->arguments;
+    struct output_folder_params *folder = &command->folder_params;
+    struct simulation *simulation = &command->simulation;
+
+    if (!gate_open(&command->gate, arguments->path, error))
+        return false;
+    command->spec = fabric_spec_load(arguments->path, arguments->settings, arguments->setting_count,
+                                     &warnings, error);
+    if (!command->spec || !simulation_open(simulation, command->spec, &warnings, error))
+        return false;
+    command->captures = captures_choose(
+        simulation->topology, arguments->captures, arguments->capture_count,
+        arguments->snap_bytes ? (uint32_t)arguments->snap_bytes : UINT16_MAX, error);
+    if (!command->captures)
+        return false;
+    *folder = (struct output_folder_params){arguments->out_path, .inputs = command->inputs};
+    folder->port_names = captures_names(command->captures, &folder->port_count);
+    protect(command, arguments->path);
+    protect(command, simulation->spec->topology.graph_path);
+    return (!gate_has_expectations(&command->gate) ||
+            results_json_shape(&command->shape, simulation, &command->gate, error)) &&
+           gate_bind(&command->gate, &command->shape, NULL, CAPTURE_ETHERNET, error);
+}
+
+static bool open_folder(struct command *command, struct error *error)
+{
+    if (!command->arguments.out_path)
+        return true;
+    command->folder = output_folder_open(&command->folder_params, error);
+    return command->folder && captures_start(command->captures, command->simulation.network,
+                                             output_folder_staging(command->folder), error);
+}
+
+static bool print_report(const struct command *command, FILE *out, struct error *error)
+{
+    return results_print_json(&command->simulation, out, error);
+}
+
+static bool print_captures(const struct command *command, FILE *out, struct error *error)
+{
+    json_t *captures = captures_json(command->captures);
+    bool printed = captures ? view_print_json(captures, out, error) : FAIL_NO_MEMORY(error);
+
+    json_decref(captures);
+    return printed;
+}
+
+static bool write_file(const struct command *command, const char *name, file_printer *print,
+                       struct error *error)
+{
+    char *path = file_join(output_folder_staging(command->folder), name, "");
+
+    if (!path)
+        return FAIL_NO_MEMORY(error);
+
+    FILE *file = fopen(path, "wxe");
+    bool written = file && print(command, file, error);
+
+    if (file && !written)
+        error_prepend(error, "%s: ", path);
+    if (!file || fclose(file) != 0)
+        written = file_failed(error, "write", path);
+    free(path);
+    return written;
+}
+
+static bool publish(struct command *command, struct error *error)
+{
+    return !command->folder ||
+           (captures_finish(command->captures, error) &&
+            write_file(command, CAPTURES_FILE_NAME, print_captures, error) &&
+            write_file(command, REPORT_FILE_NAME, print_report, error) && interrupt_check(error) &&
+            output_folder_publish(command->folder, error));
+}
+
+static bool print_results(const struct command *command, struct error *error)
+{
+    size_t capture_count = command->folder_params.port_count;
+
+    if (command->arguments.wants_json) {
+        if (!print_report(command, stdout, error))
+            return false;
+        fabric_summary_print_deadlock(&command->simulation, stderr);
+        return true;
+    }
+    fabric_summary_print(&command->simulation, stdout);
+    if (!command->folder)
+        return true;
+    printf("\n" LABEL "%s: " REPORT_FILE_NAME, "Wrote", command->arguments.out_path);
+    if (capture_count == 1)
+        printf(" and %s" PORT_FILE_SUFFIX, command->folder_params.port_names[0]);
+    else if (capture_count)
+        printf(" and %zu captures", capture_count);
+    putchar('\n');
+    return true;
+}
+
+/* A job that did not finish fails the run, whatever the expectations say. */
+static bool judge(struct command *command, struct error *error)
+{
+    struct gate *gate = &command->gate;
+    struct error unfinished;
+    bool has_finished = simulation_check_finished(&command->simulation, &unfinished);
+    json_t *report = NULL;
+
+    if (gate_has_expectations(gate) &&
+        !(report = results_json_for_gate(&command->simulation, gate, error)))
+        return false;
+    if (!has_finished && (report || gate->junit_path))
+        gate_note_failure(gate, "every job finishes", unfinished.message);
+
+    bool passed = gate_judge(gate, report, &command->shape, NULL,
+                             command->arguments.wants_json ? stderr : stdout, error);
+
+    json_decref(report);
+    if (!has_finished && (passed || error->status == STATUS_EXPECTATION_FAILED))
+        *error = unfinished;
+    return passed && has_finished;
+}
+
+static bool run(struct command *command, struct error *error)
+{
+    if (command->arguments.wants_help) {
+        run_arguments_print_help(stdout);
+        return true;
+    }
+    return prepare(command, error) && interrupt_catch(error) && open_folder(command, error) &&
+           simulation_run(&command->simulation, error) && publish(command, error) &&
+           print_results(command, error) && judge(command, error);
+}
+
+bool fabric_run_command(int argc, char **argv, struct error *error)
+{
+    struct command command = {0};
+    bool done = run_arguments_parse(&command.arguments, &command.gate, argc, argv, error) &&
+                run(&command, error);
+
+    gate_close(&command.gate, done ? NULL : error);
+    json_decref(command.shape.example);
+    json_decref(command.shape.words);
+    output_folder_close(command.folder);
+    simulation_close(&command.simulation);
+    if (command.spec)
+        fabric_spec_free(command.spec);
+    captures_free(command.captures);
+    run_arguments_free(&command.arguments);
+    return done;
+}

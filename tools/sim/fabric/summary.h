@@ -1,0 +1,11 @@
+/* A fabric's results, for people. */
+#pragma once
+
+#include <stdio.h>
+
+#include "tools/sim/fabric/simulation.h"
+
+void fabric_summary_print(const struct simulation *simulation, FILE *out);
+
+/* Each queue of the cycle on a line; nothing if there was no deadlock. */
+void fabric_summary_print_deadlock(const struct simulation *simulation, FILE *out);
