@@ -18,3 +18,14 @@ unit_tests += {
   ),
   'dependencies': sim,
 }
+
+unit_tests += {
+  'name': 'fabric_routes',
+  'sources': files(
+    'fabric/routing.c',
+    'fabric/routing_properties.c',
+    'fabric/site.c',
+    'fabric/topology.c',
+  ),
+  'dependencies': sim,
+}

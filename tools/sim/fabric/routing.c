@@ -16,7 +16,7 @@ static bool prepare(struct routing *routing, struct error *error)
     routing->changed = calloc(switch_count_of(topology), sizeof(*routing->changed));
     routing->converged_bps = calloc(topology->end_count, sizeof(*routing->converged_bps));
     if (!routing->tables || !routing->changed || !routing->converged_bps ||
-        !mesh_build(&routing->mesh, topology, routing->spec->topology.kind != TOPOLOGY_GRAPH))
+        !mesh_build(&routing->mesh, topology))
         return FAIL_NO_MEMORY(error);
     for (uint32_t host = 0; host < topology->host_count; host++)
         if (topology->nodes[host].address > routing->last_address)

@@ -35,13 +35,11 @@ static void add_bundles(struct mesh *mesh, const struct topology *topology, cons
     for (unsigned index = 0; index < count; index++) {
         uint32_t peer = (uint32_t)(keys[index] >> 32);
         const struct link_end *end = &topology->ends[node->first_end + (uint16_t)keys[index]];
-        int level = topology->nodes[topology_switch(topology, 0, peer)].level;
 
         if (!index || keys[index - 1] >> 32 != peer)
             mesh->bundles[mesh->bundle_count++] = (struct bundle){
                 .peer = peer,
                 .first_port = *port_count,
-                .climb = (int8_t)((level > node->level) - (level < node->level)),
                 .slowest_bps = UINT64_MAX,
             };
 
@@ -57,13 +55,12 @@ static void add_bundles(struct mesh *mesh, const struct topology *topology, cons
     }
 }
 
-bool mesh_build(struct mesh *mesh, const struct topology *topology, bool is_layered)
+bool mesh_build(struct mesh *mesh, const struct topology *topology)
 {
     size_t room = topology->end_count / topology->plane_count - 2 * topology->host_count + 1;
     uint32_t port_count = 0;
 
     mesh->switch_count = topology->plane_switch_count;
-    mesh->is_layered = is_layered;
     mesh->first_bundles = calloc(mesh->switch_count + 1, sizeof(*mesh->first_bundles));
     mesh->leaves = calloc(mesh->switch_count, sizeof(*mesh->leaves));
     mesh->bundles = calloc(room, sizeof(*mesh->bundles));
@@ -139,65 +136,39 @@ bool survey_init(struct survey *survey, const struct mesh *mesh)
 {
     survey->standings = calloc(mesh->switch_count, sizeof(*survey->standings));
     survey->order = calloc(mesh->switch_count, sizeof(uint32_t));
-    survey->spare[0] = calloc(mesh->switch_count, sizeof(uint32_t));
-    survey->spare[1] = calloc(mesh->switch_count, sizeof(uint32_t));
-    return survey->standings && survey->order && survey->spare[0] && survey->spare[1];
+    return survey->standings && survey->order;
 }
 
 void survey_free(struct survey *survey)
 {
     free(survey->standings);
     free(survey->order);
-    free(survey->spare[0]);
-    free(survey->spare[1]);
-}
-
-/* Gives this course to all that have none and can take it: a search from all with a route at once.
- */
-static void spread(struct survey *survey, const struct mesh *mesh, enum course course)
-{
-    struct standing *standings = survey->standings;
-    uint32_t *known = survey->order, *found = survey->spare[0], *merged = survey->spare[1];
-    uint32_t known_at = 0, found_at = 0, found_count = 0;
-
-    while (known_at < survey->count || found_at < found_count) {
-        bool takes_known = found_at == found_count ||
-                           (known_at < survey->count &&
-                            standings[known[known_at]].hops <= standings[found[found_at]].hops);
-        uint32_t next = takes_known ? known[known_at++] : found[found_at++];
-
-        merged[known_at + found_at - 1] = next;
-        if (survey->count + found_count == mesh->switch_count)
-            continue;
-        for (uint32_t at = mesh->first_bundles[next]; at < mesh->first_bundles[next + 1]; at++) {
-            const struct bundle *bundle = &mesh->bundles[at];
-
-            if (standings[bundle->peer].course != COURSE_NONE || survey->speeds_bps[at] == 0 ||
-                !course_allows(course, -bundle->climb, standings[next].course))
-                continue;
-            standings[bundle->peer].course = course;
-            standings[bundle->peer].hops = standings[next].hops + 1;
-            found[found_count++] = bundle->peer;
-        }
-    }
-    survey->count += found_count;
-    survey->order = merged;
-    survey->spare[1] = known;
 }
 
 void survey_find_routes(struct survey *survey, const struct mesh *mesh, const double *speeds_bps,
                         uint32_t destination)
 {
+    struct standing *standings = survey->standings;
+
     for (uint32_t index = 0; index < mesh->switch_count; index++)
-        survey->standings[index] = (struct standing){.course = COURSE_NONE, .health = 1};
-    survey->standings[destination].course = COURSE_DOWN;
-    survey->standings[destination].capacity_bps = INFINITY;
+        standings[index] = (struct standing){.hops = NO_WAY, .health = 1};
+    standings[destination].hops = 0;
+    standings[destination].capacity_bps = INFINITY;
     survey->speeds_bps = speeds_bps;
     survey->order[0] = destination;
     survey->count = 1;
-    for (enum course course = mesh->is_layered ? COURSE_DOWN : COURSE_ANY;
-         course < COURSE_NONE && survey->count < mesh->switch_count; course++)
-        spread(survey, mesh, course);
+    for (uint32_t rank = 0; rank < survey->count && survey->count < mesh->switch_count; rank++) {
+        uint32_t index = survey->order[rank];
+
+        for (uint32_t at = mesh->first_bundles[index]; at < mesh->first_bundles[index + 1]; at++) {
+            uint32_t peer = mesh->bundles[at].peer;
+
+            if (standings[peer].hops != NO_WAY || speeds_bps[at] == 0)
+                continue;
+            standings[peer].hops = standings[index].hops + 1;
+            survey->order[survey->count++] = peer;
+        }
+    }
 }
 
 void survey_find_capacities(struct survey *survey, const struct mesh *mesh,

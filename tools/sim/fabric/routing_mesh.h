@@ -11,7 +11,6 @@ struct bundle {
     uint32_t peer;
     uint32_t first_port; /* in the mesh's `ports` */
     uint16_t port_count;
-    int8_t climb; /* 1 if the peer is of a higher level, and -1 if of a lower */
     uint64_t slowest_bps;
     uint64_t longest_mm;
 };
@@ -21,7 +20,6 @@ struct mesh {
     uint32_t switch_count;
     uint32_t bundle_count;
     uint32_t leaf_count;
-    bool is_layered;
     uint32_t *first_bundles; /* of each switch, in order of peer, and then the end of them */
     struct bundle *bundles;
     uint16_t *ports;
@@ -30,7 +28,7 @@ struct mesh {
 };
 
 /* Starts from all zeros, and must be freed after a failure too. False if memory runs out. */
-bool mesh_build(struct mesh *mesh, const struct topology *topology, bool is_layered);
+bool mesh_build(struct mesh *mesh, const struct topology *topology);
 void mesh_free(struct mesh *mesh);
 
 /* What each bundle of the plane carries now. */
@@ -43,29 +41,24 @@ void mesh_read_speeds(const struct mesh *mesh, const struct topology *topology, 
  */
 uint32_t mesh_end_of_twins(const struct mesh *mesh, const double *speeds_bps, uint32_t leaf);
 
-/* How a switch's route begins. Each is taken only where those before it lead nowhere. */
-enum course {
-    COURSE_DOWN,
-    COURSE_ACROSS, /* one link within its level, and then down */
-    COURSE_UP,     /* and at some point one of the two above */
-    COURSE_ANY,
-    COURSE_NONE,
-};
+#define NO_WAY (UINT32_MAX - 1)
 
 struct standing {
-    uint32_t hops;
-    uint32_t course;     /* enum course */
+    uint32_t hops;       /* or NO_WAY */
     double capacity_bps; /* toward the destination */
     double health;       /* the share of that, as built, that is left */
 };
 
-/* Where every switch stands in relation to one leaf. */
+/*
+ * Where every switch stands in relation to one leaf. Routes are the shortest paths. In the drawn
+ * topologies those go up and then down whenever any path does, since one that turns again is
+ * longer.
+ */
 struct survey {
     const double *speeds_bps;
     struct standing *standings;
     uint32_t *order; /* those with a route, the nearest first */
     uint32_t count;
-    uint32_t *spare[2];
 };
 
 /* As a mesh's. */
@@ -85,23 +78,11 @@ static inline void survey_stand_for_twins(struct survey *survey, uint32_t twin)
     survey->standings[survey->order[0]] = survey->standings[twin];
 }
 
-static inline bool course_allows(uint32_t course, int climb, uint32_t next_course)
-{
-    if (course == COURSE_UP)
-        return climb > 0 && next_course <= COURSE_UP;
-    return course == COURSE_ANY ||
-           (next_course == COURSE_DOWN && climb == (course == COURSE_DOWN ? -1 : 0));
-}
-
 static inline bool survey_is_next_hop(const struct survey *survey, const struct mesh *mesh,
                                       uint32_t from, uint32_t bundle)
 {
-    const struct standing *here = &survey->standings[from];
-    const struct standing *there = &survey->standings[mesh->bundles[bundle].peer];
-
-    return there->hops + 1 == here->hops && there->course != COURSE_NONE &&
-           survey->speeds_bps[bundle] > 0 &&
-           course_allows(here->course, mesh->bundles[bundle].climb, there->course);
+    return survey->standings[mesh->bundles[bundle].peer].hops + 1 == survey->standings[from].hops &&
+           survey->speeds_bps[bundle] > 0;
 }
 
 /*
