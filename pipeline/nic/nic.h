@@ -1,7 +1,7 @@
 /*
  * A host's RoCEv2 NIC, with a port in each plane. Like a pipeline it has no I/O, clock, thread or
  * global state, one thread at a time may call it, never from its callbacks, and times never go
- * back.
+ * back. They must not wrap, which leaves it 200 days.
  *
  * Its frames hold their headers only. The payload is zeros, and nic_complete_frame makes it real.
  */
@@ -49,7 +49,7 @@ struct queue_pair_counters {
     uint64_t discarded_packets; /* out of sequence, under go-back-N */
 };
 
-/* received = consumed + the drops of received frames. Frames for a dead link count as sent. */
+/* Frames for a dead link count as sent. */
 struct nic_port_counters {
     uint64_t tx_packets;
     uint64_t tx_bytes;
@@ -66,7 +66,6 @@ struct nic_port_counters {
 
 struct nic_driver {
     void *context;
-    bool cut_through; /* as a pipeline's: whether arrival_ps is a frame's first bit, or its last */
 
     /* Room for the first `stored_bytes` of a frame, with all of its lengths set; or NULL. */
     struct packet *(*allocate)(void *context, uint32_t stored_bytes, uint32_t frame_bytes);
@@ -113,7 +112,7 @@ void nic_close(struct nic *nic, uint32_t number);
  */
 bool nic_post(struct nic *nic, uint32_t number, uint64_t bytes, uint32_t tag);
 
-/* Does what is due by the packet's arrival_ps, and takes it. Its in_port is the plane. */
+/* Does what is due by arrival_ps, which is the last bit's, and takes it. in_port is the plane. */
 void nic_receive(struct nic *nic, struct packet *packet);
 
 /* As a pipeline's. */
@@ -121,6 +120,10 @@ void nic_advance(struct nic *nic, uint64_t now_ps);
 bool nic_next_event(const struct nic *nic, uint64_t *when_ps);
 void nic_set_link(struct nic *nic, unsigned plane, bool up);
 void nic_set_speed(struct nic *nic, unsigned plane, uint64_t speed_bps);
+
+/* About what a NIC takes, and what both ends of a connection add. */
+size_t nic_idle_bytes(unsigned plane_count);
+size_t nic_connection_bytes(const struct nic_params *params, unsigned plane_count);
 
 /* Whether memory ran out at some point, after which its results mean nothing. */
 bool nic_is_out_of_memory(const struct nic *nic);

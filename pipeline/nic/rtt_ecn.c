@@ -1,0 +1,153 @@
+/*
+ * Our reading of what is published of Spectrum-X. A window, paced over the round trip, holds the
+ * queueing on a path near a target. Delay says how far to cut, and a mark says whether to: without
+ * one, adaptive routing still has somewhere to go. A switch's report cuts before the probe is back.
+ */
+#include <math.h>
+
+#include "pipeline/nic/congestion.h"
+
+#define PROBES_PER_WINDOW 4
+#define MAX_PROBE_PACKETS 16
+#define PACING_GAIN 1.25
+#define WINDOW_TARGETS 2.0   /* the largest window fills the line over so many targets' wait */
+#define UNMARKED_TARGETS 3.0 /* a wait of so many cuts the window even with no mark */
+#define MARK_ROUND_TRIPS 2.0 /* for which a mark counts */
+#define LEAST_WINDOW_PACKETS (1.0 / 64)
+#define LEAST_LOAD_PERMILLE 250
+#define SMOOTHING 0.25
+
+struct rtt_ecn {
+    double window_bytes;
+    double rtt_ps; /* smoothed */
+    double base_rtt_ps;
+    uint64_t marked_ps; /* or 0 */
+    uint64_t cut_ps;    /* probes from before it do not show its effect */
+    uint32_t covered_bytes;
+};
+
+static double line_bytes_in(const struct path_facts *path, double time_ps)
+{
+    return (double)path->line_bps / 8 * time_ps / (double)PS_PER_S;
+}
+
+static double target_ps(const struct path_facts *path)
+{
+    return (double)path->params->rtt_ecn.target_ps;
+}
+
+/* On a slow link the least is set by packets, which have to overlap to keep it busy. */
+static double largest_window_bytes(const struct rtt_ecn *control, const struct path_facts *path)
+{
+    return line_bytes_in(path, control->base_rtt_ps + WINDOW_TARGETS * target_ps(path)) +
+           2.0 * path->packet_bytes;
+}
+
+static void allow(struct rtt_ecn *control, const struct path_facts *path,
+                  struct allowance *allowance)
+{
+    double packet_bytes = path->packet_bytes;
+
+    control->window_bytes =
+        fmax(fmin(control->window_bytes, fmin(largest_window_bytes(control, path), INT32_MAX)),
+             LEAST_WINDOW_PACKETS * packet_bytes);
+
+    double rate_bps = PACING_GAIN * control->window_bytes * 8 * (double)PS_PER_S / control->rtt_ps;
+
+    allowance->rate_bps = (uint64_t)fmax(fmin(rate_bps, (double)path->line_bps), 1);
+    allowance->window_bytes = (uint32_t)control->window_bytes;
+    allowance->probe_bytes = (uint32_t)fmax(
+        fmin(control->window_bytes / PROBES_PER_WINDOW, MAX_PROBE_PACKETS * packet_bytes), 1);
+}
+
+static void start(void *state, const struct path_facts *path, uint64_t now_ps,
+                  struct allowance *allowance)
+{
+    struct rtt_ecn *control = state;
+
+    control->rtt_ps = control->base_rtt_ps = (double)path->base_rtt_ps;
+    control->window_bytes = PACING_GAIN * line_bytes_in(path, control->rtt_ps) + path->packet_bytes;
+    control->cut_ps = now_ps;
+    allow(control, path, allowance);
+}
+
+/* To the window that would have kept the wait at its target, had all senders done the same. */
+static void cut(struct rtt_ecn *control, const struct path_facts *path, uint64_t now_ps,
+                uint64_t age_ps, double wait_ps)
+{
+    double least = 1 - path->params->rtt_ecn.max_decrease_ppm / 1e6;
+    double share = (control->base_rtt_ps + target_ps(path)) / (control->base_rtt_ps + wait_ps);
+
+    if (now_ps - age_ps < control->cut_ps || share >= 1)
+        return;
+    control->window_bytes *= fmax(share, least);
+    control->cut_ps = now_ps;
+}
+
+static void hear_reply(struct rtt_ecn *control, const struct path_facts *path, uint64_t now_ps,
+                       const struct congestion_signal *reply)
+{
+    double rtt_ps = fmax((double)reply->age_ps, 1);
+    int32_t newly_bytes = (int32_t)(reply->offset_bytes - control->covered_bytes);
+
+    control->rtt_ps += SMOOTHING * (rtt_ps - control->rtt_ps);
+    if (reply->was_marked)
+        control->marked_ps = now_ps;
+
+    double wait_ps = fmax(rtt_ps - control->base_rtt_ps, 0);
+    bool is_marked = control->marked_ps &&
+                     (double)(now_ps - control->marked_ps) < MARK_ROUND_TRIPS * control->rtt_ps;
+
+    if (is_marked || wait_ps > UNMARKED_TARGETS * target_ps(path))
+        cut(control, path, now_ps, reply->age_ps, wait_ps);
+    if (newly_bytes <= 0)
+        return;
+    control->covered_bytes = reply->offset_bytes;
+
+    /* Of a round trip. The root lets a small window gain on a large one, and a crowd stay small. */
+    double part = fmin(newly_bytes / control->window_bytes, 1);
+    double fair_bytes = path->params->rtt_ecn.increase_ppm / 1e6 *
+                        sqrt(control->window_bytes * largest_window_bytes(control, path));
+    double spare = is_marked ? 0 : fmax(1 - wait_ps / target_ps(path), 0);
+
+    control->window_bytes += part * (fair_bytes + spare * spare * control->window_bytes / 2);
+}
+
+/* A port that is paused for part of the time drains only as fast as it is busy. */
+static void hear_report(struct rtt_ecn *control, const struct path_facts *path, uint64_t now_ps,
+                        const struct congestion_signal *report)
+{
+    double load = fmin(fmax(report->load_permille, LEAST_LOAD_PERMILLE), 1000) / 1000;
+    double drain_bps = fmax((double)report->speed_bps * load, 1);
+
+    control->marked_ps = now_ps;
+    cut(control, path, now_ps, report->age_ps,
+        report->queue_bytes * 8.0 * (double)PS_PER_S / drain_bps);
+}
+
+static void hear(void *state, const struct path_facts *path, uint64_t now_ps,
+                 const struct congestion_signal *signal, struct allowance *allowance)
+{
+    struct rtt_ecn *control = state;
+
+    if (signal->kind == SIGNAL_REPLY)
+        hear_reply(control, path, now_ps, signal);
+    else if (signal->kind == SIGNAL_REPORT)
+        hear_report(control, path, now_ps, signal);
+    else
+        control->marked_ps = now_ps;
+    allow(control, path, allowance);
+}
+
+static bool wants_reports(const struct nic_params *params)
+{
+    return params->rtt_ecn.uses_reports;
+}
+
+const struct controller rtt_ecn_controller = {
+    .state_bytes = sizeof(struct rtt_ecn),
+    .is_per_destination = true,
+    .wants_reports = wants_reports,
+    .start = start,
+    .hear = hear,
+};
