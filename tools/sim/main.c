@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "control/config/text.h"
+#include "tools/sim/fabric/command.h"
 #include "tools/sim/files.h"
 #include "tools/sim/gen/command.h"
 #include "tools/sim/interrupt.h"
@@ -17,6 +18,7 @@ static const struct {
     {"replay", replay_command},
     {"gen", gen_command},
     {"trace", trace_command},
+    {"fabric", fabric_command},
 };
 
 static bool run(int argc, char **argv, struct error *error)

@@ -1,0 +1,78 @@
+#include "tools/sim/fabric/network/memory.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#define MIB (UINT64_C(1) << 20)
+#define PROGRAM_BYTES (16 * MIB)
+#define PACKET_BYTES 344                   /* with its place in the calendar */
+#define TIME_UNDER_WAY_PS (10 * PS_PER_US) /* of each host's traffic, in a fabric that is calm */
+
+/* The number after `label` on a line of the file, or `otherwise`. */
+static uint64_t read_number(const char *path, const char *label, uint64_t otherwise)
+{
+    FILE *file = fopen(path, "re");
+    char line[256], *end = NULL, *start = line + strlen(label);
+    uint64_t number = 0;
+
+    while (file && !end && fgets(line, sizeof(line), file))
+        if (strncmp(line, label, strlen(label)) == 0)
+            number = strtoull(start, &end, 10);
+    return file && fclose(file) == 0 && end && end != start ? number : otherwise;
+}
+
+/* The least of what the machine has free, and what a container and ulimit allow. */
+static uint64_t available_bytes(void)
+{
+    uint64_t limits[] = {
+        read_number("/proc/meminfo", "MemAvailable:", UINT64_MAX / 1024) * 1024,
+        read_number("/sys/fs/cgroup/memory.max", "", UINT64_MAX),
+        read_number("/sys/fs/cgroup/memory/memory.limit_in_bytes", "", UINT64_MAX),
+    };
+    struct rlimit limit;
+    uint64_t bytes = getrlimit(RLIMIT_AS, &limit) == 0 ? limit.rlim_cur : UINT64_MAX;
+
+    for (size_t index = 0; index < sizeof(limits) / sizeof(*limits); index++)
+        bytes = limits[index] < bytes ? limits[index] : bytes;
+    return bytes;
+}
+
+uint64_t network_connection_bytes(const struct fabric_spec *spec)
+{
+    return sizeof(struct connection) + nic_connection_bytes(&spec->nic, spec->topology.planes);
+}
+
+static uint64_t packets_under_way(const struct network *network)
+{
+    const struct topology *topology = network->topology;
+    double bytes = 0;
+
+    for (uint32_t host = 0; host < topology->host_count; host++)
+        bytes += (double)topology->ends[topology->nodes[host].first_end].speed_bps / 8 *
+                 topology->plane_count * (double)TIME_UNDER_WAY_PS / (double)PS_PER_S;
+    return (uint64_t)(bytes / network->spec->nic.payload_bytes);
+}
+
+bool network_fits_memory(const struct network *network, uint64_t extra_bytes, struct error *error)
+{
+    const struct topology *topology = network->topology;
+    uint64_t switch_bytes = routing_memory_bytes(network->routing);
+    uint64_t host_bytes =
+        topology->host_count * (sizeof(struct station) + nic_idle_bytes(topology->plane_count)) +
+        packets_under_way(network) * PACKET_BYTES;
+    uint64_t link_bytes =
+        topology->end_count * (sizeof(struct link_end) + sizeof(struct outlet) +
+                               sizeof(struct outlet_history) + sizeof(struct known_link));
+    uint64_t needed_bytes = PROGRAM_BYTES + switch_bytes + link_bytes + host_bytes + extra_bytes;
+    uint64_t free_bytes = available_bytes();
+
+    return needed_bytes <= free_bytes ||
+           FAIL(error, STATUS_BAD_INPUT,
+                "%s: the fabric needs about %" PRIu64 " MiB of memory, and %" PRIu64
+                " MiB are available: %" PRIu64 " MiB for %u switches and their links, %" PRIu64
+                " MiB for %u hosts and their packets, and %" PRIu64 " MiB for the jobs",
+                network->spec->topology.place, needed_bytes / MIB, free_bytes / MIB,
+                (switch_bytes + link_bytes) / MIB, topology->node_count - topology->host_count,
+                host_bytes / MIB, topology->host_count, extra_bytes / MIB);
+}

@@ -1,0 +1,6 @@
+/* Whether a fabric will fit in this machine, judged before any of it is built. */
+#pragma once
+
+#include "tools/sim/fabric/network/state.h"
+
+bool network_fits_memory(const struct network *network, uint64_t extra_bytes, struct error *error);

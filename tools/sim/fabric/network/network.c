@@ -1,0 +1,193 @@
+/* Makes a network, answers questions about it, and frees it. */
+#include <stdlib.h>
+
+#include "tools/sim/fabric/deadlock.h"
+#include "tools/sim/fabric/network/connections.h"
+#include "tools/sim/fabric/network/events.h"
+#include "tools/sim/fabric/network/memory.h"
+#include "tools/sim/fabric/network/stations.h"
+
+#define FIRST_INTERVAL_PS PS_PER_US
+
+void network_fail_for_memory(struct network *network)
+{
+    if (!network->has_failed && network->error)
+        error_format(network->error, STATUS_SYSTEM,
+                     "out of memory after %.1f us of virtual time, with %zu packets under way",
+                     (double)network->now_ps / (double)PS_PER_US,
+                     arena_packets_in_use(network->arena));
+    network->has_failed = true;
+}
+
+bool network_grow(struct network *network, void *items, uint32_t *room, size_t item_bytes)
+{
+    void *old, *grown;
+
+    memcpy(&old, items, sizeof(old));
+    grown = *room < UINT32_MAX / 4 ? reallocarray(old, *room * 2 + 64, item_bytes) : NULL;
+    if (!grown) {
+        network_fail_for_memory(network);
+        return false;
+    }
+    memcpy(items, &grown, sizeof(grown));
+    *room = *room * 2 + 64;
+    return true;
+}
+
+static void lay_links(struct network *network)
+{
+    const struct topology *topology = network->topology;
+    uint64_t slot_ps = time_later(network->spec->nic.latency_ps, PS_PER_NS);
+
+    for (uint32_t index = 0; index < topology->end_count; index++) {
+        const struct link_end *end = &topology->ends[index];
+        uint32_t peer_node = topology->ends[end->peer].node;
+
+        network->outlets[index] = (struct outlet){
+            .delay_ps = end->cable_mm * CABLE_PS_PER_MM,
+            .peer_node = peer_node,
+            .peer_port = (uint16_t)(end->peer - topology->nodes[peer_node].first_end),
+            .wire = wire_make(end->speed_bps),
+        };
+        network->histories[index].noise.random = random_make(network->spec->seed, index);
+        outlet_review(network, index);
+        slot_ps = time_earlier(slot_ps, network->outlets[index].delay_ps);
+    }
+    network->calendar.slot_ps = slot_ps;
+}
+
+static bool allocate_arrays(struct network *network)
+{
+    const struct topology *topology = network->topology;
+
+    network->arena = arena_create();
+    network->stations = calloc(topology->node_count, sizeof(*network->stations));
+    network->plans = calloc(topology->node_count, sizeof(struct plan *));
+    network->switches = calloc(topology->node_count, sizeof(struct pipeline *));
+    network->active_nodes = calloc(topology->node_count, sizeof(*network->active_nodes));
+    network->outlets = calloc(topology->end_count, sizeof(*network->outlets));
+    network->histories = calloc(topology->end_count, sizeof(*network->histories));
+    network->traffics = calloc(network->spec->job_count + 1, sizeof(*network->traffics));
+    network->job_states = calloc(network->spec->job_count + 1, sizeof(*network->job_states));
+    network->finder = deadlock_finder_create(topology);
+    return network->arena && network->stations && network->plans && network->switches &&
+           network->active_nodes && network->outlets && network->histories && network->traffics &&
+           network->job_states && network->finder;
+}
+
+static bool build(struct network *network, uint64_t extra_bytes,
+                  const struct warning_sink *warnings, struct error *error)
+{
+    network->routing = routing_create(network->spec, network->topology, warnings, error);
+    if (!network->routing || !network_fits_memory(network, extra_bytes, error))
+        return false;
+    if (!allocate_arrays(network))
+        return FAIL_NO_MEMORY(error);
+    lay_links(network);
+    if (!events_prepare(network, error))
+        return false;
+    for (; network->station_count < network->topology->node_count; network->station_count++) {
+        if (!station_create(network, network->station_count, error)) {
+            station_destroy(network, network->station_count);
+            return false;
+        }
+    }
+    return true;
+}
+
+struct network *network_create(const struct fabric_spec *spec, struct topology *topology,
+                               uint64_t extra_bytes, const struct warning_sink *warnings,
+                               struct error *error)
+{
+    struct network *network = calloc(1, sizeof(*network));
+
+    if (!network) {
+        (void)FAIL_NO_MEMORY(error);
+        return NULL;
+    }
+    network->spec = spec;
+    network->topology = topology;
+    network->host_count = topology->host_count;
+    network->interval_ps = spec->interval_ps ? spec->interval_ps : FIRST_INTERVAL_PS;
+    if (build(network, extra_bytes, warnings, error))
+        return network;
+    network_free(network);
+    return NULL;
+}
+
+/* Frames go with the arena. */
+static void free_post(void *context, const struct entry *entry)
+{
+    (void)context;
+    if (entry->kind == ENTRY_POST)
+        free(entry->subject);
+}
+
+void network_free(struct network *network)
+{
+    if (!network)
+        return;
+    for (uint32_t node = 0; node < network->station_count; node++)
+        station_destroy(network, node);
+    calendar_visit(&network->calendar, free_post, NULL);
+    calendar_free(&network->calendar);
+    connections_free(network);
+    events_free(network);
+    for (uint32_t job = 0; network->traffics && job < network->spec->job_count; job++)
+        free(network->traffics[job].series_bytes);
+    deadlock_finder_free(network->finder);
+    routing_free(network->routing);
+    arena_destroy(network->arena);
+    free(network->cycle);
+    free(network->job_states);
+    free(network->traffics);
+    free(network->histories);
+    free(network->outlets);
+    free(network->active_nodes);
+    free(network->switches);
+    free(network->plans);
+    free(network->stations);
+    free(network->tasks.items);
+    free(network->sorted_tasks.items);
+    free(network->notes.items);
+    free(network);
+}
+
+void network_tap_link(struct network *network, uint32_t end, const struct network_tap *tap)
+{
+    uint32_t peer = network->topology->ends[end].peer;
+
+    network->tap = *tap;
+    network->outlets[end].is_tapped = network->outlets[peer].is_tapped = true;
+    outlet_review(network, end);
+    outlet_review(network, peer);
+}
+
+const struct traffic *network_traffic(const struct network *network, uint32_t job)
+{
+    return &network->traffics[job];
+}
+
+uint64_t network_interval_ps(const struct network *network)
+{
+    return network->interval_ps;
+}
+
+struct nic_port_counters network_host_counters(const struct network *network, uint32_t host,
+                                               unsigned plane)
+{
+    return nic_port_counters(network->stations[host].nic, plane);
+}
+
+const struct pipeline *network_switch(const struct network *network, uint32_t node)
+{
+    return network->switches[node];
+}
+
+uint64_t network_busy_ps(const struct network *network, uint32_t end)
+{
+    const struct outlet *outlet = &network->outlets[end];
+
+    return network->histories[end].busy_ps + (uint64_t)((unsigned __int128)outlet->busy_bytes * 8 *
+                                                        PS_PER_S / outlet->wire.speed_bps);
+}
