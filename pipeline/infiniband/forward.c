@@ -115,7 +115,7 @@ static uint16_t choose_shortest(struct pipeline *pipeline, const struct packet *
         least_ps = wait_ps;
         best[best_count++] = members[member];
     }
-    if (RARELY(least_ps == DBL_MAX))
+    if (RARELY(!best_count || least_ps == DBL_MAX))
         return choose_first(pipeline, packet, members, count);
     return best[random_below(&pipeline->ports[packet->in_port].random, best_count)];
 }

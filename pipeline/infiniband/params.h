@@ -1,4 +1,4 @@
-/* The parts of switch_params that only the InfiniBand mode reads. */
+/* The parts of switch_params that only the InfiniBand mode reads, but for `error_rate`. */
 #pragma once
 
 #include <stdint.h>
@@ -50,7 +50,7 @@ struct link_params {
     uint8_t needs_credit; /* else the far end takes anything, and is not waited for */
     uint16_t management_packets; /* that VL15's receive buffer holds */
     uint64_t update_period_ps;   /* 0 for 65,536 symbol times; live, that or 1 ms if longer */
-    uint64_t error_rate;         /* of what the port receives */
+    uint64_t error_rate;         /* of what the port receives, in Ethernet too */
 
     /* For packets that leave by this port. MANAGEMENT_LANE, or one that it lacks, discards. */
     uint8_t lane_of_level[SERVICE_LEVEL_COUNT];
