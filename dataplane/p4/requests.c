@@ -1,12 +1,11 @@
 #include "dataplane/p4/requests.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <stdlib.h>
 
 #include "control/view/build.h"
 #include "control/view/p4_state.h"
 #include "dataplane/dataplane.h"
+#include "p4/tables/value.h"
 
 #define PAGE_ROWS 2048
 
@@ -203,20 +202,6 @@ static bool write_cells(struct dataplane *dataplane, struct writing *writing, st
     return true;
 }
 
-static bool parse_value(const char *text, uint64_t *value, struct error *error)
-{
-    bool is_hex = text[0] == '0' && (text[1] == 'x' || text[1] == 'X');
-    char *end;
-
-    errno = 0;
-    *value = strtoull(text, &end, is_hex ? 16 : 10);
-    return (isdigit((unsigned char)text[0]) && !*end && !errno) ||
-           FAIL(error, STATUS_BAD_INPUT,
-                "'%.100s' is not a value for a cell; use a number of up to 64 bits, such as 255 or "
-                "0xff",
-                text);
-}
-
 bool handle_p4_write(void *dataplane, const struct message *request, struct reply *reply,
                      struct error *error)
 {
@@ -229,7 +214,7 @@ bool handle_p4_write(void *dataplane, const struct message *request, struct repl
                     "%s is a meter, so it takes rates and not a value, as in: cir 100M cbs 3000",
                     writing.target.object->name);
     return find_cells(&writing.target, request, &writing.range, error) &&
-           parse_value(request_field(request, "value"), &writing.value, error) &&
+           p4_cell_value_parse(request_field(request, "value"), &writing.value, error) &&
            write_cells(dataplane, &writing, reply, error);
 }
 

@@ -225,9 +225,9 @@ bool p4_cell_line_read(const struct p4_object *object, struct p4_words *words, s
         return true;
     p4_words_take(words, "action");
     if (!is_meter) {
-        if (!p4_words_take(words, "value"))
+        if (!p4_words_take(words, "value") || !p4_words_left(words))
             return p4_words_refuse(words, "'value' and a number", error);
-        return p4_words_number(words, "value", UINT64_MAX, &setting->value, error) &&
+        return p4_cell_value_parse(*words->next++, &setting->value, error) &&
                p4_words_finish(words, error);
     }
     if (!is_profile && p4_words_take(words, "profile"))

@@ -184,6 +184,17 @@ bool p4_number_parse(const char *what, const char *word, uint64_t most, uint64_t
     return true;
 }
 
+bool p4_cell_value_parse(const char *word, uint64_t *value, struct error *error)
+{
+    uint8_t bytes[8];
+    const struct p4_param cell = {.name = "value", .bytes = sizeof(bytes)};
+
+    if (!p4_value_parse(&cell, word, bytes, error))
+        return false;
+    *value = load_be64(bytes);
+    return true;
+}
+
 int p4_prefix_length(const uint8_t *mask, uint32_t bytes)
 {
     uint32_t whole = 0;

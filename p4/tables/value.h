@@ -21,6 +21,9 @@ bool p4_match_parse(const struct p4_param *param, char *word, uint8_t *value, ui
 bool p4_number_parse(const char *what, const char *word, uint64_t most, uint64_t *number,
                      struct error *error);
 
+/* What a register's cell takes: as p4_value_parse, for a field of 64 bits. */
+bool p4_cell_value_parse(const char *word, uint64_t *value, struct error *error);
+
 /* The number of leading ones, or -1 if more follow a zero. */
 int p4_prefix_length(const uint8_t *mask, uint32_t bytes);
 

@@ -103,6 +103,13 @@ static bool send_edit(const struct order *order, const char *edit, const char *o
                   lines, error);
 }
 
+/* As a shell's unset variable is, with which `replace` would empty the table. */
+static bool check_not_blank(const struct order *order, const char *entry, struct error *error)
+{
+    return entry[strspn(entry, " \t\r\n")] ||
+           REFUSE(error, "p4 %s was given an empty entry; see 'swctl help p4'", order->verb->name);
+}
+
 static bool run_edit(const struct order *order, struct error *error)
 {
     const char *path = order->invocation->options[OPTION_FILE];
@@ -118,7 +125,8 @@ static bool run_edit(const struct order *order, struct error *error)
     else if ((lines.bytes = join_words(order->words + 1, order->word_count - 1, error)))
         lines.length = strlen(lines.bytes);
 
-    bool sent = lines.bytes && send_edit(order, order->verb->name, path ? path : "", lines, error);
+    bool sent = lines.bytes && (path || check_not_blank(order, lines.bytes, error)) &&
+                send_edit(order, order->verb->name, path ? path : "", lines, error);
 
     free(lines.bytes);
     return sent;
@@ -211,6 +219,12 @@ static bool write_cells(const struct order *order, char *words, struct error *er
     if (strstr(words, " cir") || strstr(words, " profile"))
         return write_rates(order, words, error);
     *value++ = '\0';
+
+    /* An entry for a register has this word, so people will type it here. */
+    char *last_word = strrchr(words, ' ');
+
+    if (last_word && strcmp(last_word, " value") == 0)
+        *last_word = '\0';
 
     json_t *request = cells_request(order, "p4_write", words);
 

@@ -181,6 +181,28 @@ TEST(a_meter_is_exact_and_heeds_the_colour_it_is_given)
     bench_end(&bench);
 }
 
+static uint64_t committed_rate_of(const struct bench *bench, uint32_t cell)
+{
+    struct p4_meter_reading reading;
+
+    p4_meter_read(bench->state, sample_object("policer"), cell, &reading);
+    return reading.rates.committed_bytes_per_s;
+}
+
+TEST(the_narrower_of_a_meters_ranges_wins_while_it_is_there)
+{
+    struct bench bench =
+        bench_start(SOURCES(SOURCE("policer", "1 cir 100 cbs 1\n0-2 cir 200 cbs 1")));
+
+    CHECK_EQUAL(committed_rate_of(&bench, 1), 100);
+    CHECK_EQUAL(committed_rate_of(&bench, 2), 200);
+    bench_change(&bench, SOURCES(SOURCE("policer", "1 cir 100 cbs 1\n0-2 cir 300 cbs 1")));
+    CHECK_EQUAL(committed_rate_of(&bench, 1), 100);
+    bench_change(&bench, SOURCES(SOURCE("policer", "0-2 cir 300 cbs 1")));
+    CHECK_EQUAL(committed_rate_of(&bench, 1), 300);
+    bench_end(&bench);
+}
+
 TEST(a_direct_meters_line_follows_its_entry)
 {
     const char *lines = "profile slow cir 1 cbs 1\nmatch 2.0.0.0/8 profile slow";

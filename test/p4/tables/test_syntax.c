@@ -65,6 +65,8 @@ TEST(other_objects_have_lines_of_their_own)
     CHECK_FORMS("paths", "group 7 member 255 weight 1", "group 0x7 member 255",
                 "match group 7 member 255 action weight 1");
     CHECK_FORMS("flags", "index 0-15 value 18446744073709551615", "* value 0xffffffffffffffff");
+    CHECK_FORMS("flags", "index 3 value 2199023255553", "3 value 02:00:00:00:00:01");
+    CHECK_FORMS("flags", "index 3 value 167772161", "3 value 10.0.0.1");
     CHECK_FORMS("flags", "index 3 value 1", "index 3-3 value 1", "match index 3 action value 1");
     CHECK_FORMS("policer", "index 1 cir 187500 cbs 2048 pir 187500 pbs 2048",
                 "index 1 cir 1.5M cbs 2KiB", "1 pbs 2.048KB cbs 2048B pir=1500k cir=187500");
@@ -122,6 +124,8 @@ static const char *const refusals[][3] = {
     {"paths", "group 1 member 1 weight 0", "weight: 0 is not from 1 to 65535"},
     {"paths", "group 1 member 1 wait 1", "expected the end of the line, not 'wait'"},
     {"flags", "index 16 value 1", "index: '16' is not a number from 0 to 15"},
+    {"flags", "index 3 value", "expected 'value' and a number"},
+    {"flags", "index 3 value fd00::1", "an IPv6 address, which does not fit in 64 bits"},
     {"flags", "index 3-2 value 1", "runs backward"},
     {"flags", "match 1 value 1", "register flags does not follow a table's entries"},
     {"policer", "index 1 cir 1M", "expected 'cir RATE cbs SIZE [pir RATE pbs SIZE]'"},
