@@ -13,6 +13,7 @@ struct gatherer {
     struct error *error;
     struct place program;
     struct p4_bundle_writer writer;
+    bool has_read_spec; /* and not taken the one that was kept */
 };
 
 static struct p4_bundle gathered(const struct gatherer *gatherer)
@@ -34,33 +35,14 @@ static bool add_file(struct gatherer *gatherer, struct p4_part part, const char 
     return ok;
 }
 
-/*
- * Beside a spec, a TABLE.txt may be the user's own, which loads only where it is named. One that is
- * named may be all in hex too, and then only the blank that ends p4c's lines tells them apart.
- */
-static bool is_the_compilers(const struct config *config, const struct p4_part *part)
-{
-    const struct section_list *tables = &config->lists[SECTION_P4_TABLE];
-    bool is_named = false;
-
-    for (uint32_t index = 0; index < tables->count; index++) {
-        const struct entry *entries = section_get(tables->items[index], "entries");
-
-        is_named = is_named || (entries && strcmp(entries->text, part->path) == 0);
-    }
-    return p4_text_is_from_p4c(&(struct p4_text){part->text, .length = part->text_bytes}) &&
-           (!is_named || strstr(part->text, " \n"));
-}
-
 static bool add_constants_of(struct gatherer *gatherer, const char *table, const char *spec_path,
                              bool is_fresh)
 {
     struct p4_part part = {P4_PART_CONSTANTS, table, .line = 1};
-    char *path;
+    char *path = program_file_of_table(spec_path, table);
     char origin[PATH_BYTES + NAME_MAX];
 
-    if (asprintf(&path, "%.*s/%s.txt", (int)(strrchr(spec_path, '/') - spec_path), spec_path,
-                 table) < 0)
+    if (!path)
         return FAIL_NO_MEMORY(gatherer->error);
     snprintf(origin, sizeof(origin), "%s (constant entries of %s)", gatherer->program.entry->text,
              table);
@@ -71,7 +53,7 @@ static bool add_constants_of(struct gatherer *gatherer, const char *table, const
 
     part.text = text;
     part.path = is_fresh ? origin : path;
-    if (text && (is_fresh || is_the_compilers(gatherer->compiler->config, &part)))
+    if (text && (is_fresh || program_file_is_constant(text, part.text_bytes)))
         ok = p4_bundle_add(&gatherer->writer, &part, gatherer->error);
     free(text);
     free(path);
@@ -84,6 +66,7 @@ static bool add_spec(struct gatherer *gatherer, const char *spec_path, bool is_f
     struct p4_model model;
     bool ok = true;
 
+    gatherer->has_read_spec = true;
     if (!add_file(gatherer, spec, spec_path) ||
         !p4_model_open(&model, gathered(gatherer), gatherer->error))
         return false;
@@ -133,7 +116,8 @@ static bool add_program(struct gatherer *gatherer)
         ok = add_source(gatherer, path);
     else
         ok = add_spec(gatherer, path, false);
-    if (!ok)
+    /* The error names the file, which is all that a command gave. */
+    if (!ok && gatherer->program.entry->origin.line)
         locate_error(gatherer->compiler, gatherer->program);
     return ok;
 }
@@ -218,6 +202,9 @@ static bool add_entries(struct gatherer *gatherer)
         ok = add_table(gatherer, model.catalog, tables->items[index]);
     for (uint32_t index = 0; ok && index < entries->count; index++)
         ok = add_entry(gatherer, model.catalog, entries->items[index]);
+    if (ok && gatherer->has_read_spec)
+        program_file_warn_of_unloaded(gathered(gatherer), model.catalog,
+                                      gatherer->compiler->warnings);
     p4_model_close(&model);
     return ok;
 }

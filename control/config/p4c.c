@@ -175,7 +175,8 @@ static bool run(const struct job *job, const char *architecture, struct error *e
         return REFUSE(error,
                       "%s needs compiling, and " COMPILER " is not on PATH. Build p4c 1.2.4.7 or "
                       "later with its DPDK back end (https://github.com/p4lang/p4c), or name a "
-                      ".spec that was made elsewhere by: " COMPILER " --arch %s -o NAME.spec %s",
+                      ".spec that was made elsewhere by: " COMPILER
+                      " --arch %s -I FOLDER-OF-sluice.p4 -o NAME.spec %s",
                       job->path, architecture, job->name);
     if (cause)
         return FAIL(error, STATUS_SYSTEM, "cannot run " COMPILER ": %s", strerror(cause));

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "control/config/text.h"
-#include "p4/stage/bundle.h"
+#include "p4/tables/words.h"
 
 static bool fail_to_read(const char *path, struct error *error)
 {
@@ -58,4 +58,73 @@ char *program_file_read(const char *path, size_t *length, struct error *error)
         return text;
     free(text);
     return NULL;
+}
+
+char *program_file_of_table(const char *spec_path, const char *table)
+{
+    int directory_bytes = (int)(strrchr(spec_path, '/') - spec_path);
+    char *path;
+
+    return asprintf(&path, "%.*s/%s.txt", directory_bytes, spec_path, table) < 0 ? NULL : path;
+}
+
+static bool is_in_p4c_style(const char *text, size_t length)
+{
+    return p4_text_is_from_p4c(&(struct p4_text){text, .length = length});
+}
+
+/* People write all in hex too, and then only the blank that ends p4c's lines tells them apart. */
+bool program_file_is_constant(const char *text, size_t length)
+{
+    struct p4_text rest = {text, .length = length};
+    const char *line;
+    size_t bytes;
+
+    while (p4_text_next_line(&rest, &line, &bytes))
+        if (bytes && line[bytes - 1] != ' ')
+            return false;
+    return is_in_p4c_style(text, length);
+}
+
+static bool lacks_only_blanks(const char *path)
+{
+    struct error ignored;
+    size_t length;
+    char *text = program_file_read(path, &length, &ignored);
+    bool lacks = text && is_in_p4c_style(text, length) && !program_file_is_constant(text, length);
+
+    free(text);
+    return lacks;
+}
+
+static void warn_of_unloaded(const struct warning_sink *warnings, const char *path,
+                             const char *table)
+{
+    struct error warning;
+
+    error_format(&warning, STATUS_OK,
+                 "%s is not loaded. If it is yours, name it as the entries of [p4 table %s]; if it "
+                 "holds constant entries, restore the blank with which p4c ends each line",
+                 path, table);
+    warnings->warn(warnings->context, warning.message);
+}
+
+void program_file_warn_of_unloaded(struct p4_bundle bundle, const struct p4_catalog *catalog,
+                                   const struct warning_sink *warnings)
+{
+    struct p4_part spec, named;
+    size_t offset = 0;
+
+    /* The spec is the first part. */
+    if (!warnings || !p4_bundle_next(bundle, &offset, &spec) || p4_path_is_source(spec.path))
+        return;
+    for (uint32_t index = 0; index < catalog->object_count; index++) {
+        const struct p4_object *object = &catalog->objects[index];
+        bool may_have_one = object->kind == P4_OBJECT_TABLE && !strchr(object->spec_name, '/');
+        char *path = may_have_one ? program_file_of_table(spec.path, object->spec_name) : NULL;
+
+        if (path && !p4_bundle_find(bundle, P4_PART_FILE, path, &named) && lacks_only_blanks(path))
+            warn_of_unloaded(warnings, path, object->name);
+        free(path);
+    }
 }

@@ -1,5 +1,6 @@
 #include "control/daemon/p4_requests.h"
 
+#include "control/config/program_file.h"
 #include "control/config/text.h"
 #include "control/daemon/p4_files.h"
 #include "control/daemon/p4_sections.h"
@@ -69,7 +70,10 @@ bool handle_p4_load(void *context, const struct message *request, struct reply *
         read_program(config, &files, error) &&
         p4_model_open(&model, p4_bundle_written(&files), error) &&
         commit_program(running, config, &files, keeps ? model.catalog : NULL, reply, error);
+    struct warning_sink warnings = reply_warning_sink(reply);
 
+    if (is_loaded)
+        program_file_warn_of_unloaded(running_bundle(running), model.catalog, &warnings);
     p4_model_close(&model);
     p4_bundle_clear(&files);
     config_free(config);

@@ -63,8 +63,8 @@ bool p4_entries_diff(const struct p4_entries *before, const struct p4_entries *a
 
 /*
  * Whether a TABLE.txt that lies beside a spec is as p4c writes it: nothing but `match` lines with
- * every number in hex, and priorities that count down. Another file of that name is somebody's own,
- * and loads only when named.
+ * every number in hex, and priorities that count down. A file of that name that is not so is
+ * somebody's own, and loads only when named.
  */
 bool p4_text_is_from_p4c(const struct p4_text *text);
 

@@ -68,6 +68,14 @@ def test_constant_entries_load_from_beside_the_spec(folder):
     assert entries_of(design)["operations"] == len(constants)
 
 
+def test_constant_entries_that_an_editor_has_trimmed_are_not_lost_in_silence(folder):
+    shutil.copy(PROGRAMS / "roce_filter.spec", folder)
+    constants = (PROGRAMS / "operations.txt").read_text()
+    (folder / "operations.txt").write_text(constants.replace(" \n", "\n"))
+    done = swctl("check", write_config(folder, "roce_filter.spec"))
+    assert f"{folder}/operations.txt is not loaded" in done.stderr
+
+
 def test_without_a_compiler_the_error_says_how_to_get_one(folder):
     (folder / "x.p4").touch()
     config = write_config(folder, "x.p4")
@@ -75,6 +83,7 @@ def test_without_a_compiler_the_error_says_how_to_get_one(folder):
     assert f"{config}:3: " in message
     assert "p4c-dpdk is not on PATH" in message
     assert "https://github.com/p4lang/p4c" in message
+    assert "-I FOLDER-OF-sluice.p4" in message
 
 
 @pytest.mark.parametrize(

@@ -293,8 +293,28 @@ def test_entries_are_edited_wholly_or_not_at_all_and_are_part_of_the_configurati
     assert len(entries(switch)) == 5000 and len(p4("dump", "macs").stdout.splitlines()) == 5001
 
 
+def test_a_file_of_ones_own_in_hex_beside_the_spec_never_turns_constant(bed, wires):
+    (bed.folder / "macs.txt").write_text(
+        f"match {int.from_bytes(mac(2)):#x} action send port 0x1\n"
+    )
+    switch = bed.start(WITH_MACS)
+    assert switch.swctl("p4", "load", bed.folder / "by_mac.spec").stderr == ""
+    switch.swctl("p4", "replace", "macs", address(2), "action send port 2")
+    switch.swctl("save")
+    switch.swctl("apply", switch.config)
+    assert crosses(wires[0], wires[2], 2)
+    done = switch.swctl("p4", "load", bed.folder / "by_mac.spec", "--clear")
+    assert "macs.txt is not loaded" in done.stderr
+    assert entries(switch) == {}
+    refusal = switch.swctl("p4", "load", bed.folder / "macs.txt", status=2).stderr
+    assert refusal.startswith(f"swctl: {bed.folder}/macs.txt:1: ")
+
+
 def test_registers_counters_and_meters_outlast_every_change_but_a_new_program(bed, wires):
     switch = bed.start(WITH_MACS)
+    switch.swctl("p4", "write", "total", "index 1 value 10.0.0.9")
+    assert cell(switch, "total", 1)["value"] == 0x0A000009
+    assert "octal" in switch.swctl("p4", "write", "total", 1, "010", status=2).stderr
     switch.swctl("p4", "write", "total", "0-1", "0xfffffffffffffff0")
     for _ in range(3):
         assert crosses(wires[0], wires[1], 2)
@@ -436,6 +456,7 @@ def test_two_workers_share_one_state_and_lose_no_update(bed, wires):
         (["load"], 2, "p4 load needs FILE"),
         (["dump", "a", "b"], 2, "'b' is one argument too many"),
         (["add", "t"], 2, "an entry or --file"),
+        (["replace", "t", ""], 2, "an empty entry"),
         (["add", "t", "1", "--file", "f"], 2, "not both"),
         (["add", "t", "--file", "/no/such/file"], 2, "/no/such/file"),
         (["dump", "t", "--clear"], 2, "does not take --clear"),

@@ -120,8 +120,12 @@ TEST(files_come_before_single_entries)
 TEST(only_the_compilers_file_loads_by_itself)
 {
     start();
+    write_file("wires.txt", "match 0x5 action send port 0x1 \n");
+    CHECK_TEXT(PARTS_OF(PROGRAM), "constants wires wires.txt:1 match 0x5 action send port 0x1 \n");
+    write_file("wires.txt", "match 0x5 action send port 0x1 \r\n");
+    CHECK_CONTAINS(PARTS_OF(PROGRAM), "constants wires");
     write_file("wires.txt", "match 0x5 action send port 0x1\n");
-    CHECK_TEXT(PARTS_OF(PROGRAM), "constants wires wires.txt:1 match 0x5 action send port 0x1\n");
+    CHECK_TEXT(PARTS_OF(PROGRAM), "");
     CHECK_TEXT(PARTS_OF(PROGRAM "[p4 table wires]\nentries = wires.txt\n"),
                "file wires wires.txt:1 match 0x5 action send port 0x1\n");
     write_file("wires.txt", "match 5 action send port 1\n");
@@ -131,14 +135,14 @@ TEST(only_the_compilers_file_loads_by_itself)
 TEST(what_is_kept_is_not_read_again)
 {
     start();
-    write_file("wires.txt", "match 0x5 action send port 0x1\n");
+    write_file("wires.txt", "match 0x5 action send port 0x1 \n");
 
     struct switch_params *before = compile(WITH_FILE, (struct p4_bundle){0});
 
     REQUIRE(before);
     remove_files();
     CHECK_TEXT(parts_of(WITH_FILE "[p4 entry wires 2]\naction = send port 3\n", bundle_of(before)),
-               "constants wires wires.txt:1 match 0x5 action send port 0x1\n"
+               "constants wires wires.txt:1 match 0x5 action send port 0x1 \n"
                "file wires mine.txt:1 match 1 action send port 2\n"
                "entry wires t.ini:7 match 2 action send port 3\n");
     CHECK_CONTAINS(parts_of(PROGRAM "[p4 table wires]\nentries = other.txt\n", bundle_of(before)),
