@@ -61,7 +61,8 @@ dataplane_core = declare_dependency(
 
 programs += {
   'name': 'sluice-dataplane',
-  'sources': files('capture_desk.c', 'injector.c', 'main.c', 'service.c', 'service_export.c', 'trace_desk.c', 'service_watch.c') +
+  'sources': files('capture_desk.c', 'injector.c', 'main.c', 'service.c', 'service_export.c',
+                   'service_watch.c', 'trace_desk.c') +
              dataplane_p4_requests,
   'dependencies': [dataplane_core, control_metrics, control_protocol, control_view],
 }

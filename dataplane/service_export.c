@@ -81,11 +81,10 @@ bool handle_top(void *dataplane, const struct message *request, struct reply *re
     if (!snapshot)
         return false;
 
-    uint64_t age_ns = (dataplane_now_ps(dataplane) - snapshot->time_ps) / PS_PER_NS;
     json_t *head =
         BUILD_OBJECT(TEXT("name", snapshot->params->global.name), NUMBER("dataplane_pid", getpid()),
                      NUMBER("uptime_s", dataplane_describe(dataplane).uptime_s),
-                     NUMBER("monotonic_ns", system_time_ns(CLOCK_MONOTONIC) - age_ns));
+                     NUMBER("time_ps", snapshot->time_ps));
 
     keep_top_flows(snapshot);
 

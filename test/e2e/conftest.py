@@ -9,7 +9,7 @@ import pytest
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "pcaps"))  # for its frame builders
 pytest.register_assert_rewrite(
-    "guest", "guest_image", "ib_testbed", "replaying", "support", "testbed"
+    "guest", "guest_image", "ib_testbed", "monitored", "replaying", "support", "testbed"
 )
 
 

@@ -25,6 +25,7 @@ COMMANDS = [
     "down",
     "status",
     "show",
+    "top",
     "wjh",
     "capture",
     "inject",
@@ -169,6 +170,9 @@ def test_the_page_of_drop_reasons_is_fresh():
         ("show drops --pcapng --json", "--pcapng needs a FILE"),
         ("--socket a status --socket b", "--socket is given twice"),
         ("show ports --pcapng a", "--pcapng is for 'show drops'"),
+        ("top --sort dorps", "did you mean drops?"),
+        ("top --interval 10ms", "from 100ms to 3600s"),
+        ("top --count 0", "a whole number from 1"),
         ("check", "check needs CONF"),
         ("set", "set needs SECTION KEY=VALUE"),
         ("check a.ini b.ini", "'b.ini' is one argument too many"),
@@ -182,7 +186,8 @@ def test_bad_usage_is_explained(line, message):
 
 
 @pytest.mark.parametrize(
-    "line", ["status", "show ports --json", "show config", "set switch seed=2", "clear watermarks"]
+    "line",
+    ["status", "show ports --json", "show config", "set switch seed=2", "clear watermarks", "top"],
 )
 def test_without_a_switch_the_system_says_no(line):
     done = swctl(*line.split(), status=3)

@@ -1,3 +1,5 @@
+swctl_top_frames = files('top/draw.c', 'top/frame.c')
+
 programs += {
   'name': 'swctl',
   'sources': files(
@@ -31,13 +33,11 @@ programs += {
     'show.c',
     'status.c',
     'tables.c',
-    'top/draw.c',
-    'top/frame.c',
     'top/terminal.c',
     'top/top.c',
     'wjh/follow.c',
     'wjh/print.c',
     'wjh/wjh.c',
-  ),
+  ) + swctl_top_frames,
   'dependencies': [control_config, control_inquiry, control_protocol, control_view],
 }

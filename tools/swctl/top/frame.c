@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "control/view/units.h"
+#include "pipeline/base/time.h"
 #include "pipeline/base/wire.h"
 #include "pipeline/infiniband/format.h"
 
@@ -440,10 +441,10 @@ static void write_heading(struct top_frame *frame, struct pair reports)
 
 bool top_frame_build(struct top_frame *frame, const json_t *before, const json_t *after)
 {
-    struct pair reports = {before, after, 1};
-
-    reports.seconds = fmax(rate(reports, "monotonic_ns"), 1) / NS_PER_S;
-
+    /* The switch's own clock, which wraps, is the one that pauses are timed by. */
+    uint64_t interval_ps = (uint64_t)json_integer_value(json_object_get(after, "time_ps")) -
+                           (uint64_t)json_integer_value(json_object_get(before, "time_ps"));
+    struct pair reports = {before, after, fmax((double)interval_ps, 1) / (double)PS_PER_S};
     struct builder builder = {frame, reports,
                               .is_infiniband = strcmp(text(reports, "mode"), "infiniband") == 0};
     struct pair ports = member(reports, "ports"), list = member(reports, "flows");
