@@ -19,7 +19,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from support import BUILD, ROOT, SWCTL, need_root, run, swctl
+from support import BUILD, ROOT, SWCTL, need, need_root, run, swctl
 
 HEADER = struct.Struct("!4sIII")
 NOBODY = 65534
@@ -333,12 +333,23 @@ def test_a_program_that_is_missing_or_crashes_is_named(switch):
     assert switch.files() == ["sluice-dataplane"]
 
 
-def test_an_interrupted_start_is_undone(switch):
+def endless_start(switch):
+    """The words of a `swctl up` whose dataplane never answers."""
     lonely = shutil.copy(SWCTL, switch.folder / "copy-of-swctl")
     dataplane = switch.folder / "sluice-dataplane"
     dataplane.write_text(f"#!{sys.executable}\nimport time\ntime.sleep(60)\n")
     dataplane.chmod(0o755)
-    with subprocess.Popen([lonely, "--socket", switch.socket, "up", switch.config]) as up:
+    return [lonely, "--socket", switch.socket, "up", switch.config]
+
+
+def test_a_start_is_undone_by_a_signal_that_comes_between_two_waits(switch):
+    signalling = [need("strace"), "-o", os.devnull, "-e", "inject=waitid:signal=TERM:when=1"]
+    assert "interrupted" in run(*signalling, *endless_start(switch), status=3, timeout=30).stderr
+    assert switch.processes() == [] and switch.files() == ["sluice-dataplane"]
+
+
+def test_an_interrupted_start_is_undone(switch):
+    with subprocess.Popen(endless_start(switch)) as up:
         eventually(lambda: len(switch.processes()) == 2)
         up.terminate()
         assert up.wait(30) == 3

@@ -85,7 +85,7 @@ static bool await_answer(const struct child *child, struct error *error)
         if (monotonic_s() > deadline_s)
             return FAIL(error, STATUS_SYSTEM, "%s did not start within %d s", title,
                         START_PATIENCE_S);
-        if (!pause_briefly())
+        if (*child->was_interrupted || !pause_briefly())
             return FAIL(error, STATUS_SYSTEM, "interrupted while %s was starting", title);
     }
     return true;

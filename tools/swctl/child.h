@@ -1,13 +1,15 @@
 /* One of the switch's processes, from its start until swctl leaves it to itself. */
 #pragma once
 
+#include <signal.h>
 #include <sys/types.h>
 
 #include "control/protocol/paths.h"
 
 struct child {
     const struct daemon_paths *daemon;
-    pid_t pid; /* 0 unless it was started */
+    const volatile sig_atomic_t *was_interrupted; /* set by a signal handler */
+    pid_t pid;                                    /* 0 unless it was started */
     off_t log_start;
 };
 

@@ -125,8 +125,8 @@ static bool start_missing(const struct switch_paths *paths, const struct daemon_
                           const struct config_file *file, const struct warning_sink *warnings,
                           struct error *error)
 {
-    struct child dataplane = {.daemon = &paths->dataplane};
-    struct child control = {.daemon = &paths->control};
+    struct child dataplane = {.daemon = &paths->dataplane, .was_interrupted = &was_interrupted};
+    struct child control = {.daemon = &paths->control, .was_interrupted = &was_interrupted};
 
     if (catch_interruptions(error) &&
         (running == dataplane.daemon || start_child(&dataplane, paths, error)) &&
