@@ -225,7 +225,7 @@ static void make_prefix(uint8_t *mask, uint32_t bytes, uint32_t length)
 static bool check_network(const struct p4_param *param, const char *word, const char *length,
                           const uint8_t *value, const uint8_t *mask, struct error *error)
 {
-    uint8_t network[P4_MAX_FIXED_BYTES];
+    uint8_t network[P4_MAX_FIXED_BYTES] = {0};
     char text[P4_VALUE_TEXT_BYTES(P4_MAX_FIXED_BYTES)];
 
     for (uint32_t i = 0; i < param->bytes; i++)

@@ -178,7 +178,7 @@ static void is_refused_or_runs(struct random *random)
     if (one_in(random, 4))
         corrupt(random, &params->ports[1], offsetof(struct port_params, tagged_vlans));
 #define X(type, array, count)                                         \
-    if (one_in(random, 5))                                            \
+    if (params->count && one_in(random, 5))                           \
         corrupt(random, params->array, params->count * sizeof(type)); \
     if (one_in(random, 50))                                           \
         params->count = random_below(random, params->count);

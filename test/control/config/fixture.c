@@ -132,7 +132,7 @@ const char *warnings(void)
 
 static bool same_bytes(const void *a, const void *b, size_t length)
 {
-    return memcmp(a, b, length) == 0;
+    return length == 0 || memcmp(a, b, length) == 0;
 }
 
 bool same_params(const struct switch_params *a, const struct switch_params *b)

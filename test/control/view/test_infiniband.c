@@ -149,7 +149,7 @@ TEST(a_view_of_the_other_mode_says_what_to_use)
 #define SAMPLE(why, length, text)                                       \
     {                                                                   \
         .cause = (why), .is_infiniband = true, .frame_bytes = (length), \
-        .stored_bytes = sizeof(text) - 1, .bytes = text                 \
+        .stored_bytes = sizeof(text) - 1, .bytes = "" text              \
     }
 #define LRH(next) "\x20" next "\xc0\x01\x00\x07\x00\x09"
 #define BTH "\x64\x00\x80\x01\xff\x01\x02\x03\xff\x04\x05\x06"
@@ -166,8 +166,8 @@ TEST(a_drop_record_has_as_many_of_the_headers_as_its_packet)
         SAMPLE(DROP_NOT_INFINIBAND, 14, "\2\0\0\0\0\1\2\0\0\0\0\2\x88\xcc"),
     };
     static const char *const expected[] = {
-        "'slid':9,'dlid':49153,'sl':12,'vl':2,'opcode':100,'pkey':32769,'destination_qp':66051,"
-        "'psn':263430,",
+        ("'slid':9,'dlid':49153,'sl':12,'vl':2,'opcode':100,'pkey':32769,'destination_qp':66051,"
+         "'psn':263430,"),
         "'vl':2,'opcode':100,'pkey':32769,'destination_qp':66051,'psn':263430,",
         "'sl':12,'vl':2,'frame_hex'",
         "'frame_bytes':2,'frame_hex'",

@@ -1,3 +1,5 @@
+#include <stdio.h>
+
 #include "test/pipeline/infiniband/links.h"
 #include "test/pipeline/rig/seeds.h"
 
@@ -34,12 +36,11 @@ static void load(struct rig *rig, uint8_t lane, uint32_t length, unsigned count)
 /* Once under way, the port sends lanes in this pattern, over and over. */
 static void check_cycle(struct rig *rig, const char *cycle)
 {
-    char thrice[128] = "";
+    char thrice[128];
     size_t length = strlen(cycle);
 
     REQUIRE(4 * length < sizeof(thrice));
-    for (unsigned i = 0; i < 3; i++)
-        memcpy(thrice + i * length, cycle, length);
+    (void)snprintf(thrice, sizeof(thrice), "%s%s%s", cycle, cycle, cycle);
     rig_wait(rig, 10 * SETTLE_PS);
     CHECK_CONTAINS(lane_order(rig, OUT, (unsigned)(4 * length)), thrice);
     rig_finish(rig);

@@ -99,7 +99,7 @@ TEST(packets_from_a_port_or_lane_that_goes_still_leave)
 
 TEST(a_port_may_go_while_its_packet_is_on_another_ports_wire)
 {
-    for (uint16_t kept = IN; kept <= OUT; kept++) {
+    for (uint16_t kept = IN; kept <= (uint16_t)OUT; kept++) {
         struct rig *rig = start_sound(plain());
 
         rig_receive(rig, IN, PACKET(.dlid = GROUP_LID, .length = FULL_BYTES));

@@ -83,7 +83,7 @@ TEST(a_long_cable_carries_one_buffer_in_each_round_trip)
 
     /* A block also waits for the switch, and up to an eighth of the buffer for its update. */
     double least_ps = round_trip_ps + HOP_PS + WIRE_PS(PACKET_BYTES + 6);
-    double most_ps = least_ps + WIRE_PS(320 * 64 / 8);
+    double most_ps = least_ps + WIRE_PS(320 * 64) / 8.0;
 
     CHECK(share_of(network, 1) <= 20 * WIRE_PS(PACKET_BYTES) / least_ps + 0.004);
     CHECK(share_of(network, 1) >= 20 * WIRE_PS(PACKET_BYTES) / most_ps - 0.004);

@@ -124,6 +124,7 @@ void bench_finish(struct bench *bench)
     CHECK_EQUAL(bench->driver.live_packets, 0);
     plan_free(bench->plan);
     bench_forget(bench);
+    driver_forget(&bench->driver);
     free(bench);
 }
 

@@ -83,7 +83,7 @@ TEST(a_record_adds_up_what_was_sent_marked_and_dropped_by_any_worker)
         CHECK(flow.in_port == 0 && flow.priority == 2 && flow.reordered_packets == 0);
         CHECK(flow.path_count == 1 && flow.path_ports[0] == 1 && flow.path_packets[0] == 10);
         CHECK_EQUAL(flow.latency_max_ps, LATENCY_PS + 9 * each_ps);
-        CHECK_NEAR(flow.latency_sum_ns, (10 * LATENCY_PS + 45 * each_ps) / PS_PER_NS, 5);
+        CHECK_NEAR(flow.latency_sum_ns, (double)(10 * LATENCY_PS + 45 * each_ps) / PS_PER_NS, 5);
         CHECK_EQUAL(flow.first_ns, 1000000);
         CHECK_EQUAL(flow.last_ns, (PS_PER_MS + flow.latency_max_ps) / PS_PER_NS);
         rig_finish(rig);
