@@ -14,7 +14,19 @@ struct unit {
 
 /* A bare rate is in bytes a second, as in DPDK. With a unit it is in bits, as a port's speed is. */
 static const struct unit rate_units[] = {
-    {"", 8}, {"k", 1000}, {"K", 1000}, {"M", 1000000}, {"G", 1000000000}, {"T", 1000000000000}, {0},
+    {"", 8},
+    {"k", 1000},
+    {"K", 1000},
+    {"M", 1000000},
+    {"G", 1000000000},
+    {"T", 1000000000000},
+    {"bps", 1},
+    {"kbps", 1000},
+    {"Kbps", 1000},
+    {"Mbps", 1000000},
+    {"Gbps", 1000000000},
+    {"Tbps", 1000000000000},
+    {0},
 };
 static const struct unit size_units[] = {
     {"", 8},

@@ -67,6 +67,8 @@ TEST(other_objects_have_lines_of_their_own)
     CHECK_FORMS("flags", "index 0-15 value 18446744073709551615", "* value 0xffffffffffffffff");
     CHECK_FORMS("flags", "index 3 value 2199023255553", "3 value 02:00:00:00:00:01");
     CHECK_FORMS("flags", "index 3 value 167772161", "3 value 10.0.0.1");
+    CHECK_FORMS("policer", "index 1 cir 125000 cbs 1 pir 187500000 pbs 1",
+                "1 cir 1Mbps cbs 1 pir 1.5Gbps pbs 1", "1 cir 1000000bps cbs 1 pir 1500M pbs 1");
     CHECK_FORMS("flags", "index 3 value 1", "index 3-3 value 1", "match index 3 action value 1");
     CHECK_FORMS("policer", "index 1 cir 187500 cbs 2048 pir 187500 pbs 2048",
                 "index 1 cir 1.5M cbs 2KiB", "1 pbs 2.048KB cbs 2048B pir=1500k cir=187500");
