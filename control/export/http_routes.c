@@ -15,7 +15,7 @@
 static const char *const paths[] = {[ROUTE_INDEX] = "/",
                                     [ROUTE_METRICS] = "/metrics",
                                     [ROUTE_STATUS] = "/status",
-                                    [ROUTE_CONFIG] = SHOW "config"};
+                                    [ROUTE_CONFIG] = "/show/config"};
 
 struct route route_find(const char *path)
 {

@@ -1,4 +1,7 @@
-swctl_top_frames = files('top/draw.c', 'top/frame.c')
+swctl_top_frames = declare_dependency(
+  link_with: static_library('swctl_top_frames', 'top/draw.c', 'top/frame.c',
+                            dependencies: control_view),
+  dependencies: control_view)
 
 programs += {
   'name': 'swctl',
@@ -38,6 +41,7 @@ programs += {
     'wjh/follow.c',
     'wjh/print.c',
     'wjh/wjh.c',
-  ) + swctl_top_frames,
-  'dependencies': [control_config, control_inquiry, control_protocol, control_view],
+  ),
+  'dependencies': [control_config, control_inquiry, control_protocol, control_view,
+                   swctl_top_frames],
 }

@@ -1,5 +1,5 @@
 unit_tests += {
   'name': 'swctl',
-  'sources': files('test_top.c') + swctl_top_frames,
-  'dependencies': control_view,
+  'sources': files('test_top.c'),
+  'dependencies': swctl_top_frames,
 }
