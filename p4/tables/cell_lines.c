@@ -14,7 +14,19 @@ struct unit {
 
 /* A bare rate is in bytes a second, as in DPDK. With a unit it is in bits, as a port's speed is. */
 static const struct unit rate_units[] = {
-    {"", 8}, {"k", 1000}, {"K", 1000}, {"M", 1000000}, {"G", 1000000000}, {"T", 1000000000000}, {0},
+    {"", 8},
+    {"k", 1000},
+    {"K", 1000},
+    {"M", 1000000},
+    {"G", 1000000000},
+    {"T", 1000000000000},
+    {"bps", 1},
+    {"kbps", 1000},
+    {"Kbps", 1000},
+    {"Mbps", 1000000},
+    {"Gbps", 1000000000},
+    {"Tbps", 1000000000000},
+    {0},
 };
 static const struct unit size_units[] = {
     {"", 8},
@@ -225,9 +237,9 @@ bool p4_cell_line_read(const struct p4_object *object, struct p4_words *words, s
         return true;
     p4_words_take(words, "action");
     if (!is_meter) {
-        if (!p4_words_take(words, "value"))
+        if (!p4_words_take(words, "value") || !p4_words_left(words))
             return p4_words_refuse(words, "'value' and a number", error);
-        return p4_words_number(words, "value", UINT64_MAX, &setting->value, error) &&
+        return p4_cell_value_parse(*words->next++, &setting->value, error) &&
                p4_words_finish(words, error);
     }
     if (!is_profile && p4_words_take(words, "profile"))

@@ -184,6 +184,17 @@ bool p4_number_parse(const char *what, const char *word, uint64_t most, uint64_t
     return true;
 }
 
+bool p4_cell_value_parse(const char *word, uint64_t *value, struct error *error)
+{
+    uint8_t bytes[8];
+    const struct p4_param cell = {.name = "value", .bytes = sizeof(bytes)};
+
+    if (!p4_value_parse(&cell, word, bytes, error))
+        return false;
+    *value = load_be64(bytes);
+    return true;
+}
+
 int p4_prefix_length(const uint8_t *mask, uint32_t bytes)
 {
     uint32_t whole = 0;
@@ -214,7 +225,7 @@ static void make_prefix(uint8_t *mask, uint32_t bytes, uint32_t length)
 static bool check_network(const struct p4_param *param, const char *word, const char *length,
                           const uint8_t *value, const uint8_t *mask, struct error *error)
 {
-    uint8_t network[P4_MAX_FIXED_BYTES];
+    uint8_t network[P4_MAX_FIXED_BYTES] = {0};
     char text[P4_VALUE_TEXT_BYTES(P4_MAX_FIXED_BYTES)];
 
     for (uint32_t i = 0; i < param->bytes; i++)

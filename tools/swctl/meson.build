@@ -1,3 +1,8 @@
+swctl_top_frames = declare_dependency(
+  link_with: static_library('swctl_top_frames', 'top/draw.c', 'top/frame.c',
+                            dependencies: control_view),
+  dependencies: control_view)
+
 programs += {
   'name': 'swctl',
   'sources': files(
@@ -31,13 +36,12 @@ programs += {
     'show.c',
     'status.c',
     'tables.c',
-    'top/draw.c',
-    'top/frame.c',
     'top/terminal.c',
     'top/top.c',
     'wjh/follow.c',
     'wjh/print.c',
     'wjh/wjh.c',
   ),
-  'dependencies': [control_config, control_inquiry, control_protocol, control_view],
+  'dependencies': [control_config, control_inquiry, control_protocol, control_view,
+                   swctl_top_frames],
 }
