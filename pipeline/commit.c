@@ -188,6 +188,7 @@ static void move_ports(struct pipeline *pipeline, struct change *change)
     if (change->renumbers) {
         renumber_queued_packets(pipeline, change->new_ports);
         flows_renumber(&pipeline->flows, change->new_ports);
+        notifications_forget(&pipeline->notifications);
     }
     for (uint32_t index = 0; index < params->port_count; index++) {
         change->ports[index].worker = change->owners ? change->owners[index] : 0;
@@ -196,6 +197,7 @@ static void move_ports(struct pipeline *pipeline, struct change *change)
         change->ports[index].wire_free_ps = pipeline->now_ps;
         change->ports[index].punt_full_ps[0] = change->ports[index].punt_full_ps[1] =
             pipeline->now_ps;
+        change->ports[index].signals.reports_full_ps = pipeline->now_ps;
         change->ports[index].random = random_make(params->global.seed, index);
         change->ports[index].noise.random = random_make(params->global.seed, MAX_PORTS + index);
     }
@@ -268,7 +270,7 @@ static void adopt_plan(struct pipeline *pipeline, const struct plan *plan)
     for (unsigned bucket = 0; bucket < ICMP_BUCKET_COUNT; bucket++)
         cap_icmp_debt(pipeline, &pipeline->icmp.full_ps[bucket]);
     neighbors_adopt_plan(pipeline);
-    load_measure(pipeline, pipeline->measures_load);
+    load_review(pipeline);
     telemetry_review(pipeline);
 }
 
@@ -340,6 +342,7 @@ void pipeline_destroy(struct pipeline *pipeline)
     for (uint32_t port = 0; port < pipeline->port_count; port++)
         free(pipeline->ports[port].link);
     free_ecmps(pipeline);
+    notifications_forget(&pipeline->notifications);
     program_destroy(pipeline);
     free(pipeline->acl_counters);
     table_free(&pipeline->fdb.table);

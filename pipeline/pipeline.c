@@ -26,6 +26,7 @@ static void keep_times_near(struct pipeline *pipeline)
         time_keep_near(&port->wire_free_ps, now_ps);
         time_keep_near(&port->punt_full_ps[0], now_ps);
         time_keep_near(&port->punt_full_ps[1], now_ps);
+        time_keep_near(&port->signals.reports_full_ps, now_ps);
         load_keep_times_near(pipeline, port);
         watchdog_keep_times_near(&port->watchdog, now_ps);
         if (port->link)
@@ -35,6 +36,7 @@ static void keep_times_near(struct pipeline *pipeline)
         if (pipeline->ecmps[index])
             ecmp_keep_times_near(pipeline->ecmps[index], now_ps);
     fdb_keep_times_near(&pipeline->fdb, now_ps);
+    notifications_keep_times_near(&pipeline->notifications, now_ps);
     records_keep_times_near(&pipeline->records, now_ps);
     neighbors_keep_times_near(&pipeline->neighbors, now_ps);
     for (unsigned bucket = 0; bucket < ICMP_BUCKET_COUNT; bucket++)

@@ -174,6 +174,8 @@ static bool fill_plan(struct plan *plan, struct error *error)
     index_interfaces(plan);
     sign_ecmps(plan);
     plan->guards_routing = needs_routing_guard(plan);
+    plan->signals_on_routing = global->signals.marks_after_adaptive ||
+                               global->signals.sends_reports || global->signals.notifies;
     plan->link_local = ip_link_local_of(&global->mac);
 
     return build_route_tables(plan) || FAIL_NO_MEMORY(error);

@@ -64,8 +64,9 @@ struct plan {
     struct buffer_layout layout;
     struct infiniband_tables infiniband;
 
-    bool guards_routing; /* some routed packets may meet a list, a blackhole neighbor or the
-                            loopback rule */
+    bool guards_routing;     /* some routed packets may meet a list, a blackhole neighbor or the
+                                loopback rule */
+    bool signals_on_routing; /* a routed packet may be marked by its choice, or cause a signal */
     const struct acl_engine *acl_engine;
     void **built_acls; /* what that made of each list, if anything; or NULL */
 };

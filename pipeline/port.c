@@ -1,5 +1,7 @@
 #include "pipeline/port.h"
 
+#include "pipeline/packet/signals.h"
+
 #define DEBT_SCALE (UINT64_C(1) << 32)
 
 void queue_settle_quiet(const struct port *port, struct queue *queue)
@@ -58,6 +60,7 @@ void port_configure(struct port *port, uint16_t index, const struct switch_param
         port->pools[pool].peak = amount_max(port->pools[pool].peak, port->pools[pool].used);
         port->pools[pool].used = (amount_t){0, 0};
     }
+    port->signals.speed_code = speed_encode(own->speed_bps);
     port->strict = 0;
     for (unsigned queue = 0; queue < QUEUE_COUNT; queue++)
         configure_queue(port, queue, global, pools);

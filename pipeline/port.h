@@ -3,6 +3,7 @@
 
 #include "pipeline/base/wire.h"
 #include "pipeline/buffer/account.h"
+#include "pipeline/packet/edit.h"
 #include "pipeline/packet/pause.h"
 #include "pipeline/queue/line.h"
 #include "pipeline/queue/load.h"
@@ -71,6 +72,13 @@ struct watchdog {
     uint64_t heard_ps[QUEUE_COUNT]; /* its last pause */
 };
 
+struct port_signals {
+    uint64_t reports_full_ps; /* a token bucket, for the probes that it receives */
+    uint32_t padding_bytes;   /* that short frames got on its wire, while it recorded hops */
+    uint16_t speed_code;
+    struct signal_counters counters;
+};
+
 struct port {
     const struct port_params *params;
     uint16_t index;
@@ -105,17 +113,35 @@ struct port {
         priorities[PRIORITY_COUNT]; /* but for the times, which the clocks have */
     struct load load;
     struct watchdog watchdog;
+    struct port_signals signals;
 };
 
 /* Of another worker's queue, only the whole is known. */
+HOT_INLINE int32_t queue_waiting_cells(const struct port *port, struct queue *queue,
+                                       uint64_t now_ps)
+{
+    return port->remote ? queue->account.own.used[CELLS] : line_waiting_cells(&queue->line, now_ps);
+}
+
 HOT_INLINE bool queue_ramp_fires(struct port *port, struct queue *queue, const struct ramp *ramp,
                                  uint64_t now_ps)
 {
-    int32_t cells = queue->account.own.used[CELLS];
+    return RARELY(queue->account.own.used[CELLS] > ramp->quiet_cells) &&
+           ramp_fires(ramp, queue_waiting_cells(port, queue, now_ps), &port->random);
+}
 
-    return RARELY(cells > ramp->quiet_cells) &&
-           ramp_fires(ramp, port->remote ? cells : line_waiting_cells(&queue->line, now_ps),
-                      &port->random);
+HOT_INLINE bool queue_marks(struct port *port, struct queue *queue, const struct ramp *ramp,
+                            const struct packet *packet, uint64_t now_ps)
+{
+    return RARELY(queue->account.own.used[CELLS] > ramp->quiet_cells) &&
+           !(packet->edits & EDIT_MARK_SETTLED) && queue_ramp_fires(port, queue, ramp, now_ps);
+}
+
+/* Whichever of its two is on, if one is. */
+HOT_INLINE const struct ramp *queue_ecn_ramp(const struct queue *queue)
+{
+    return queue->mark_on_arrival.quiet_cells != INT32_MAX ? &queue->mark_on_arrival
+                                                           : &queue->mark_on_leaving;
 }
 
 /* Sets all that follows from the plan, and charges what the port holds to the plan's pools. */

@@ -42,6 +42,7 @@ static uint64_t copy_port(const struct pipeline *pipeline, const struct port *po
 
     copy->link_up = port->link_up;
     copy->counters = port->counters;
+    copy->signals = port->signals.counters;
     if (port->link)
         return 0;
     for (unsigned index = 0; index < GROUP_COUNT; index++) {

@@ -36,6 +36,16 @@ struct port_counters {
     uint64_t state_changes; /* up to down, or back */
 };
 
+/* Reports and notifications count on the port by which their cause came in, and they leave. */
+struct signal_counters {
+    uint64_t ecn_spared; /* packets whose queue was past ecn_min, while another member's was not */
+    uint64_t reports_sent;
+    uint64_t reports_suppressed;
+    uint64_t hop_records;
+    uint64_t notifications_sent;
+    uint64_t notifications_received;
+};
+
 struct queue_counters {
     uint64_t tx_packets;
     uint64_t tx_bytes;
@@ -99,6 +109,7 @@ struct port_snapshot {
     struct queue_snapshot queues[QUEUE_COUNT];
     struct quota_snapshot pools[MAX_POOLS];
     struct priority_snapshot priorities[PRIORITY_COUNT];
+    struct signal_counters signals;
 };
 
 struct pool_snapshot {

@@ -10,6 +10,7 @@
 #include "pipeline/plan.h"
 #include "pipeline/port.h"
 #include "pipeline/queue/agenda.h"
+#include "pipeline/signals/notifications.h"
 #include "pipeline/telemetry/flows.h"
 
 struct pipeline {
@@ -54,6 +55,7 @@ struct pipeline {
     struct records records;
     struct flows flows;
     struct acl_counters *acl_counters; /* as params->acl_rules */
+    struct notifications notifications;
 };
 
 /* Says that something will be due then. */

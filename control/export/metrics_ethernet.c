@@ -41,6 +41,18 @@ static const struct metric_family port_families[] = {
 };
 #undef AT
 
+#define AT(field) offsetof(struct signal_counters, field)
+static const struct metric_family signal_families[] = {
+    {"port_ecn_spared_total", AS_U64, AT(ecn_spared), "Packets left unmarked in a deep queue, as another path's was shallow."},
+    {"port_reports_sent_total", AS_U64, AT(reports_sent), "Queue reports sent."},
+    {"port_reports_suppressed_total", AS_U64, AT(reports_suppressed), "Queue reports that were past the port's rate."},
+    {"port_hop_records_total", AS_U64, AT(hop_records), "Hop records written into probes."},
+    {"port_notifications_sent_total", AS_U64, AT(notifications_sent), "Routing notifications sent."},
+    {"port_notifications_received_total", AS_U64, AT(notifications_received), "Routing notifications received."},
+    {0},
+};
+#undef AT
+
 #define AT(field) offsetof(struct quota_snapshot, field)
 static const struct metric_family port_pool_families[] = {
     {"port_pool_used_bytes", AS_CELLS, AT(used), "What the port holds of the pool, above its queues' or groups' reserves."},
@@ -125,6 +137,9 @@ void metrics_write_ethernet(struct metrics_writer *writer, const struct snapshot
     for (uint32_t port = 0; port < count; port++)
         ADD_ROW(writer, &ports[port].counters, "port", settings[port].name);
     metrics_flush(writer, port_families);
+    for (uint32_t port = 0; port < count; port++)
+        ADD_ROW(writer, &ports[port].signals, "port", settings[port].name);
+    metrics_flush(writer, signal_families);
     ADD_ROW(writer, snapshot, NULL);
     metrics_flush(writer, switch_families);
     write_pools(writer, snapshot);

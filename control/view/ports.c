@@ -26,6 +26,14 @@ static json_t *counters_json(const struct port_params *params, const struct port
         COUNTER(counters, state_changes));
 }
 
+static json_t *signals_json(const struct signal_counters *counters)
+{
+    return BUILD_OBJECT(COUNTER(counters, ecn_spared), COUNTER(counters, reports_sent),
+                        COUNTER(counters, reports_suppressed), COUNTER(counters, hop_records),
+                        COUNTER(counters, notifications_sent),
+                        COUNTER(counters, notifications_received));
+}
+
 /* The counts of pauses are in every report, whatever the mode. */
 static json_t *infiniband_json(const struct snapshot *snapshot, uint16_t index, unsigned parts)
 {
@@ -53,6 +61,8 @@ static json_t *port_json(const struct snapshot *snapshot, uint16_t index, unsign
         return build_merge(port, infiniband_json(snapshot, index, parts));
     if (parts & PORT_PFC)
         port = build_merge(port, port_pfc_json(snapshot, index));
+    if (parts & PORT_COUNTERS)
+        port = build_merge(port, signals_json(&snapshot->ports[index].signals));
     if (parts & PORT_BUFFER)
         port = build_merge(port, port_buffer_json(snapshot, index));
     if (parts & PORT_QUEUES)
@@ -113,8 +123,24 @@ static const struct table_spec faults_table = {
         },
 };
 
+static const struct table_spec signals_table = {
+    .title = "Congestion signals",
+    .rows = {"ports", "*"},
+    .columns =
+        {
+            {"PORT", FIELD_KEY, &as_text, 0},
+            {"ECN SPARED", "ecn_spared", &as_count, COLUMN_ACTIVITY},
+            {"REPORTS", "reports_sent", &as_count, COLUMN_ACTIVITY},
+            {"SUPPRESSED", "reports_suppressed", &as_count, COLUMN_ACTIVITY},
+            {"HOP RECORDS", "hop_records", &as_count, COLUMN_ACTIVITY},
+            {"NOTIFY RX", "notifications_received", &as_count, COLUMN_ACTIVITY},
+            {"NOTIFY TX", "notifications_sent", &as_count, COLUMN_ACTIVITY},
+        },
+};
+
 const struct view_format ports_format = {
-    fields, .tables = {&ports_table, &faults_table, &nics_table, &nic_counters_table},
+    fields,
+    .tables = {&ports_table, &faults_table, &signals_table, &nics_table, &nic_counters_table},
     .if_slowed = IF_SLOWED};
 
 static const struct table_spec infiniband_ports_table = {

@@ -38,7 +38,7 @@ HOT_INLINE void join_queue(struct pipeline *pipeline, struct packet *packet, str
 {
     struct queue *queue = &out->queues[number];
 
-    if (queue_ramp_fires(out, queue, &queue->mark_on_arrival, pipeline->now_ps))
+    if (queue_marks(out, queue, &queue->mark_on_arrival, packet, pipeline->now_ps))
         packet->edits |= EDIT_MARK;
     account_charge(&queue->account, packet_amount(packet), inside);
     if (RARELY(queue->watch.congested_cells != INT32_MAX))

@@ -80,6 +80,13 @@ void mail_icmp_token(struct pipeline *pipeline, unsigned bucket)
     post_to_all(pipeline->post, &(struct note){NOTE_ICMP_TOKEN, .number = (uint16_t)bucket});
 }
 
+void mail_notification(struct pipeline *pipeline, uint16_t port, uint64_t destination,
+                       unsigned grade)
+{
+    post_to_all(pipeline->post, &(struct note){NOTE_NOTIFICATION, port, (uint16_t)grade,
+                                               .destination = destination});
+}
+
 static struct account *account_of(struct port *port, unsigned number)
 {
     return number < QUEUE_COUNT ? &port->queues[number].account
@@ -191,6 +198,9 @@ static bool read_notes(struct pipeline *pipeline, struct mailbox *box)
             break;
         case NOTE_NEIGHBOR:
             neighbors_apply(pipeline, &note->neighbor);
+            break;
+        case NOTE_NOTIFICATION:
+            notifications_note(pipeline, note->port, note->destination, note->number);
             break;
         case NOTE_ICMP_TOKEN:
             bucket_charge(&pipeline->icmp.full_ps[note->number], pipeline->now_ps,

@@ -24,9 +24,10 @@ struct note {
         NOTE_MAC,
         NOTE_NEIGHBOR,
         NOTE_ICMP_TOKEN,
+        NOTE_NOTIFICATION,
     } kind;
     uint16_t port;
-    uint16_t number; /* of the account, the group, the VLAN or the bucket */
+    uint16_t number; /* of the account, the group, the VLAN or the bucket; or a grade */
     union {
         struct {
             struct holding holding;
@@ -38,6 +39,7 @@ struct note {
             uint64_t seen_ps;
         };
         struct neighbor_news neighbor;
+        uint64_t destination;
     };
 };
 
@@ -100,6 +102,10 @@ void mail_neighbor(struct pipeline *pipeline, const struct neighbor_news *news);
 
 /* Has the others take the token from their buckets too, so that the rate is the whole switch's. */
 void mail_icmp_token(struct pipeline *pipeline, unsigned bucket);
+
+/* As notifications_note. A worker whose mailbox is full hears the next one. */
+void mail_notification(struct pipeline *pipeline, uint16_t port, uint64_t destination,
+                       unsigned grade);
 
 struct exchange mail_exchange(struct pipeline *pipeline);
 

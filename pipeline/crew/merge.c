@@ -24,6 +24,7 @@ static void merge_port(struct port_snapshot *whole, const struct port_snapshot *
     if (owned)
         *whole = *part;
     ADD_COUNTERS(whole->counters, other.counters);
+    ADD_COUNTERS(whole->signals, other.signals);
     for (unsigned queue = 0; queue < QUEUE_COUNT; queue++)
         ADD_COUNTERS(whole->queues[queue].counters, other.queues[queue].counters);
 }

@@ -2,8 +2,6 @@
 #include "pipeline/ethernet/ecmp.h"
 
 #define REHASH_TRIES 32
-#define GRADE_FLOODS (ADAPTIVE_THRESHOLD_COUNT + 1)
-#define GRADE_DEAD (GRADE_FLOODS + 1)
 
 /* Fragments go without ports, so that all of a packet's take one path. */
 HOT_INLINE uint64_t flow_hash(const struct frame *frame, uint64_t seed)
@@ -56,27 +54,7 @@ NOT_INLINE struct member *choose_in_turn(struct ecmp *ecmp)
     }
 }
 
-/* Lower is better. */
-HOT_INLINE unsigned grade_of(const struct member *member, unsigned queue)
-{
-
-    unsigned grade = 0;
-
-    if (RARELY(!member->queues))
-        return member->hop.state == PATH_UP ? GRADE_FLOODS : GRADE_DEAD;
-
-    /* Its queue is empty, and would else draw everything. */
-    if (RARELY(member->queues[queue].discards))
-        return GRADE_FLOODS;
-
-    int32_t depth_cells = member->queues[queue].account.own.used[CELLS];
-
-    while (grade < ADAPTIVE_THRESHOLD_COUNT && depth_cells >= member->thresholds_cells[grade])
-        grade++;
-    return grade;
-}
-
-NOT_INLINE void shuffle(struct ecmp *ecmp)
+__attribute__((noinline)) void ecmp_shuffle(struct ecmp *ecmp)
 {
     struct random random = ecmp->random;
     uint32_t slot_count = ecmp->slot_count;
@@ -92,14 +70,6 @@ NOT_INLINE void shuffle(struct ecmp *ecmp)
     }
     ecmp->random = random;
     ecmp->cursor = ecmp->deck_count;
-}
-
-/* Every round uses each slot once, in a new order: as even as turns, yet in step with no flow. */
-HOT_INLINE struct member *deal(struct ecmp *ecmp)
-{
-    if (RARELY(!ecmp->cursor))
-        shuffle(ecmp);
-    return &ecmp->members[ecmp->deck[--ecmp->cursor]];
 }
 
 /* `dealt` if no member has a better grade, else one of the best at random, by weight. */
@@ -119,7 +89,7 @@ NOT_INLINE struct member *improve_on(struct ecmp *ecmp, unsigned queue, struct m
                 member->thresholds_cells[dealt_grade - 1])
             continue;
 
-        unsigned grade = grade_of(member, queue);
+        unsigned grade = member_grade(member, queue);
 
         if (grade >= dealt_grade || grade > best_grade)
             continue;
@@ -135,8 +105,8 @@ HOT_INLINE struct member *choose_shortest(const struct pipeline *pipeline, struc
                                           const struct frame *frame)
 {
     unsigned queue = pipeline->global->priorities[frame->packet->priority].queue;
-    struct member *dealt = deal(ecmp);
-    unsigned grade = grade_of(dealt, queue);
+    struct member *dealt = ecmp_deal(ecmp);
+    unsigned grade = member_grade(dealt, queue);
 
     return USUALLY(grade == 0) ? dealt : improve_on(ecmp, queue, dealt, grade);
 }
@@ -178,8 +148,7 @@ NOT_INLINE struct member *choose_otherwise(const struct pipeline *pipeline, stru
 struct member *ecmp_choose(const struct pipeline *pipeline, struct ecmp *ecmp,
                            const struct frame *frame)
 {
-    if (ecmp->balance == BALANCE_ADAPTIVE && ecmp->up_count &&
-        frame_is_eligible(pipeline->global, ecmp->eligible, frame))
+    if (ecmp_adapts(pipeline, ecmp, frame))
         return choose_shortest(pipeline, ecmp, frame);
     return choose_otherwise(pipeline, ecmp, frame);
 }

@@ -2,6 +2,7 @@
 
 #include "pipeline/buffer/admission.h"
 #include "pipeline/ethernet/discovery.h"
+#include "pipeline/signals/signals.h"
 
 /* Other workers age an entry by what they were last told, so they are told many times in its life.
  */
@@ -59,6 +60,9 @@ void bridge_forward(struct pipeline *pipeline, struct frame *frame)
     } else if (RARELY(entry->port == packet->in_port)) {
         drop_packet(pipeline, packet, DROP_PORT_LOOPBACK_FILTER, NO_PORT);
     } else {
+        if (RARELY(pipeline->global->signals.sends_reports) && may_be_probe(packet) &&
+            report_is_wanted(pipeline, frame))
+            report_on_port(pipeline, frame, entry->port);
         packet_choose_tag(packet, &pipeline->ports[entry->port], vlan);
         admit_unicast(pipeline, packet, &pipeline->ports[entry->port]);
     }

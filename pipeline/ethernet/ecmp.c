@@ -98,9 +98,13 @@ static void scale_thresholds(const struct pipeline *pipeline, struct ecmp *ecmp)
         if (speed_bps_of(pipeline, member) > fastest_bps)
             fastest_bps = speed_bps_of(pipeline, member);
     for (struct member *member = ecmp->members; member < end; member++) {
+        uint64_t speed_bps = speed_bps_of(pipeline, member);
+        uint64_t slowness = speed_bps ? (fastest_bps << SLOWNESS_SHIFT) / speed_bps : 0;
+
+        member->slowness = slowness < UINT32_MAX ? (uint32_t)slowness : UINT32_MAX;
         for (unsigned grade = 0; grade < ADAPTIVE_THRESHOLD_COUNT; grade++) {
-            unsigned __int128 scaled = (unsigned __int128)global->adaptive_thresholds_bytes[grade] *
-                                       speed_bps_of(pipeline, member);
+            unsigned __int128 scaled =
+                (unsigned __int128)global->adaptive_thresholds_bytes[grade] * speed_bps;
 
             member->thresholds_cells[grade] = (int32_t)cells_for(
                 (uint64_t)((scaled + fastest_bps - 1) / fastest_bps), global->cell_bytes);

@@ -4,13 +4,18 @@
 #include "pipeline/ethernet/frame.h"
 #include "pipeline/ethernet/hop.h"
 
+#define GRADE_FLOODS (ADAPTIVE_THRESHOLD_COUNT + 1)
+#define GRADE_DEAD (GRADE_FLOODS + 1)
+#define SLOWNESS_SHIFT 8
+
 struct member {
     struct hop hop;
     const struct ip_address *via; /* in the plan of `epoch` */
     const struct queue *queues;   /* of its port, if it is up and does not flood */
     int32_t thresholds_cells[ADAPTIVE_THRESHOLD_COUNT];
     uint16_t weight;
-    uint64_t packets; /* that the buffer admitted */
+    uint32_t slowness; /* the fastest member's speed over its own, shifted up */
+    uint64_t packets;  /* that the buffer admitted */
     uint64_t bytes;
 };
 
@@ -51,6 +56,42 @@ HOT_INLINE struct ecmp *ecmp_get(struct pipeline *pipeline, uint32_t index)
                 time_before(pipeline->now_ps, ecmp->valid_until_ps)))
         return ecmp;
     return ecmp_refresh(pipeline, index);
+}
+
+/* Lower is better. */
+HOT_INLINE unsigned member_grade(const struct member *member, unsigned queue)
+{
+    unsigned grade = 0;
+
+    if (RARELY(!member->queues))
+        return member->hop.state == PATH_UP ? GRADE_FLOODS : GRADE_DEAD;
+
+    /* Its queue is empty, and would else draw everything. */
+    if (RARELY(member->queues[queue].discards))
+        return GRADE_FLOODS;
+
+    int32_t depth_cells = member->queues[queue].account.own.used[CELLS];
+
+    while (grade < ADAPTIVE_THRESHOLD_COUNT && depth_cells >= member->thresholds_cells[grade])
+        grade++;
+    return grade;
+}
+
+void ecmp_shuffle(struct ecmp *ecmp);
+
+/* Every round uses each slot once, in a new order: as even as turns, yet in step with no flow. */
+HOT_INLINE struct member *ecmp_deal(struct ecmp *ecmp)
+{
+    if (RARELY(!ecmp->cursor))
+        ecmp_shuffle(ecmp);
+    return &ecmp->members[ecmp->deck[--ecmp->cursor]];
+}
+
+HOT_INLINE bool ecmp_adapts(const struct pipeline *pipeline, const struct ecmp *ecmp,
+                            const struct frame *frame)
+{
+    return ecmp->balance == BALANCE_ADAPTIVE && ecmp->up_count &&
+           frame_is_eligible(pipeline->global, ecmp->eligible, frame);
 }
 
 /* A member that is up; failing that, one that may yet answer; failing that, one that is down. */

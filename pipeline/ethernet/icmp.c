@@ -36,7 +36,7 @@ struct packet *icmp_answer_echo(struct pipeline *pipeline, const struct frame *f
 {
     struct packet *packet = frame->packet;
     uint8_t family = frame->headers.ip_family;
-    struct icmp_envelope envelope = {
+    struct envelope envelope = {
         .source = frame_destination_ip(frame),
         .destination = frame_source_ip(frame),
         .message_bytes = frame_l4_bytes(frame),
@@ -56,8 +56,9 @@ struct packet *icmp_answer_echo(struct pipeline *pipeline, const struct frame *f
         envelope.source = pipeline->plan->link_local;
     reuse_packet(pipeline, packet);
     /* New headers go right before the message, in place of any tag, options and extensions. */
-    packet_trim_front(packet, frame->headers.l4_offset - (int)icmp_offset(family));
-    packet_data(packet)[icmp_offset(family)] = family == IP_V4 ? ICMP_ECHOREPLY : ICMP6_ECHO_REPLY;
+    packet_trim_front(packet, frame->headers.l4_offset - (int)message_offset(family));
+    packet_data(packet)[message_offset(family)] =
+        family == IP_V4 ? ICMP_ECHOREPLY : ICMP6_ECHO_REPLY;
     icmp_seal(packet, &envelope);
     return packet;
 }
@@ -100,7 +101,7 @@ static uint32_t quoted_bytes_of(const struct pipeline *pipeline, const struct fr
     uint32_t most = family == IP_V4 ? MAX_IPV4_ERROR_BYTES : MAX_IPV6_ERROR_BYTES;
     uint32_t mtu_bytes = pipeline->plan->interfaces[frame->interface].mtu_bytes;
     uint32_t room = (most < mtu_bytes ? most : mtu_bytes) + ETHERNET_HEADER_BYTES -
-                    icmp_offset(family) - ICMP_HEADER_BYTES;
+                    message_offset(family) - ICMP_HEADER_BYTES;
 
     return frame->headers.ip_bytes < room ? frame->headers.ip_bytes : room;
 }
@@ -138,7 +139,7 @@ struct packet *icmp_make_error(struct pipeline *pipeline, const struct frame *fr
 
     const struct ip_address *own = error_source(pipeline->plan, frame->interface, &sender);
     uint32_t quoted_bytes = quoted_bytes_of(pipeline, frame);
-    uint32_t offset = icmp_offset(sender.family);
+    uint32_t offset = message_offset(sender.family);
     struct packet *packet =
         own ? generate_packet(pipeline, offset + ICMP_HEADER_BYTES + quoted_bytes,
                               pipeline->global->priority_of_dscp[ERROR_DSCP],
@@ -150,7 +151,7 @@ struct packet *icmp_make_error(struct pipeline *pipeline, const struct frame *fr
     write_error(packet_data(packet) + offset, frame, error, quoted_bytes);
     if (error == ICMP_ERROR_TOO_BIG)
         store_be32(packet_data(packet) + offset + ERROR_MTU_AT, mtu_bytes);
-    icmp_seal(packet, &(struct icmp_envelope){*own, sender, ICMP_HEADER_BYTES + quoted_bytes,
-                                              ERROR_DSCP << 2, DEFAULT_TTL});
+    icmp_seal(packet, &(struct envelope){*own, sender, ICMP_HEADER_BYTES + quoted_bytes,
+                                         ERROR_DSCP << 2, DEFAULT_TTL});
     return packet;
 }

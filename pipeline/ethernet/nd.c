@@ -35,14 +35,14 @@ static uint8_t address_option_of(uint8_t type)
 static void send_message(struct pipeline *pipeline, uint16_t interface,
                          const struct nd_message *message, const struct mac *to, uint64_t ready_ps)
 {
-    struct packet *packet = generate_packet(pipeline, icmp_offset(IP_V6) + ND_MESSAGE_BYTES,
+    struct packet *packet = generate_packet(pipeline, message_offset(IP_V6) + ND_MESSAGE_BYTES,
                                             CONTROL_PRIORITY, ready_ps);
     struct mac group_mac = mac_of_multicast(&message->destination);
 
     if (!packet)
         return;
 
-    uint8_t *icmp = packet_data(packet) + icmp_offset(IP_V6);
+    uint8_t *icmp = packet_data(packet) + message_offset(IP_V6);
 
     icmp[0] = message->type;
     icmp[ND_FLAGS_AT] = message->flags;
@@ -50,10 +50,10 @@ static void send_message(struct pipeline *pipeline, uint16_t interface,
     icmp[ND_OPTIONS_AT] = address_option_of(message->type);
     icmp[ND_OPTIONS_AT + 1] = 1;
     memcpy(icmp + ND_OPTIONS_AT + 2, &pipeline->global->mac, MAC_BYTES);
-    icmp_seal(packet, &(struct icmp_envelope){.source = message->source,
-                                              .destination = message->destination,
-                                              .message_bytes = ND_MESSAGE_BYTES,
-                                              .ttl = ND_HOP_LIMIT});
+    icmp_seal(packet, &(struct envelope){.source = message->source,
+                                         .destination = message->destination,
+                                         .message_bytes = ND_MESSAGE_BYTES,
+                                         .ttl = ND_HOP_LIMIT});
     hop_send_to_mac(pipeline, interface, to ? to : &group_mac, packet);
 }
 

@@ -5,6 +5,7 @@
 #include "pipeline/ethernet/ecmp.h"
 #include "pipeline/ethernet/martians.h"
 #include "pipeline/ethernet/punt.h"
+#include "pipeline/signals/signals.h"
 
 static void send_own(struct pipeline *pipeline, struct packet *packet, uint16_t from_interface);
 
@@ -36,7 +37,8 @@ HOT_INLINE bool send_by(struct pipeline *pipeline, const struct frame *frame, co
     return false;
 }
 
-HOT_INLINE void send_by_group(struct pipeline *pipeline, const struct frame *frame, uint32_t index)
+HOT_INLINE void send_by_group(struct pipeline *pipeline, const struct frame *frame, uint32_t index,
+                              bool signals)
 {
     struct ecmp *ecmp = ecmp_get(pipeline, index);
 
@@ -45,8 +47,8 @@ HOT_INLINE void send_by_group(struct pipeline *pipeline, const struct frame *fra
         return;
     }
 
-    struct member *member = ecmp_choose(pipeline, ecmp, frame);
-
+    struct member *member =
+        signals ? signals_choose(pipeline, ecmp, frame) : ecmp_choose(pipeline, ecmp, frame);
     uint32_t bytes = packet_length(frame->packet);
 
     if (USUALLY(send_by(pipeline, frame, &member->hop, member->via))) {
@@ -87,6 +89,27 @@ HOT_INLINE void send_on_link(struct pipeline *pipeline, const struct frame *fram
     }
 }
 
+NOT_INLINE void send_with_signals(struct pipeline *pipeline, const struct frame *frame)
+{
+    uint32_t index = target_index(frame->target);
+
+    if (target_kind(frame->target) == TARGET_ECMP) {
+        send_by_group(pipeline, frame, index, true);
+        return;
+    }
+    if (RARELY(may_be_probe(frame->packet)) && report_is_wanted(pipeline, frame)) {
+        struct ip_address destination = frame_destination_ip(frame);
+        uint64_t unused_ps = pipeline->now_ps;
+
+        report_on_port(
+            pipeline, frame,
+            interface_is_port((uint16_t)index)
+                ? port_of_interface((uint16_t)index)
+                : hop_to_neighbor(pipeline, (uint16_t)index, &destination, &unused_ps).port);
+    }
+    send_on_link(pipeline, frame, (uint16_t)index);
+}
+
 static enum drop_reason no_way_reason(const struct frame *frame)
 {
     if (target_kind(frame->target) == TARGET_NONE)
@@ -107,7 +130,7 @@ static void send_own(struct pipeline *pipeline, struct packet *packet, uint16_t 
     frame.target = ip_is_link_local(&destination) ? target_make(TARGET_CONNECTED, from_interface)
                                                   : plan_find_route(pipeline->plan, &destination);
     if (target_kind(frame.target) == TARGET_ECMP)
-        send_by_group(pipeline, &frame, target_index(frame.target));
+        send_by_group(pipeline, &frame, target_index(frame.target), false);
     else if (target_kind(frame.target) == TARGET_CONNECTED)
         send_on_link(pipeline, &frame, (uint16_t)target_index(frame.target));
     else
@@ -176,8 +199,10 @@ void router_forward(struct pipeline *pipeline, struct frame *frame)
         return;
     }
     frame->packet->edits |= EDIT_TTL;
-    if (kind == TARGET_ECMP)
-        send_by_group(pipeline, frame, target_index(frame->target));
+    if (RARELY(pipeline->plan->signals_on_routing))
+        send_with_signals(pipeline, frame);
+    else if (kind == TARGET_ECMP)
+        send_by_group(pipeline, frame, target_index(frame->target), false);
     else
         send_on_link(pipeline, frame, (uint16_t)target_index(frame->target));
 }
@@ -215,6 +240,10 @@ void router_take_exception(struct pipeline *pipeline, struct frame *frame)
     const struct headers *headers = &frame->headers;
     enum drop_reason reason = headers->fault;
 
+    if (pipeline->global->signals.notifies && notifications_hear(pipeline, frame)) {
+        consume_packet(pipeline, frame->packet);
+        return;
+    }
     /* Discovery that is sent to an address goes by way of `deliver`, if the address is ours. */
     if ((headers->ethertype == TYPE_ARP || mac_is_multicast(frame_destination_mac(frame))) &&
         take_discovery(pipeline, frame))

@@ -15,6 +15,7 @@ enum packet_edit {
     EDIT_MARK = 1 << 4,
     EDIT_IS_IP = 1 << 5,   /* no change: there is a sound IP header at l3_offset */
     EDIT_RESIZED = 1 << 6, /* no change: a program has changed its length from received_bytes */
+    EDIT_MARK_SETTLED = 1 << 7, /* no change: its own queue has no say in EDIT_MARK */
 };
 
 HOT_INLINE uint32_t packet_edited_length(const struct packet *packet)
@@ -35,6 +36,12 @@ static inline uint8_t packet_ecn(const struct packet *packet)
     if (!(packet->edits & EDIT_IS_IP))
         return ECN_NOT_CAPABLE;
     return (is_ipv4_header(ip) ? ip[IPV4_TOS_AT] : ip[1] >> 4) & ECN_MASK;
+}
+
+/* ECT(0) or ECT(1). */
+static inline bool packet_can_be_marked(const struct packet *packet)
+{
+    return packet_ecn(packet) != ECN_NOT_CAPABLE && packet_ecn(packet) != ECN_CONGESTED;
 }
 
 /* Returns whether the packet could take a mark and had none. The ICRC does not cover these bits. */

@@ -41,43 +41,14 @@ bool icmp_is_sound(const struct packet *packet, const struct headers *headers)
                CHECKSUM_HOLDS;
 }
 
-static void write_ipv4_header(uint8_t *ip, const struct icmp_envelope *envelope)
-{
-    memset(ip, 0, IPV4_HEADER_BYTES);
-    ip[0] = IPV4_PLAIN_FIRST_BYTE;
-    ip[IPV4_TOS_AT] = envelope->tos;
-    store_be16(ip + IPV4_LENGTH_AT, (uint16_t)(IPV4_HEADER_BYTES + envelope->message_bytes));
-    /* A packet that is never fragmented needs no identification (RFC 6864). */
-    store_be16(ip + IPV4_FRAGMENT_AT, IPV4_DONT_FRAGMENT);
-    ip[IPV4_TTL_AT] = envelope->ttl;
-    ip[IPV4_PROTOCOL_AT] = IPPROTO_ICMP;
-    memcpy(ip + IPV4_SOURCE_AT, envelope->source.bytes, 4);
-    memcpy(ip + IPV4_DESTINATION_AT, envelope->destination.bytes, 4);
-    checksum_store(ip + IPV4_CHECKSUM_AT, checksum_add(0, ip, IPV4_HEADER_BYTES));
-}
-
-static void write_ipv6_header(uint8_t *ip, const struct icmp_envelope *envelope)
-{
-    store_be32(ip, (uint32_t)IP_V6 << 28 | (uint32_t)envelope->tos << 20);
-    store_be16(ip + IPV6_LENGTH_AT, (uint16_t)envelope->message_bytes);
-    ip[IPV6_NEXT_HEADER_AT] = IPPROTO_ICMPV6;
-    ip[IPV6_HOP_LIMIT_AT] = envelope->ttl;
-    memcpy(ip + IPV6_SOURCE_AT, envelope->source.bytes, 16);
-    memcpy(ip + IPV6_DESTINATION_AT, envelope->destination.bytes, 16);
-}
-
-void icmp_seal(struct packet *packet, const struct icmp_envelope *envelope)
+void icmp_seal(struct packet *packet, const struct envelope *envelope)
 {
     uint8_t *frame = packet_data(packet);
     uint8_t family = envelope->source.family;
-    uint8_t *checksum = frame + icmp_offset(family) + ICMP_CHECKSUM_AT;
+    uint8_t *checksum = frame + message_offset(family) + ICMP_CHECKSUM_AT;
 
-    store_be16(frame + ETHERNET_TYPE_AT, family == IP_V4 ? TYPE_IPV4 : TYPE_IPV6);
-    (family == IP_V4 ? write_ipv4_header : write_ipv6_header)(frame + ETHERNET_HEADER_BYTES,
-                                                              envelope);
+    envelope_write(packet, envelope, protocol_of(family));
     store_be16(checksum, 0);
-    checksum_store(checksum, sum_message(packet, ETHERNET_HEADER_BYTES, icmp_offset(family),
+    checksum_store(checksum, sum_message(packet, ETHERNET_HEADER_BYTES, message_offset(family),
                                          envelope->message_bytes));
-    packet->l3_offset = ETHERNET_HEADER_BYTES;
-    packet->edits = EDIT_IS_IP;
 }

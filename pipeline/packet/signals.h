@@ -34,6 +34,14 @@ enum {
     REPORT_SPEED_AT = 20, /* 2 bytes: of that port, by speed_encode */
     REPORT_LOAD_AT = 22,  /* 2 bytes: its utilisation, in thousandths */
     REPORT_BYTES = 24,
+
+    /* A routing notification, from a switch to its neighbor. */
+    NOTIFICATION_GRADE_AT = 0, /* of the best way on: how many adaptive thresholds it has reached */
+    NOTIFICATION_FAMILY_AT = 1,      /* 4 or 6 */
+    NOTIFICATION_DESTINATION_AT = 4, /* 16 bytes, of which IPv4 takes the first four */
+    NOTIFICATION_BYTES = 20,
+
+    MAX_PROBE_FRAME_BYTES = 256, /* a switch looks at no longer one */
 };
 
 enum probe_flag {

@@ -97,7 +97,7 @@ void pipeline_set_program(struct pipeline *pipeline, struct program_stage *stage
 {
     program_stage_free(pipeline->program_stage);
     pipeline->program_stage = stage;
-    load_measure(pipeline, stage && stage->program.reads_switch);
+    load_review(pipeline);
     if (!stage)
         return;
     stage->is_installed = true;

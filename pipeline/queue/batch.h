@@ -26,6 +26,13 @@ static inline void batch_flush(struct pipeline *pipeline, struct port *port, str
     batch->bytes = 0;
 }
 
+/* All that an Ethernet port has sent, with preambles and gaps. */
+static inline uint64_t batch_wire_bytes_so_far(const struct port *port, const struct batch *batch)
+{
+    return port->counters.tx_bytes + batch->bytes +
+           (port->counters.tx_packets + batch->count) * ETHERNET_OVERHEAD_BYTES;
+}
+
 /* Puts the frame on the wire, which it holds for `wire_bytes`. */
 HOT_INLINE void batch_send(struct pipeline *pipeline, struct port *port, struct batch *batch,
                            struct packet *packet, uint32_t wire_bytes, uint64_t start_ps)

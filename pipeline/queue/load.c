@@ -1,6 +1,7 @@
 #include "pipeline/queue/load.h"
 
 #include "pipeline/crew/mail.h"
+#include "pipeline/program/stage.h"
 #include "pipeline/state.h"
 
 #define MARK_COUNT (LOAD_SLOTS + 1)
@@ -65,8 +66,11 @@ static struct load copy_of(const struct pipeline *pipeline, const struct port *p
     return load;
 }
 
-void load_measure(struct pipeline *pipeline, bool measures)
+void load_review(struct pipeline *pipeline)
 {
+    const struct program_stage *stage = pipeline->program_stage;
+    bool measures =
+        pipeline->global->signals.sends_reports || (stage && stage->program.reads_switch);
     uint64_t now_ps = pipeline->now_ps;
 
     pipeline->measures_load = measures;

@@ -3,7 +3,7 @@
  * is the present slot and the LOAD_SLOTS before it, where a slot is the time of LOAD_SLOT_BYTES at
  * the port's speed. So it is about 11 us at 100G, and stretches with a slowdown.
  *
- * A pipeline measures only while it is asked to. Reading changes nothing.
+ * A pipeline measures only while its program or its queue reports need it. Reading changes nothing.
  */
 #pragma once
 
@@ -38,7 +38,7 @@ struct pipeline;
 struct port;
 
 /* Starts or stops measuring every port. Each starts as idle, and again if its speed changes. */
-void load_measure(struct pipeline *pipeline, bool measures);
+void load_review(struct pipeline *pipeline);
 
 /* For frames that the port has just sent and counted, if it is measured. */
 void load_add_frames(struct pipeline *pipeline, struct port *port, struct packet *const *packets,

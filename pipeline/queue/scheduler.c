@@ -2,17 +2,12 @@
 
 #include "pipeline/buffer/admission.h"
 #include "pipeline/queue/batch.h"
+#include "pipeline/signals/signals.h"
 
 HOT_INLINE void put_on_wire(struct pipeline *pipeline, struct port *port, struct batch *batch,
                             struct packet *packet, uint64_t start_ps)
 {
     batch_send(pipeline, port, batch, packet, ethernet_wire_bytes(packet_length(packet)), start_ps);
-}
-
-/* ECT(0) or ECT(1). */
-static bool can_be_marked(const struct packet *packet)
-{
-    return packet_ecn(packet) != ECN_NOT_CAPABLE && packet_ecn(packet) != ECN_CONGESTED;
 }
 
 static void send_from_queue(struct pipeline *pipeline, struct port *port, unsigned number,
@@ -26,8 +21,8 @@ static void send_from_queue(struct pipeline *pipeline, struct port *port, unsign
     struct packet *packet = dequeue(pipeline, port, number);
     struct queue_histograms *histograms = watch_histograms(&queue->watch, pipeline->global);
     bool is_marked = (packet->edits & EDIT_MARK ||
-                      queue_ramp_fires(port, queue, &queue->mark_on_leaving, start_ps)) &&
-                     can_be_marked(packet);
+                      queue_marks(port, queue, &queue->mark_on_leaving, packet, start_ps)) &&
+                     packet_can_be_marked(packet);
 
     queue->counters.ecn_marked += is_marked;
     port->counters.ecn_marked += is_marked;
@@ -40,6 +35,8 @@ static void send_from_queue(struct pipeline *pipeline, struct port *port, unsign
             is_marked);
     if (is_marked)
         packet_mark_congested(packet);
+    if (RARELY(pipeline->global->signals.records_hops) && may_be_probe(packet))
+        hop_record_add(pipeline, port, queue, packet, batch_wire_bytes_so_far(port, batch));
     packet_edit(packet, &pipeline->global->mac, port->params->tpid);
     queue->counters.tx_packets++;
     queue->counters.tx_bytes += packet_length(packet);
@@ -208,7 +205,8 @@ static void run_port(struct pipeline *pipeline, struct port *port, uint64_t unti
     batch.bytes = 0;
     port->accounts_touched = true;
     if (has_lone_queue(port) && !pipeline->pausing_groups && !pipeline->watches_departures &&
-        !flow_control_has_frame(port) && !flow_control_has_timer(port))
+        !pipeline->global->signals.records_hops && !flow_control_has_frame(port) &&
+        !flow_control_has_timer(port))
         drain_lone_queue(pipeline, port, &batch, until_ps);
     for (;;) {
         bool timer_first = false;

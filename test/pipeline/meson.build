@@ -1,7 +1,8 @@
 rig = declare_dependency(
   link_with: static_library('rig',
-                            files('rig/driver.c', 'rig/frames.c', 'rig/outcome.c', 'rig/rig.c',
-                                  'rig/seeds.c', 'rig/senders.c', 'rig/setup.c', 'rig/workers.c'),
+                            files('rig/driver.c', 'rig/frames.c', 'rig/outcome.c', 'rig/probes.c',
+                                  'rig/rig.c', 'rig/seeds.c', 'rig/senders.c', 'rig/setup.c',
+                                  'rig/workers.c'),
                             dependencies: [cunit, pipeline]),
   dependencies: [libm, pipeline])
 
@@ -58,6 +59,17 @@ unit_tests += [
       'test_faults.c',
     ),
     'dependencies': infiniband_rig,
+  },
+  {
+    'name': 'pipeline_signals',
+    'sources': files(
+      'signals/scene.c',
+      'signals/test_hop_records.c',
+      'signals/test_marks.c',
+      'signals/test_notifications.c',
+      'signals/test_reports.c',
+    ),
+    'dependencies': rig,
   },
   {
     'name': 'acl_against_dpdk',

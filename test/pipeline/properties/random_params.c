@@ -46,6 +46,25 @@ static struct ramp_params random_ramp(struct random *random, unsigned rarity)
     return ramp;
 }
 
+static struct signal_params random_signals(struct random *random)
+{
+    struct signal_params signals = {0};
+
+    if (one_in(random, 2))
+        return signals;
+    signals.report_threshold_bytes = ONE_OF(random, 0, 3000, BYTES_AUTO);
+    signals.report_gap_ps = ONE_OF(random, 0, 10 * PS_PER_US);
+    signals.notification_gap_ps = ONE_OF(random, 0, PS_PER_US);
+    signals.notification_hold_ps = ONE_OF(random, PS_PER_US, PS_PER_MS);
+    signals.notification_grade = (uint8_t)random_between(random, 1, ADAPTIVE_THRESHOLD_COUNT);
+    signals.dscp = (uint8_t)random_below(random, DSCP_COUNT);
+    signals.marks_after_adaptive = !one_in(random, 4);
+    signals.sends_reports = !one_in(random, 4);
+    signals.records_hops = !one_in(random, 4);
+    signals.notifies = !one_in(random, 4);
+    return signals;
+}
+
 static void choose_switch(struct random *random, struct global_params *global)
 {
     global->seed = random_next(random);
@@ -61,6 +80,7 @@ static void choose_switch(struct random *random, struct global_params *global)
     global->icmp_burst = random_between(random, 1, 20);
     global->flowlet_gap_ps = ONE_OF(random, 100 * PS_PER_NS, 10 * PS_PER_US);
     global->flowlet_entries = (uint32_t)ONE_OF(random, 1, 7, 512);
+    global->signals = random_signals(random);
     for (unsigned priority = 0; priority < PRIORITY_COUNT; priority++) {
         global->priorities[priority].group = (uint8_t)random_below(random, GROUP_COUNT);
         global->priorities[priority].queue = (uint8_t)random_below(random, QUEUE_COUNT);

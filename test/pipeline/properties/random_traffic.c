@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "test/pipeline/rig/probes.h"
+
 static uint32_t tag_of(unsigned host)
 {
     return host >= FIRST_TRUNK_HOST ? C_TAG(1) : 0;
@@ -39,6 +41,12 @@ static struct frame random_data(struct random *random, unsigned host, unsigned v
     /* Paths to a far host may share a port, and wait for their neighbors apart. */
     if (spec.destination)
         *flow = NO_FLOW;
+
+    /* As if from beyond a neighbor, who can be notified. */
+    if (spec.destination && one_in(random, 2))
+        spec.source = spec.ipv6 ? "fd08::1" : "10.8.0.1";
+    if (one_in(random, 8))
+        return frame_probe(spec, WANTS_REPORTS, (uint8_t)random_below(random, 4));
     return frame_build(spec);
 }
 
@@ -67,7 +75,7 @@ static struct frame random_other(struct random *random, unsigned host)
     char gateway[IP_TEXT_BYTES];
 
     spec.length = random_below(random, 2000);
-    switch (random_below(random, 8)) {
+    switch (random_below(random, 9)) {
     case 0:
         return frame_pfc((uint8_t)random_below(random, 256), quanta);
     case 1:
@@ -81,6 +89,9 @@ static struct frame random_other(struct random *random, unsigned host)
         spec.dscp = (uint8_t)ONE_OF(random, 0, 24);
         spec.tags[0] = (uint32_t)ONE_OF(random, spec.tags[0], spec.tags[0], C_TAG(20), S_TAG(1));
         return frame_build(spec);
+    case 5:
+        return frame_notification(host, one_in(random, 2) ? "10.9.0.1" : "10.9.1.1",
+                                  (uint8_t)(quanta % 5));
     default:
         return random_discovery(random, host);
     }

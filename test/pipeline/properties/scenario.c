@@ -135,6 +135,9 @@ static struct switch_params *next_params(struct random *random, const struct sce
 {
     struct switch_params *params = random_params(random, scenario->reserves);
 
+    params->global.signals.records_hops &= !scenario->timeless;
+    params->global.signals.sends_reports &= !scenario->timeless;
+
     /* They would be copied at every step. */
     params->global.telemetry.histograms &= !scenario->check;
     if (!scenario->commit_proof)

@@ -6,6 +6,7 @@ static void check_same_as_plain(struct random *random, struct scenario varied)
     struct scenario plain = {.reserves = true, .commits = one_in(random, 2)};
 
     plain.commit_proof = varied.commit_proof;
+    plain.timeless = varied.timeless;
     varied.reserves = plain.reserves;
     varied.commits = plain.commits;
     varied.rubbish = 0xff;
@@ -47,7 +48,7 @@ static void same_across_a_wrap(struct random *random)
     uint64_t wrap_ps = one_in(random, 2) ? UINT64_C(1) << 63 : 0;
     uint64_t lead_ps = random_below(random, 100 * PS_PER_US);
 
-    check_same_as_plain(random, (struct scenario){.start_ps = wrap_ps - lead_ps});
+    check_same_as_plain(random, (struct scenario){.start_ps = wrap_ps - lead_ps, .timeless = true});
 }
 
 TEST(the_clock_may_pass_2_to_the_63_and_2_to_the_64)
