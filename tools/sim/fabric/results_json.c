@@ -153,7 +153,7 @@ static json_t *step_json(const struct topology *topology, const struct deadlock_
 
     return BUILD_OBJECT(
         VALUE("switch", label_json(topology, end->node)),
-        VALUE("port", json_sprintf("swp%u", step->end - topology->nodes[end->node].first_end + 1)),
+        VALUE("port", port_name_json(topology, step->end)),
         COUNTER(step, queue), COUNTER(step, queued_bytes),
         VALUE("paused_by", label_json(topology, topology->ends[end->peer].node)));
 }

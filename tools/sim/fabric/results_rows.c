@@ -54,6 +54,14 @@ json_t *label_json(const struct topology *topology, uint32_t node)
     return build_text(topology_label(topology, node, label));
 }
 
+json_t *port_name_json(const struct topology *topology, uint32_t end)
+{
+    uint32_t node = topology->ends[end].node;
+    uint32_t port = end - topology->nodes[node].first_end;
+
+    return node < topology->host_count ? json_sprintf("plane%u", port) : json_sprintf("swp%u", port + 1);
+}
+
 unsigned link_plane(const struct topology *topology, uint32_t end)
 {
     uint32_t node = topology->ends[end].node;
@@ -80,6 +88,7 @@ json_t *link_json(const struct simulation *simulation, uint32_t end)
     return BUILD_OBJECT(
         VALUE("ends", pair_json(label_json(topology, link->node),
                                 label_json(topology, topology->ends[link->peer].node))),
+        VALUE("ports", pair_json(port_name_json(topology, end), port_name_json(topology, link->peer))),
         NUMBER("plane", link_plane(topology, end)), COUNTER(link, speed_bps), FLAG("up", link->up),
         VALUE("utilisation_percent",
               pair_json(real_json(end_utilisation_percent(simulation, end)),
