@@ -220,7 +220,7 @@ static bool check_agreement(const struct block *block, const struct key *key, co
     for (const struct entry *entry = NULL; (entry = section_next(section, entry));) {
         const struct key *other = entry_key(section, entry);
 
-        if (entry->origin.block != block->origin.block ||
+        if (entry->origin.block != block->origin.block || key->repeats ||
             (other != key && !schema[block->kind].has_one_key &&
              !keys_are_rivals(key, value, other, entry->text)))
             continue;

@@ -3,18 +3,23 @@
 #include <inttypes.h>
 
 #include "control/config/presets.h"
+#include "control/config/purpose.h"
+#include "control/config/schema_fabric.h"
 #include "control/config/store.h"
+#include "control/config/text.h"
 
 static void write_key(FILE *out, const struct key *key)
 {
     char description[DESCRIPTION_BYTES];
 
     fprintf(out, "| `%s` | %s | ", key->name, key_describe(key, description));
-    if (key->fallback)
+    if (key->fallback && !key->fallback_note)
         fprintf(out, "`%s`", key->fallback);
     else
         fprintf(out, "%s", key->required ? "must be given" : key->fallback_note);
     fprintf(out, " | %s", key->help);
+    if (key->repeats)
+        fprintf(out, " It may be repeated.");
     if (key->rival)
         fprintf(out, " Replaces `%s`.", key->rival);
     if (key->turns_on)
@@ -104,6 +109,61 @@ static void write_profiles(FILE *out)
             duration_format(profiles[PROFILE_QUANTUM2].latency_ps, (char[UNIT_TEXT_BYTES]){""}));
 }
 
+static void write_every_port(FILE *out)
+{
+    const struct section_schema *section = &schema[SECTION_EVERY_PORT];
+    const char *separator = "";
+
+    fprintf(out, "\n## `%s`\n\n%s It takes these keys of `%s`: ", section->usage, section->help,
+            schema[SECTION_PORT].usage);
+    for (const struct key *key = section->keys; key < section->keys + section->key_count; key++) {
+        if (purpose_refuses_key(FOR_FABRIC, SECTION_EVERY_PORT, key))
+            continue;
+        fprintf(out, "%s`%s`", separator, key->name);
+        separator = ", ";
+    }
+    fputs(".\n", out);
+}
+
+static void write_nics(FILE *out)
+{
+    fputs("\n## NICs\n\nA preset gives only these figures. The NICs share the other defaults of "
+          "`[host]`, which are Sluice's own.\n\n| `nic` | Speed in all | Most planes | "
+          "|\n|---|---|---|---|\n",
+          out);
+    for (unsigned id = 0; id < NIC_COUNT; id++)
+        fprintf(out, "| `%s` | %s | %u | %s |\n", nic_choices[id].word,
+                rate_format(nic_presets[id].speed_bps, (char[UNIT_TEXT_BYTES]){""}),
+                nic_presets[id].planes, nic_presets[id].stand_ins ? nic_presets[id].stand_ins : "");
+}
+
+static void write_fabric(FILE *out)
+{
+    fputs(
+        "\n# A fabric's file\n\nIt has the sections below, and these of the ones above, which then "
+        "apply to every switch and name no port:",
+        out);
+    for (unsigned kind = 0; kind < SWITCH_SECTION_COUNT; kind++)
+        if (!purpose_refuses_kind(FOR_FABRIC, kind) &&
+            mode_allows(&schema[kind].limit, MODE_ETHERNET))
+            fprintf(out, "%s `%s`", kind ? "," : "", schema[kind].word);
+    fputs(
+        ".\n\nSome of their defaults differ:\n\n| With | The default is |\n|---|---|\n"
+        "| Any fabric | `qos = roce-lossless`, `histograms = off`, and the hosts' `signal_dscp` |\n"
+        "| `congestion = rtt-ecn` | `ecn_after_adaptive = on`; and with `reports = on`, "
+        "`queue_reports = on` and `queue_report_gap = 0` |\n"
+        "| `congestion = hpcc` | `hop_records = on` |\n"
+        "| `notifications = on` | `adaptive_notifications = on` |\n",
+        out);
+    for (unsigned kind = SWITCH_SECTION_COUNT; kind < SECTION_KIND_COUNT; kind++) {
+        if (kind == SECTION_EVERY_PORT)
+            write_every_port(out);
+        else
+            write_section(out, &schema[kind]);
+    }
+    write_nics(out);
+}
+
 bool config_write_reference(FILE *out, struct error *error)
 {
     fprintf(
@@ -122,6 +182,7 @@ bool config_write_reference(FILE *out, struct error *error)
     for (unsigned id = 0; id < QOS_COUNT; id++)
         fprintf(out, "\n### `qos = %s`\n\n%s\n\n```ini\n%s```\n", qos_choices[id].word,
                 qos_presets[id].help, qos_presets[id].text);
+    write_fabric(out);
     return (fflush(out) == 0 && !ferror(out)) ||
            FAIL(error, STATUS_SYSTEM, "cannot write the reference: %s", strerror(errno));
 }

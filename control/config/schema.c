@@ -536,6 +536,20 @@ const struct section_schema schema[SECTION_KIND_COUNT] = {
         .max_count = MAX_EVENTS,
         .help = "A change to the links that `link`, `node`, `plane` and `share` choose. It needs "
                 "at least one of them."},
+    [SECTION_SWEEP] = {
+        "sweep", "[sweep]", "[sweep]", &named_by_nothing, sweep_keys, SWEEP_KEY_COUNT,
+        .max_count = 1,
+        .help = "For `swctl fabric sweep` and `swctl fabric published`, like the next two. A single "
+                "run ignores them."},
+    [SECTION_VARIANT] = {
+        "variant", "[variant NAME]", "[variant hashed]", &named_by_name, variant_keys,
+        VARIANT_KEY_COUNT, .max_count = MAX_VARIANTS, .needs_no_key = true,
+        .help = "One of the versions of the file that a sweep compares. With no key it is the file "
+                "as it stands."},
+    [SECTION_RESULT] = {
+        "result", "[result NAME]", "[result speedup]", &named_by_name, result_keys,
+        RESULT_KEY_COUNT, .max_count = MAX_RESULTS,
+        .help = "A figure that a sweep works out for each seed, from the reports of the variants."},
 };
 
 /* clang-format on */

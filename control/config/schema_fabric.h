@@ -3,8 +3,11 @@
 
 #include "control/config/schema.h"
 #include "control/config/values_fabric.h"
+#include "control/config/values_seeds.h"
 
 #define MAX_FABRIC_SWITCHES 65536 /* of one kind, in one pod */
+#define MAX_VARIANTS 1024
+#define MAX_RESULTS 1024
 #define MAX_QUEUE_PAIRS_PER_FLOW 256
 #define SOFTWARE_PLANE_TIMEOUT "1.073741824s" /* 4.096 us x 2^18 */
 
@@ -64,7 +67,7 @@ struct event_draft {
 };
 
 _Static_assert(sizeof(struct fabric_draft) + sizeof(struct host_draft) + sizeof(struct job_draft) +
-                       sizeof(struct event_draft) <=
+                       sizeof(struct event_draft) + sizeof(struct seed_list) <=
                    sizeof(union any_draft),
                "a value of any section can be tried out");
 
@@ -75,6 +78,9 @@ _Static_assert(sizeof(struct fabric_draft) + sizeof(struct host_draft) + sizeof(
 #define RTT_ECN_KEY_COUNT 4
 #define JOB_KEY_COUNT 19
 #define EVENT_KEY_COUNT 9
+#define SWEEP_KEY_COUNT 3
+#define VARIANT_KEY_COUNT 1
+#define RESULT_KEY_COUNT 5
 
 extern const struct key fabric_keys[], host_keys[], dcqcn_keys[], hpcc_keys[], rtt_ecn_keys[],
-    job_keys[], event_keys[];
+    job_keys[], event_keys[], sweep_keys[], variant_keys[], result_keys[];

@@ -17,10 +17,10 @@ const struct choice nic_choices[] = {
 };
 
 const struct nic_preset nic_presets[] = {
-    [NIC_CONNECTX7] = {400 * GBPS, 1},
-    [NIC_BLUEFIELD3] = {400 * GBPS, 1},
-    [NIC_CONNECTX8] = {800 * GBPS, 4},
-    [NIC_CONNECTX9] = {1600 * GBPS, 8, "its planes are taken to be ConnectX-8's, of 200G each."},
+    [NIC_CONNECTX7] = {400 * GBPS, 1, NULL},
+    [NIC_BLUEFIELD3] = {400 * GBPS, 1, NULL},
+    [NIC_CONNECTX8] = {800 * GBPS, 4, NULL},
+    [NIC_CONNECTX9] = {1600 * GBPS, 8, "The planes are a stand-in: 200G each, as on ConnectX-8."},
 };
 
 #define NIC(member) FIELD(host_draft, nic.member)

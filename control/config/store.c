@@ -192,9 +192,10 @@ bool section_put(struct section **section, const struct key *key, const char *te
 {
     size_t size = padded(offsetof(struct entry, text) + strlen(text) + 1);
 
-    section_remove(*section, key);
+    if (!key->repeats)
+        section_remove(*section, key);
 
-    size_t offset = offset_for(*section, key);
+    size_t offset = offset_for(*section, key + key->repeats);
     struct section *grown = realloc(*section, (*section)->size_bytes + size);
 
     if (!grown)

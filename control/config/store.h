@@ -62,7 +62,7 @@ bool store_remove_if(struct config *config, enum section_kind kind,
                      bool (*is_unwanted)(const struct section *section, const void *context),
                      const void *context, struct error *error);
 
-/* Adds or replaces an entry. The section may move. */
+/* Adds an entry, or replaces it unless its key repeats. The section may move. */
 bool section_put(struct section **section, const struct key *key, const char *text,
                  struct origin origin, struct error *error);
 /* Says whether there was such an entry. */

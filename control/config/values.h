@@ -71,6 +71,7 @@ struct key {
     const char *rival;            /* a key that this one replaces, unless either is off */
     const char *turns_on;         /* an on/off key that this one switches on */
     bool required;
+    bool repeats; /* each mention adds a value, and replaces none */
     struct mode_limit limit;
     const struct key *in_infiniband; /* takes this one's place, with other values or defaults */
     const char *help;

@@ -8,5 +8,6 @@ control_fabric = declare_dependency(
     'sizes_file.c',
     'spec.c',
     'switches.c',
-  ), dependencies: control_config),
-  dependencies: control_config)
+    'study.c',
+  ), dependencies: [control_config, jansson]),
+  dependencies: [control_config, jansson])

@@ -100,10 +100,12 @@ bool compile_switches(struct fabric_compiler *compiler)
     struct port_shape shape = {tier->speed_bps, tier->cable_mm};
 
     spec->switches = config_copy(compiler->base.config, error);
-    if (!spec->switches || !imply_defaults(compiler, spec->switches) ||
-        !store_remove_if(spec->switches, SECTION_JOB, is_any, NULL, error) ||
-        !store_remove_if(spec->switches, SECTION_EVENT, is_any, NULL, error))
+    if (!spec->switches || !imply_defaults(compiler, spec->switches))
         return false;
+    /* Each switch starts from a copy, which need not have these many sections. */
+    for (unsigned kind = SECTION_JOB; kind < SECTION_KIND_COUNT; kind++)
+        if (!store_remove_if(spec->switches, kind, is_any, NULL, error))
+            return false;
     spec->shares_hash_seed = place_in(compiler, SECTION_SWITCH, "hash_seed").entry;
     advise_on_identity(compiler);
 

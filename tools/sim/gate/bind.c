@@ -138,10 +138,26 @@ static bool bind_single(const struct binder *binder, struct node *node)
     return require(binder, operand, node->type);
 }
 
+static bool bind_settled(const struct binder *binder, const struct node *node)
+{
+    const struct node *limit = node->right;
+
+    if (!require(binder, node->left, TYPE_TRUTH) || (limit && !require(binder, limit, TYPE_NUMBER)))
+        return false;
+    if (node->left->depth != 1)
+        return FAIL_AT(binder->expression, node->left->span.at, binder->error,
+                       "settled needs one wildcard to go through, as in settled(series[*] > 0)");
+    return !limit || (!limit->depth && !unit_has_dimension(limit->unit)) ||
+           FAIL_AT(binder->expression, limit->span.at, binder->error,
+                   "this must be one plain number: how many values to look at");
+}
+
 static bool bind_node(const struct binder *binder, struct node *node)
 {
     if (node->operation == OPERATION_PATH)
         return path_bind(binder->expression, node, binder->shape, binder->error);
+    if (node->operation == OPERATION_SETTLED)
+        return bind_settled(binder, node);
     if (node->left)
         return node->right ? bind_pair(binder, node) : bind_single(binder, node);
     node->is_constant = true;
@@ -177,17 +193,35 @@ static bool check_pairing(const struct binder *binder)
     return true;
 }
 
+static bool bind_nodes(const struct binder *binder)
+{
+    struct expression *expression = binder->expression;
+
+    for (struct node *node = expression->first; node; node = node->next)
+        if (!bind_node(binder, node))
+            return false;
+    mark_lists(expression->root);
+    return !expression->root->is_constant ||
+           FAIL_AT(expression, 0, binder->error,
+                   "it names no field of the report, so it checks nothing");
+}
+
 bool expression_bind(struct expression *expression, const struct report_shape *shape,
                      struct error *error)
 {
     const struct binder binder = {expression, shape, error};
 
-    for (struct node *node = expression->first; node; node = node->next)
-        if (!bind_node(&binder, node))
-            return false;
-    mark_lists(expression->root);
-    if (expression->root->is_constant)
-        return FAIL_AT(expression, 0, error,
-                       "it names no field of the report, so it checks nothing");
-    return require(&binder, expression->root, TYPE_TRUTH) && check_pairing(&binder);
+    return bind_nodes(&binder) && require(&binder, expression->root, TYPE_TRUTH) &&
+           check_pairing(&binder);
+}
+
+bool expression_bind_value(struct expression *expression, const struct report_shape *shape,
+                           struct error *error)
+{
+    const struct binder binder = {expression, shape, error};
+
+    return bind_nodes(&binder) &&
+           (expression->root->type != TYPE_GROUP ||
+            require(&binder, expression->root, TYPE_NUMBER)) &&
+           check_pairing(&binder);
 }

@@ -180,6 +180,24 @@ static bool evaluate_aggregate(struct node *node)
     return node_add_value(node, &(struct value){.number = number});
 }
 
+/* Undefined unless the condition holds at the end of what is looked at. */
+static bool evaluate_settled(struct node *node)
+{
+    const struct node *limit = node->right;
+    long double wanted = !limit ? INFINITY : limit->value_count ? limit->values[0].number : NAN;
+    size_t end = 0;
+
+    while (end < node->left->value_count && compare(OPERATION_AT_MOST, end + 1, wanted) &&
+           !isnan(wanted))
+        end++;
+
+    size_t start = end;
+
+    while (start && node->left->values[start - 1].number == 1)
+        start--;
+    return node_add_value(node, &(struct value){.number = start < end ? (long double)start : NAN});
+}
+
 static bool evaluate_single(struct node *node)
 {
     for (size_t index = 0; index < node->left->value_count; index++) {
@@ -199,6 +217,8 @@ static bool evaluate_operation(struct node *node)
 {
     if (!node->left)
         return node_add_value(node, &(struct value){.number = node->number, .text = node->text});
+    if (node->operation == OPERATION_SETTLED)
+        return evaluate_settled(node);
     if (!node->right)
         return node_is_aggregate(node) ? evaluate_aggregate(node) : evaluate_single(node);
     return evaluate_pair(node) &&

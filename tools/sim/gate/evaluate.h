@@ -10,6 +10,10 @@
 bool expression_bind(struct expression *expression, const struct report_shape *shape,
                      struct error *error);
 
+/* The same, for one that may also give numbers or texts. Its root's values are then the answer. */
+bool expression_bind_value(struct expression *expression, const struct report_shape *shape,
+                           struct error *error);
+
 /*
  * Of a bound expression. It holds if it has at least one value, and all are true. The values point
  * into the report.

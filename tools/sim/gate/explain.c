@@ -56,6 +56,8 @@ static bool contributes(const struct node *aggregate, const struct value *part)
     case OPERATION_ANY:
     case OPERATION_ALL:
         return part->number == whole || isnan(whole);
+    case OPERATION_SETTLED:
+        return part->number != 1;
     case OPERATION_COUNT:
         return aggregate->left->type != TYPE_TRUTH || part->number != 0;
     default:

@@ -37,6 +37,7 @@ enum operation {
     OPERATION_MAX,
     OPERATION_MEAN,
     OPERATION_COUNT,
+    OPERATION_SETTLED, /* its right operand, if any, says how many values to look at */
     OPERATION_ANY,
     OPERATION_ALL,
 

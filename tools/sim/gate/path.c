@@ -176,6 +176,21 @@ static char *longer_path(const char *path, const struct child *child)
     return length < 0 ? NULL : longer;
 }
 
+/* Such as the "p99" of "latency_us.p99", whose unit is in the name above it. */
+static bool is_statistic(const char *key)
+{
+    return strcmp(key, "min") == 0 || strcmp(key, "max") == 0 || strcmp(key, "mean") == 0 ||
+           (key[0] == 'p' && is_digit(key[1]) && !key[1 + strspn(key + 1, DIGITS "_")]);
+}
+
+static const char *key_of(const struct place *parent, const struct child *child)
+{
+    return !child->key ||
+                   (is_statistic(child->key) && unit_has_dimension(unit_of_field(parent->key)))
+               ? parent->key
+               : child->key;
+}
+
 static bool add_place(struct places *places, const struct place *parent, const struct child *child,
                       bool is_many)
 {
@@ -191,7 +206,7 @@ static bool add_place(struct places *places, const struct place *parent, const s
 
     struct place *place = &places->items[places->count++];
 
-    *place = (struct place){child->json, child->key ? child->key : parent->key,
+    *place = (struct place){child->json, key_of(parent, child),
                             .path = longer_path(parent->path, child)};
     if (!is_many)
         place->label = strdup(parent->label);

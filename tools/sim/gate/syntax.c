@@ -51,7 +51,7 @@ static const struct {
 } functions[] = {
     {"sum", OPERATION_SUM},   {"min", OPERATION_MIN},     {"max", OPERATION_MAX},
     {"mean", OPERATION_MEAN}, {"count", OPERATION_COUNT}, {"abs", OPERATION_ABS},
-    {"any", OPERATION_ANY},   {"all", OPERATION_ALL},
+    {"any", OPERATION_ANY},   {"all", OPERATION_ALL},     {"settled", OPERATION_SETTLED},
 };
 
 struct parser {
@@ -309,6 +309,16 @@ static struct node *apply(struct parser *parser, enum operation operation, size_
     return node;
 }
 
+static struct node *join(struct parser *parser, enum operation operation, size_t start,
+                         struct node *left, struct node *right)
+{
+    struct node *node = right ? apply(parser, operation, start, left) : NULL;
+
+    if (node)
+        node->right = right;
+    return node;
+}
+
 /* NOLINTBEGIN(misc-no-recursion): MAX_NESTING bounds it. */
 
 static struct node *parse_enclosed(struct parser *parser)
@@ -316,6 +326,17 @@ static struct node *parse_enclosed(struct parser *parser)
     struct node *node = parse_level(parser, LEVEL_OR);
 
     return node && (take(parser, ")") || refuse_next(parser, ")")) ? node : NULL;
+}
+
+static struct node *parse_arguments(struct parser *parser, enum operation operation, size_t start)
+{
+    struct node *first = parse_level(parser, LEVEL_OR);
+
+    if (!first || operation != OPERATION_SETTLED || !take(parser, ","))
+        return first && (take(parser, ")") || refuse_next(parser, ")"))
+                   ? apply(parser, operation, start, first)
+                   : NULL;
+    return join(parser, operation, start, first, parse_enclosed(parser));
 }
 
 static struct node *parse_call(struct parser *parser, size_t length)
@@ -327,12 +348,13 @@ static struct node *parse_call(struct parser *parser, size_t length)
     snprintf(name, sizeof(name), "%.*s", (int)length, parser->text + start);
     for (size_t index = 0; index < COUNT_OF(functions); index++) {
         if (take(parser, functions[index].name) && take(parser, "("))
-            return apply(parser, functions[index].operation, start, parse_enclosed(parser));
+            return parse_arguments(parser, functions[index].operation, start);
         guess_consider(&guess, functions[index].name);
     }
     REFUSE_AT(parser, start, "there is no function '%s'", name);
     guess_append(&guess, parser->error);
-    error_append(parser->error, "; there are sum, min, max, mean, count, abs, any and all");
+    error_append(parser->error,
+                 "; there are sum, min, max, mean, count, abs, any, all and settled");
     return NULL;
 }
 
@@ -374,16 +396,6 @@ static const struct spelling *take_operator(struct parser *parser, enum level le
         if (operators[index].level == level && take(parser, operators[index].text))
             return &operators[index];
     return NULL;
-}
-
-static struct node *join(struct parser *parser, enum operation operation, size_t start,
-                         struct node *left, struct node *right)
-{
-    struct node *node = right ? apply(parser, operation, start, left) : NULL;
-
-    if (node)
-        node->right = right;
-    return node;
 }
 
 static struct node *parse_level(struct parser *parser, enum level level)
