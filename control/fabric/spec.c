@@ -63,11 +63,11 @@ struct fabric_spec *fabric_spec_compile(const struct config *config,
     return NULL;
 }
 
-struct fabric_spec *fabric_spec_load(const char *path, const char *const *settings,
-                                     size_t setting_count, const struct warning_sink *warnings,
-                                     struct error *error)
+/* Takes the configuration, which may be NULL. */
+static struct fabric_spec *compile_with(struct config *config, const char *const *settings,
+                                        size_t setting_count, const struct warning_sink *warnings,
+                                        struct error *error)
 {
-    struct config *config = config_load_for(FOR_FABRIC, path, error);
     bool ok = config;
 
     for (size_t index = 0; ok && index < setting_count; index++)
@@ -77,6 +77,30 @@ struct fabric_spec *fabric_spec_load(const char *path, const char *const *settin
 
     config_free(config);
     return spec;
+}
+
+struct fabric_spec *fabric_spec_load(const char *path, const char *const *settings,
+                                     size_t setting_count, const struct warning_sink *warnings,
+                                     struct error *error)
+{
+    return compile_with(config_load_for(FOR_FABRIC, path, error), settings, setting_count, warnings,
+                        error);
+}
+
+struct fabric_spec *fabric_spec_load_host(const char *path, const char *const *settings,
+                                          size_t setting_count, const struct warning_sink *warnings,
+                                          struct error *error)
+{
+    struct config *config = path ? config_load_for(FOR_FABRIC, path, error)
+                                 : config_parse_for(FOR_FABRIC, "", 0, "the settings", ".", error);
+    uint32_t index;
+
+    if (config && !store_open(config, SECTION_FABRIC, "", (struct origin){++config->block_count, 0},
+                              &index, error)) {
+        config_free(config);
+        return NULL;
+    }
+    return compile_with(config, settings, setting_count, warnings, error);
 }
 
 void fabric_spec_free(struct fabric_spec *spec)

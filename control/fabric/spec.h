@@ -166,6 +166,10 @@ struct fabric_spec {
 struct fabric_spec *fabric_spec_load(const char *path, const char *const *settings,
                                      size_t setting_count, const struct warning_sink *warnings,
                                      struct error *error);
+/* For one host by itself, which needs no [fabric] section, nor with a NULL `path` a file. */
+struct fabric_spec *fabric_spec_load_host(const char *path, const char *const *settings,
+                                          size_t setting_count, const struct warning_sink *warnings,
+                                          struct error *error);
 /* From a configuration FOR_FABRIC, which stays the caller's. */
 struct fabric_spec *fabric_spec_compile(const struct config *config,
                                         const struct warning_sink *warnings, struct error *error);

@@ -178,3 +178,14 @@ TEST(a_file_is_known_by_its_sections)
     CHECK_EQUAL(purpose_of("[jobs]\n", FOR_SWITCH, &error), -1);
     CHECK(!strstr(error.message, "fabric") && !strstr(error.message, "did you mean job"));
 }
+
+TEST(one_host_needs_no_file)
+{
+    struct error error;
+    struct fabric_spec *spec =
+        fabric_spec_load_host(NULL, (const char *[]){"host mtu=1024"}, 1, NULL, &error);
+
+    REQUIRE(spec);
+    CHECK(spec->nic.payload_bytes == 1024 && spec->nic.obeyed_priorities == 1 << 3);
+    fabric_spec_free(spec);
+}
