@@ -15,6 +15,10 @@
 #define MARK_ROUND_TRIPS 2.0 /* for which a mark counts */
 #define LEAST_WINDOW_PACKETS (1.0 / 64)
 #define LEAST_LOAD_PERMILLE 250
+#define DECREASE_GAIN 0.8
+#define SPARE_GAIN 0.5
+#define SUDDEN_TARGETS 2.0 /* a report of a shorter wait is only a mark, */
+#define SUDDEN_GROWTH 1.25 /* as is one that adds less than this to the round trip */
 #define SMOOTHING 0.25
 
 struct rtt_ecn {
@@ -71,46 +75,48 @@ static void start(void *state, const struct path_facts *path, uint64_t now_ps,
     allow(control, path, allowance);
 }
 
-/* To the window that would have kept the wait at its target, had all senders done the same. */
-static void cut(struct rtt_ecn *control, const struct path_facts *path, uint64_t now_ps,
-                uint64_t age_ps, double wait_ps)
+/* The share of all windows that would have to go, to bring the wait back to its target. */
+static double excess(const struct rtt_ecn *control, const struct path_facts *path, double wait_ps)
 {
-    double least = 1 - path->params->rtt_ecn.max_decrease_ppm / 1e6;
-    double share = (control->base_rtt_ps + target_ps(path)) / (control->base_rtt_ps + wait_ps);
-
-    if (now_ps - age_ps < control->cut_ps || share >= 1)
-        return;
-    control->window_bytes *= fmax(share, least);
-    control->cut_ps = now_ps;
+    return fmin(fmax((wait_ps - target_ps(path)) / (control->base_rtt_ps + wait_ps), 0),
+                path->params->rtt_ecn.max_decrease_ppm / 1e6);
 }
 
+/* The root lets a small window gain on a large one. A crowd, whose wait is long, adds less. */
+static double fair_increase_bytes(const struct rtt_ecn *control, const struct path_facts *path)
+{
+    return path->params->rtt_ecn.increase_ppm / 1e6 *
+           sqrt(control->window_bytes * largest_window_bytes(control, path)) *
+           fmin((control->base_rtt_ps + target_ps(path)) / control->rtt_ps, 1);
+}
+
+/* Each reply makes its part of a round trip's change, so that senders in one queue change alike. */
 static void hear_reply(struct rtt_ecn *control, const struct path_facts *path, uint64_t now_ps,
                        const struct congestion_signal *reply)
 {
     double rtt_ps = fmax((double)reply->age_ps, 1);
+    double wait_ps = fmax(rtt_ps - control->base_rtt_ps, 0);
     int32_t newly_bytes = (int32_t)(reply->offset_bytes - control->covered_bytes);
 
     control->rtt_ps += SMOOTHING * (rtt_ps - control->rtt_ps);
     if (reply->was_marked)
         control->marked_ps = now_ps;
-
-    double wait_ps = fmax(rtt_ps - control->base_rtt_ps, 0);
-    bool is_marked = control->marked_ps &&
-                     (double)(now_ps - control->marked_ps) < MARK_ROUND_TRIPS * control->rtt_ps;
-
-    if (is_marked || wait_ps > UNMARKED_TARGETS * target_ps(path))
-        cut(control, path, now_ps, reply->age_ps, wait_ps);
     if (newly_bytes <= 0)
         return;
     control->covered_bytes = reply->offset_bytes;
+    /* It tells of a window that a report has since cut. */
+    if (now_ps - reply->age_ps < control->cut_ps)
+        return;
 
-    /* Of a round trip. The root lets a small window gain on a large one, and a crowd stay small. */
-    double part = fmin(newly_bytes / control->window_bytes, 1);
-    double fair_bytes = path->params->rtt_ecn.increase_ppm / 1e6 *
-                        sqrt(control->window_bytes * largest_window_bytes(control, path));
+    bool is_marked = control->marked_ps &&
+                     (double)(now_ps - control->marked_ps) < MARK_ROUND_TRIPS * control->rtt_ps;
     double spare = is_marked ? 0 : fmax(1 - wait_ps / target_ps(path), 0);
+    double change = spare * spare * SPARE_GAIN;
 
-    control->window_bytes += part * (fair_bytes + spare * spare * control->window_bytes / 2);
+    if (is_marked || wait_ps > UNMARKED_TARGETS * target_ps(path))
+        change = -DECREASE_GAIN * excess(control, path, wait_ps);
+    control->window_bytes += fmin(newly_bytes / control->window_bytes, 1) *
+                             (fair_increase_bytes(control, path) + change * control->window_bytes);
 }
 
 /* A port that is paused for part of the time drains only as fast as it is busy. */
@@ -119,10 +125,14 @@ static void hear_report(struct rtt_ecn *control, const struct path_facts *path, 
 {
     double load = fmin(fmax(report->load_permille, LEAST_LOAD_PERMILLE), 1000) / 1000;
     double drain_bps = fmax((double)report->speed_bps * load, 1);
+    double wait_ps = report->queue_bytes * 8.0 * (double)PS_PER_S / drain_bps;
 
     control->marked_ps = now_ps;
-    cut(control, path, now_ps, report->age_ps,
-        report->queue_bytes * 8.0 * (double)PS_PER_S / drain_bps);
+    if (wait_ps < SUDDEN_TARGETS * target_ps(path) || now_ps - report->age_ps < control->cut_ps ||
+        control->base_rtt_ps + wait_ps < SUDDEN_GROWTH * control->rtt_ps)
+        return;
+    control->window_bytes *= 1 - excess(control, path, wait_ps);
+    control->cut_ps = now_ps;
 }
 
 static void hear(void *state, const struct path_facts *path, uint64_t now_ps,

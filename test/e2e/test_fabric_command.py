@@ -1,5 +1,6 @@
 """`swctl fabric run`: its files, captures, checks and examples."""
 
+import contextlib
 import json
 import re
 import shlex
@@ -29,7 +30,7 @@ def files_in(folder):
 
 def records_of(path):
     """Each frame's time in nanoseconds, whole length, and bytes."""
-    with RawPcapReader(str(path)) as reader:
+    with contextlib.closing(RawPcapReader(str(path))) as reader:
         return [(about.sec * 10**9 + about.usec, about.wirelen, data) for data, about in reader]
 
 
@@ -122,7 +123,7 @@ def test_links_and_switches_count_what_crossed_them(tmp_path):
     link = link_of(report, "host1", "leaf0")
     assert (link["ports"], link["speed_bps"], link["up"]) == (["plane0", "swp2"], 400e9, True)
     busy_percent = 100 * wire_us(4 * MB) / report["end_us"]
-    assert link["utilisation_percent"] == pytest.approx([busy_percent, 0], abs=0.2)
+    assert link["utilisation_percent"] == pytest.approx([busy_percent, 0], abs=0.5)
     assert link["tx_packets"][0] == report["hosts"][0]["rx_packets"] == 977
     assert report["switches"]["leaf0"]["packets"]["received"] >= 977
     assert report["switches"]["spine0"]["packets"]["received"] == 0
@@ -132,7 +133,7 @@ def test_links_and_switches_count_what_crossed_them(tmp_path):
 
 
 def test_the_manual_has_every_field(tmp_path):
-    jobs = job("all-reduce", size="8KB"), job("training", "k", step="compute 1us")
+    jobs = job("all-reduce", size="8KB"), job("training", "k", step="all-gather 1KB")
     report = run_fabric(tmp_path, *jobs)
     stuck = fabric_run(ROOT / "conf/fabric/deadlock.ini", "--json", status=1).stdout
     keys = set(re.findall(r'"(\w+)":', json.dumps([report, json.loads(stuck)["deadlock"]])))

@@ -98,10 +98,10 @@ def test_a_ring_keeps_every_link_full(tmp_path, pattern, laps):
 
 @pytest.mark.parametrize(("algorithm", "hops"), [("ring", 2 * 7), ("tree", 2 * 3)])
 def test_a_host_passes_on_only_what_it_has(tmp_path, algorithm, hops):
-    fabric = ONE_LEAF | {"cable": "10km"}
+    fabric = ONE_LEAF | {"cable": "2km"}
     hop_us = run_job(tmp_path, "shift", fabric, hosts="0-1", size="1B")["completion_us"]
     result = run_job(tmp_path, "all-reduce", fabric, hosts="0-7", size="8B", algorithm=algorithm)
-    assert hop_us == pytest.approx(2 * 50, abs=2)
+    assert hop_us == pytest.approx(2 * 10, abs=2)
     assert result["completion_us"] == pytest.approx(hops * hop_us, abs=0.2)
 
 
@@ -178,12 +178,13 @@ def test_a_training_step_is_the_sum_of_its_phases(tmp_path):
 
 def test_a_background_job_goes_on_until_the_others_end(tmp_path):
     noise = job("shift", "noise", hosts="0-1", size="1MB", repeat="background")
-    report = run_fabric(tmp_path, noise, job("training", hosts="2-3", step="compute 100us"))
+    report = run_fabric(tmp_path, noise, job("incast", hosts=2, target=3, size="5MB"))
+    end_us = report["jobs"]["j"]["completion_us"]
     result = report["jobs"]["noise"]
     round_us = result["rounds"]["time_us"]["mean"]
-    assert (report["end"], report["end_us"], result["completion_us"]) == ("finished", 100, 100)
-    assert result["rounds"]["count"] == 100 // round_us == 4
-    assert result["bytes"] == pytest.approx(2 * MB * 100 / round_us, rel=0.02)
+    assert report["end_us"] == result["completion_us"] == end_us
+    assert result["rounds"]["count"] == end_us // round_us == 4
+    assert result["bytes"] == pytest.approx(2 * MB * end_us / round_us, rel=0.02)
     assert [flow["end_us"] for flow in result["flows"]] == [None, None]
 
 
@@ -273,10 +274,10 @@ def test_the_time_limit_ends_a_run(tmp_path):
     [
         ("", "there is no job to run"),
         (job("shift", size="1MB", enabled="off"), "there is no job to run"),
-        (job("shift", size="1MB", repeat="background"), "the run would never end"),
+        (job("shift", size="1MB", repeat="background"), "there is no other kind of job"),
         (job("shift", size="1MB", hosts="6-8"), "no host 8; the fabric has hosts 0-7"),
         (job("incast", size="1MB", target=8), "no host 8; the fabric has hosts 0-7"),
-        (job("incast", size="1MB", hosts="0-3", target=2), "itself"),
+        (job("incast", size="1MB", hosts="0-3", target=2), "host 2 is the target"),
         (job("shift", size="1MB", offset=16), "would send to itself; allowed are 1-7"),
         (job("all-reduce", size="1MB", hosts=3), "at least"),
         (job("poisson", size="1B", load="90%", duration="10s"), "would not fit in memory"),

@@ -38,15 +38,17 @@ static struct spread spread_of(double *values, uint32_t count)
     };
 }
 
-static void collect_flows(struct job_result *result, double *values)
+static void collect_flows(struct job_result *result, const struct job_spec *spec, double *values)
 {
     const struct job_flow *flows = result->outcome->flows;
+    /* Those that the end of the run cut short may only just have begun. */
+    bool skips_open = spec->pattern == PATTERN_POISSON && result->outcome->completed;
     uint32_t count = 0;
 
     for (uint32_t index = 0; index < result->outcome->flow_count; index++) {
         result->flow_count += flows[index].state != FLOW_UNUSED;
         result->bytes += flows[index].bytes;
-        if (flows[index].busy_ps)
+        if (flows[index].busy_ps && !(skips_open && flows[index].state == FLOW_OPEN))
             values[count++] =
                 (double)flows[index].bytes * 8 * PS_PER_NS / (double)flows[index].busy_ps;
     }
@@ -66,7 +68,7 @@ static bool collect_job(struct job_result *result, const struct job_spec *spec, 
 
     if (!values)
         return FAIL_NO_MEMORY(error);
-    collect_flows(result, values);
+    collect_flows(result, spec, values);
     for (uint32_t round = 0; round < outcome->round_count; round++)
         values[round] = ps_to_us(outcome->round_ps[round]);
     result->round_us = spread_of(values, outcome->round_count);

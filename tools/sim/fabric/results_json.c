@@ -286,12 +286,14 @@ bool results_print_json(const struct simulation *simulation, FILE *out, struct e
 
 static bool fill(struct rows *rows, const json_t *list, struct error *error)
 {
-    size_t cursor = 0;
+    for (size_t cursor = 0;;) {
+        json_t *row = next_row(rows, list, &cursor);
 
-    for (json_t *row; !json_is_null(row = next_row(rows, list, &cursor));)
+        if (json_is_null(row))
+            return true;
         if (json_array_append_new((json_t *)list, row) != 0)
             return FAIL_NO_MEMORY(error);
-    return true;
+    }
 }
 
 static bool check_row_count(const struct simulation *simulation, const struct gate *gate,

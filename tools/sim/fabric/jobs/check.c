@@ -27,21 +27,15 @@ static bool check_host(const struct topology *topology, uint32_t host, struct er
 static bool check_hosts(const struct job_spec *spec, const struct topology *topology,
                         struct error *error)
 {
-    bool is_incast = spec->pattern == PATTERN_INCAST;
     uint32_t count = job_host_count(spec, topology);
 
-    if (is_incast && !check_host(topology, spec->target, error))
+    if (spec->pattern == PATTERN_INCAST && !check_host(topology, spec->target, error))
         return false;
-    for (uint32_t rank = 0; spec->hosts && rank < count; rank++) {
+    for (uint32_t rank = 0; spec->hosts && rank < count; rank++)
         if (!check_host(topology, spec->hosts[rank], error))
             return false;
-        if (is_incast && spec->hosts[rank] == spec->target)
-            return REFUSE(error, "host %u would send to itself; take the target out of hosts",
-                          spec->target);
-    }
-    if (count < (is_incast && spec->hosts ? 1 : 2))
-        return REFUSE(error, "it has %u host%s, and needs at least 2", count,
-                      count == 1 ? "" : "s");
+    if (topology->host_count < 2)
+        return REFUSE(error, "it needs at least two hosts, and the fabric has one");
     if (spec->pattern == PATTERN_SHIFT && spec->offset % count == 0)
         return REFUSE(error,
                       "with offset %u, each of its %u hosts would send to itself; allowed are 1-%u",
@@ -99,8 +93,6 @@ static bool check_size(const struct fabric_spec *fabric, const struct job_spec *
     double machine_bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     char texts[2][UNIT_TEXT_BYTES];
 
-    if (spec->repeat > MAX_JOB_ROUNDS)
-        return REFUSE(error, "repeat is %u, and the most is %u", spec->repeat, MAX_JOB_ROUNDS);
     if (demand.flows > MAX_JOB_FLOWS)
         return REFUSE(error, "its %.0f flows would not fit in memory; the most is %u", demand.flows,
                       MAX_JOB_FLOWS);
@@ -118,8 +110,6 @@ static bool check_size(const struct fabric_spec *fabric, const struct job_spec *
 bool jobs_check(const struct fabric_spec *spec, const struct topology *topology,
                 uint64_t *memory_bytes, struct error *error)
 {
-    bool has_end = false;
-
     *memory_bytes = 0;
     if (!spec->job_count)
         return REFUSE(error, "%s: there is no job to run; add a section such as [job NAME]",
@@ -132,10 +122,6 @@ bool jobs_check(const struct fabric_spec *spec, const struct topology *topology,
             error_prepend(error, "%s: job %s: ", job->place, job->name);
             return false;
         }
-        has_end |= job->repeat != 0;
     }
-    return has_end || REFUSE(error,
-                             "%s: every job goes on until the others end, so the run would never "
-                             "end; give one a number for repeat",
-                             spec->jobs[0].place);
+    return true;
 }
