@@ -4,6 +4,7 @@
 #include "tools/sim/fabric/topology.h"
 
 struct routing;
+struct managed_node;
 
 /*
  * Both must outlive it. It compiles one switch of each kind, and so refuses what they cannot hold.
@@ -16,8 +17,12 @@ void routing_free(struct routing *routing);
 /* Computes routes and weights for the links as they are now. */
 bool routing_converge(struct routing *routing, struct error *error);
 
-/* Whether that gave the switch other routes than it had. */
+/* Whether that gave a switch other routes than it had, or an InfiniBand host other settings. */
 bool routing_has_changed(const struct routing *routing, uint32_t node);
+
+/* In InfiniBand: what the plane's manager has given the host, in `address` and `ports[1]`. */
+const struct managed_node *routing_adapter(const struct routing *routing, uint32_t host,
+                                           unsigned plane);
 
 /* With the routes of the last convergence, and the speeds that its links have now. */
 struct switch_params *routing_switch_params(struct routing *routing, uint32_t node,

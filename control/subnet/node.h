@@ -1,0 +1,118 @@
+/*
+ * One switch, or one port of an adapter, as a subnet manager sees it. It has no I/O and no clock,
+ * and one thread owns it. Anyone there may read it. Only MADs and the calls here write it, but for
+ * `counters` and `has_changed`, which are its owner's.
+ */
+#pragma once
+
+#include "control/subnet/mad.h"
+#include "pipeline/infiniband/snapshot.h"
+#include "pipeline/params.h"
+
+#define NODE_DESCRIPTION_BYTES 64
+
+/* What belongs to a port with a LID: an adapter's, or a switch's port 0. */
+struct node_address {
+    uint16_t lid; /* 0 until a manager gives one */
+    uint8_t lmc;  /* it answers to 2 ^ lmc LIDs */
+    uint16_t manager_lid;
+    uint8_t manager_level;
+    uint64_t gid_prefix;
+    uint8_t subnet_timeout;
+    uint64_t m_key;
+    uint16_t m_key_lease_s;
+    uint8_t m_key_protection;
+    uint16_t m_key_violations;
+};
+
+struct managed_port {
+    uint64_t speed_bps;
+    bool has_carrier; /* a cable, and a far end that is not disabled */
+    bool disabled;    /* by a manager */
+    bool was_reset;   /* a manager took it down, which the owner passes on and then clears */
+    uint8_t state;    /* enum link_state */
+
+    uint8_t lane_capacity;
+    uint8_t lane_count;
+    uint16_t mtu_capacity_bytes;
+    uint16_t mtu_bytes;
+    uint8_t lane_of_level[SERVICE_LEVEL_COUNT];
+    uint8_t (*lane_maps)[SERVICE_LEVEL_COUNT]; /* by the port of entry; NULL while all are alike */
+    struct arbitration_params high;
+    struct arbitration_params low;
+    uint8_t high_limit;
+    uint8_t stall_drops;
+    uint64_t head_lifetime_ps;
+    uint8_t error_thresholds; /* only kept */
+
+    bool checks_pkeys_in;
+    bool checks_pkeys_out;
+    uint16_t pkeys[MAX_PORT_PKEYS]; /* an entry whose partition is 0 is empty */
+
+    struct link_counters counters; /* since the node was made */
+    struct link_counters cleared;  /* what each counter had when it was last reset */
+};
+
+struct switch_tables;
+
+struct managed_node {
+    uint64_t guid; /* an adapter's port has the next one */
+    char description[NODE_DESCRIPTION_BYTES];
+    bool is_switch;
+    uint8_t port_count;
+    uint8_t pkey_capacity;
+    struct managed_port *ports; /* by number, from 1; an adapter's port 0 is unused */
+    struct node_address address;
+    bool has_manager;
+    bool has_changed; /* in what node_write_params, or an adapter, would read */
+
+    struct switch_tables *tables; /* NULL in an adapter */
+    uint64_t lifetime_ps;
+    bool port_state_changed; /* until a manager clears it */
+    uint8_t waiting_traps;
+    uint32_t traps_sent;
+};
+
+/*
+ * It starts with the lanes, tables of lanes, lifetimes and MTUs of `params`, whose port 0 is its
+ * port 1, and without carrier, LID or routes. Refuses more than MAX_SUBNET_PORTS. Close it also
+ * after a failure.
+ */
+bool node_open_switch(struct managed_node *node, uint64_t guid, const char *description,
+                      const struct switch_params *params, struct error *error);
+
+/* With one port, whose speed, MTU and lanes match those of the switch's port that it faces. */
+bool node_open_adapter(struct managed_node *node, uint64_t guid, const char *description,
+                       const struct port_params *far_port, struct error *error);
+void node_close(struct managed_node *node);
+
+/* A port that gains carrier, or changes its speed, is in LINK_INIT. A switch then has trap 128. */
+void node_set_link(struct managed_node *node, unsigned port, bool has_carrier, uint64_t speed_bps);
+
+/* Sets IsSM, for which there is trap 144. SMInfo and traps are only for a node with a manager. */
+void node_set_manager(struct managed_node *node, bool has_manager);
+
+/* Gives the next trap that waits, if it knows a manager's LID, to be handled as from port 0. */
+bool node_take_trap(struct managed_node *node, struct mad *mad);
+
+/* What node_handle can return, beside a port by which the MAD is to leave. */
+enum {
+    MAD_FOR_CLIENT = 0, /* for a manager or a tool on this node */
+    MAD_DISCARDED = -1,
+};
+
+/*
+ * Takes a MAD that came in by a port, or with port 0 one that a client here sends. Its agents turn
+ * a request for this node into the answer, which then goes on like any other MAD.
+ */
+int node_handle(struct managed_node *node, unsigned in_port, struct mad *mad);
+
+/* The port that a switch's linear table has for a LID, or NO_ROUTE. */
+uint8_t node_route(const struct managed_node *node, uint16_t lid);
+
+/*
+ * Writes all that a manager sets into params like those with which the switch was opened, and
+ * replaces their LIDs, port sets and lane maps. After a failure they can only be freed.
+ */
+bool node_write_params(const struct managed_node *node, struct switch_params *params,
+                       struct error *error);
