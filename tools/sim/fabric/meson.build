@@ -17,6 +17,8 @@ fabric_sources = files(
   'network/run.c',
   'network/stations.c',
   'network/step.c',
+  'page/comparison.c',
+  'page/digest.c',
   'results.c',
   'results_json.c',
   'results_rows.c',

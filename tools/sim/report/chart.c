@@ -2,14 +2,6 @@
 
 #include <math.h>
 
-#define LEFT_MARGIN 150
-#define RIGHT_MARGIN 150
-#define TOP_MARGIN 14
-#define BOTTOM_MARGIN 24
-#define LABEL_GAP 8
-#define LABEL_HEIGHT 14
-#define NAME_CHARACTERS 21
-
 #define CHART_HEIGHT 132
 #define LEVEL_COLUMN_WIDTH 2
 #define MOST_GRID_LINES 5
@@ -22,7 +14,7 @@
 #define SQUEEZE_LABEL_WIDTH 40
 #define MOST_ABSOLUTE_TICKS 200 /* later than so many, a tick's time would need too many digits */
 
-static void begin_figure(FILE *out, const char *title, const char *remark, int height)
+void figure_begin(FILE *out, const char *title, const char *remark, int height)
 {
     html(out,
          "<figure><figcaption>%s <span>%s</span></figcaption>\n"
@@ -133,7 +125,7 @@ void chart_begin(struct chart *chart, FILE *out, const struct axis *axis, const 
     while (most / step >= MOST_GRID_LINES)
         step *= 2;
     *chart = (struct chart){.out = out, .axis = axis, .top = fmax(1, (double)most * 1.05)};
-    begin_figure(out, title, remark, CHART_HEIGHT);
+    figure_begin(out, title, remark, CHART_HEIGHT);
     for (uint64_t bytes = 0; (double)bytes <= chart->top; bytes += step) {
         double y = y_of(chart, (double)bytes);
 
@@ -263,7 +255,7 @@ void strips_begin(struct strips *strips, FILE *out, const struct axis *axis, con
                   const char *remark, size_t row_count)
 {
     *strips = (struct strips){.out = out, .axis = axis};
-    begin_figure(out, title, remark, strips_height(row_count));
+    figure_begin(out, title, remark, strips_height(row_count));
 }
 
 void strips_add(struct strips *strips, const struct columns *columns, double full,

@@ -7,6 +7,17 @@
 #include "tools/sim/report/axis.h"
 #include "tools/sim/report/html.h"
 
+#define LEFT_MARGIN 150
+#define RIGHT_MARGIN 150
+#define TOP_MARGIN 14
+#define BOTTOM_MARGIN 24
+#define LABEL_GAP 8
+#define LABEL_HEIGHT 14
+#define NAME_CHARACTERS 21 /* that fit in a margin */
+
+/* Opens a figure and its SVG, which has margins around PLOT_WIDTH by `height`. */
+void figure_begin(FILE *out, const char *title, const char *remark, int height);
+
 #define MAX_CHART_LABELS 8
 
 /* Levels in bytes. Only chart.c uses the fields. */

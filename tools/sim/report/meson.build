@@ -12,6 +12,7 @@ report_sources = files(
   'load.c',
   'page.c',
   'page_file.c',
+  'plot.c',
   'ranking.c',
   'recording.c',
   'report.c',

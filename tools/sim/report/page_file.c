@@ -8,6 +8,13 @@
 #include "tools/sim/files.h"
 #include "tools/sim/interrupt.h"
 
+const char *base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash ? slash + 1 : path;
+}
+
 bool page_file_check_name(const char *path, struct error *error)
 {
     const char *suffix = strrchr(path, '.');

@@ -4,6 +4,9 @@
 #include "tools/sim/output_folder.h"
 #include "tools/sim/report/page.h"
 
+/* A page names files without their folders: those are no part of a run, and it may be sent on. */
+const char *base_name(const char *path);
+
 /* Refuses a name that is not a page's, since whatever has that name will be replaced. */
 bool page_file_check_name(const char *path, struct error *error);
 

@@ -33,14 +33,6 @@ bool report_write_series(const struct recording *recording, const char *folder, 
     return written;
 }
 
-/* Folders are left out: they are no part of a run, and the page may be sent on. */
-static const char *base_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-
-    return slash ? slash + 1 : path;
-}
-
 static void tell_figures(const struct story *story, const struct replay_result *result)
 {
     const struct packet_totals *totals = &story->snapshot->totals;

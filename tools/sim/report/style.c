@@ -56,6 +56,16 @@ const char page_style[] =
     ".depth{--hue:var(--blue)}.limit,.drop{--hue:var(--red)}.mark{--hue:var(--amber)}\n"
     ".pause{--hue:var(--violet)}.load{--hue:var(--teal)}\n"
 
+    ".hue0{--hue:var(--blue)}.hue1{--hue:var(--amber)}.hue2{--hue:var(--teal)}\n"
+    ".hue3{--hue:var(--violet)}.hue4{--hue:var(--red)}.hue5{--hue:var(--green)}\n"
+    ".span{fill:var(--hue);opacity:.3}.whisker{stroke:var(--hue);stroke-width:1.2;fill:none}\n"
+    ".link{fill:none;stroke:var(--hue);stroke-width:1.6}.busy0{--hue:var(--rule);stroke-width:1}\n"
+    ".busy1{--hue:#8fb8dd;stroke-width:1.2}.busy2{--hue:#3b82e0}.busy3{--hue:#9a5bd6}\n"
+    ".busy4{--hue:#ee8a1d;stroke-width:2}.dead{--hue:var(--red);stroke-dasharray:6 4;"
+        "stroke-width:2.4}\n"
+    ".halo{fill:none;stroke:var(--hue);stroke-width:9;opacity:.35}.changed{--hue:#d6b800}\n"
+    ".box{fill:var(--wash);stroke:var(--hue)}.box.drop,.box.pause{stroke-width:2.4}\n"
+
     "@media (max-width:600px){.finding{padding-left:14px}.finding .tag{position:static}}\n"
     "@media print{body{max-width:none;padding:0;font-size:12px;print-color-adjust:exact;"
         "-webkit-print-color-adjust:exact}nav,.finding a{display:none}svg{min-width:0}"
