@@ -179,7 +179,8 @@ static struct switch_params *compile(struct compiler *compiler, struct live_para
               compile_ports(compiler) && compile_lanes(compiler) && compile_watchdog(compiler) &&
               compile_slowdown(compiler) && compile_devices(compiler, live) &&
               compile_host_interfaces(compiler, live) && derive_identity(compiler) &&
-              (compiler->mode == MODE_ETHERNET ? compile_ethernet : compile_infiniband)(compiler);
+              (compiler->mode == MODE_ETHERNET ? compile_ethernet : compile_infiniband)(compiler) &&
+              compile_managed(compiler, live);
 
     config_free(compiler->preset);
     free(compiler->devices);

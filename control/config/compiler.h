@@ -67,9 +67,13 @@ bool compile_acls(struct compiler *compiler);
 bool compile_program(struct compiler *compiler);
 bool compile_lane_maps(struct compiler *compiler);
 bool compile_lids(struct compiler *compiler);
+bool compile_managed(struct compiler *compiler, struct live_params *live);
 void advise_on_buffer(struct compiler *compiler);
 void advise_on_watchdog(struct compiler *compiler);
 void advise_on_links(struct compiler *compiler);
+
+/* For a switch or a fabric. Clear `subnet` whatever the outcome. */
+bool compile_subnet(struct compiler *compiler, struct subnet_params *subnet);
 
 /* As config_compile, but leaves out the P4 program, whose files may be gone. */
 struct switch_params *compile_without_files(const struct config *config, struct error *error);

@@ -103,8 +103,10 @@ struct live_params {
     struct http_params http;
     struct sflow_params sflow;
     uint64_t poll_gap_ps; /* or POLL_GAP_AUTO */
+    uint64_t guid;        /* 0 to make one up */
     uint16_t cpus[MAX_WORKERS];
     uint16_t cpu_count; /* 0 for the last CPU that the process may use */
     uint8_t hugepages;  /* enum hugepages */
     uint8_t idle;       /* enum idle */
+    uint8_t managed;    /* by a subnet manager */
 };

@@ -284,6 +284,14 @@ static bool expand_pool(const char *const *words, size_t count, const struct nam
 const struct name_syntax named_by_name = {.expand = expand_pool, .min_words = 1, .max_words = 1};
 const struct name_syntax named_by_ports_and_pool = {expand_pool, 1, 2, .starts_with_port = true};
 
+static bool expand_some_name(const char *const *words, size_t count, const struct name_sink *sink,
+                             struct error *error)
+{
+    return (count ? expand_pool : expand_nothing)(words, count, sink, error);
+}
+
+const struct name_syntax named_by_some_name = {.expand = expand_some_name, .max_words = 1};
+
 static bool expand_acl(const char *const *words, size_t count, const struct name_sink *sink,
                        struct error *error)
 {

@@ -30,7 +30,8 @@ struct name_syntax {
 extern const struct name_syntax named_by_nothing, named_by_ports, named_by_priorities,
     named_by_ports_and_classes, named_by_name, named_by_ports_and_pool, named_by_vlans,
     named_by_mac, named_by_address, named_by_prefix, named_by_ports_and_lanes, named_by_port_pairs,
-    named_by_lids, named_by_some_ports, named_by_acl, named_by_p4_object, named_by_p4_key;
+    named_by_lids, named_by_some_ports, named_by_acl, named_by_p4_object, named_by_p4_key,
+    named_by_some_name;
 
 /*
  * Cuts the first word off *rest, or returns NULL. A list is one word, even with spaces beside its

@@ -70,6 +70,10 @@ const char *purpose_refuses_key(enum purpose purpose, enum section_kind kind, co
         return NULL;
     if (kind == SECTION_EVERY_PORT)
         return refuses_port_key(key->name);
+    if (kind == SECTION_SWITCH && strcmp(key->name, "managed") == 0)
+        return "every switch of an InfiniBand fabric is managed";
+    if (kind == SECTION_SWITCH && strcmp(key->name, "guid") == 0)
+        return "each switch has its own, from the topology";
     if (kind == SECTION_SWITCH && strcmp(key->name, "slowdown") == 0)
         return "it runs in virtual time, and need not be slowed";
     return NULL;

@@ -136,6 +136,13 @@ static const struct key switch_keys[] = {
     {"signal_dscp", &type_integer, SWITCH(signals.dscp), .max = DSCP_COUNT - 1, .fallback = "48",
      ETHERNET(NO_SIGNALS),
      .help = "The DSCP of reports and notifications, which gives them their priority."},
+    {"managed", &type_flag, FIELD(switch_draft, managed),
+     .fallback_note = "on if there is a `[manager]`", INFINIBAND(NO_MANAGERS),
+     .help = "Leaves the LID, the forwarding table and the ports' states and P_Keys to a subnet "
+             "manager. Until one has run, no data flows, and in replay none ever does."},
+    {"guid", &type_integer, FIELD(switch_draft, guid), .min = 1, .max = UINT64_MAX,
+     .fallback_note = "made from the machine's name and the socket's path", INFINIBAND(NO_MANAGERS),
+     .help = "By which subnet managers tell a managed switch from all others."},
     {"lid", &type_integer, SWITCH(infiniband.lid), .min = 1, .max = FIRST_MULTICAST_LID - 1,
      CHOICES({"none", 0}), .fallback = "none", INFINIBAND(NO_LIDS),
      .help = "The switch's own LID. Packets for it are consumed."},
@@ -490,6 +497,17 @@ const struct section_schema schema[SECTION_KIND_COUNT] = {
         .max_count = PERMISSIVE_LID - 1, INFINIBAND(NO_LIDS),
         .help = "Entries of the forwarding tables, in decimal or after `0x`. LIDs 1 to 0xbfff are "
                 "unicast, and 0xc000 to 0xfffe multicast."},
+    [SECTION_MANAGER] = {
+        "manager", "[manager [NODE]]", "[manager]", &named_by_some_name, manager_keys,
+        MANAGER_KEY_COUNT, .max_count = MAX_MANAGERS, .needs_no_key = true,
+        INFINIBAND(NO_MANAGERS),
+        .help = "Runs a subnet manager on a live switch, even with no keys. In a fabric, each NODE "
+                "runs one, and a section without a NODE applies to them all."},
+    [SECTION_PARTITION] = {
+        "partition", "[partition NAME]", "[partition tenant]", &named_by_name, partition_keys,
+        PARTITION_KEY_COUNT, .max_count = MAX_PARTITIONS - 1, INFINIBAND("VLANs keep hosts apart"),
+        .help = "A partition that the subnet manager sets up. Once there is one, adapters are only "
+                "limited members of `default`, unless its own section says otherwise."},
     [SECTION_P4] = {
         "p4", "[p4]", "[p4]", &named_by_nothing, KEYS(p4_keys), .max_count = 1,
         ETHERNET(NO_PROGRAMS),

@@ -9,6 +9,7 @@
 #include "control/config/names.h"
 #include "control/config/values_acl.h"
 #include "control/config/values_infiniband.h"
+#include "control/subnet/manager/params.h"
 
 #define MAX_NAMED_POOLS 32 /* of which MAX_POOLS may be in use */
 #define MAX_LANE_MAPS 65536
@@ -37,6 +38,8 @@ enum section_kind {
     SECTION_LANE,
     SECTION_LANE_MAP,
     SECTION_LID,
+    SECTION_MANAGER,
+    SECTION_PARTITION,
     SECTION_P4,
     SECTION_P4_TABLE,
     SECTION_P4_ENTRY,
@@ -78,6 +81,8 @@ struct switch_draft {
     struct global_params global;
     uint8_t profile; /* enum profile_id */
     uint8_t qos;     /* enum qos_id */
+    uint8_t managed;
+    uint64_t guid;
 };
 
 struct dataplane_draft {
@@ -194,6 +199,11 @@ struct lid_draft {
     uint8_t eligible;
 };
 
+struct manager_draft {
+    struct manager_params manager;
+    uint8_t enabled;
+};
+
 struct file_draft {
     char path[PATH_BYTES];
 };
@@ -221,5 +231,7 @@ union any_draft {
     struct lane_params lane;
     struct level_map lane_map;
     struct lid_draft lid;
+    struct manager_draft manager;
+    struct partition_params partition;
     struct file_draft file;
 };

@@ -23,6 +23,7 @@ struct fabric_draft {
     uint8_t mode;
     uint8_t congestion;
     uint8_t notifications;
+    uint8_t external_manager;
 };
 
 enum nic_id {
@@ -71,7 +72,7 @@ _Static_assert(sizeof(struct fabric_draft) + sizeof(struct host_draft) + sizeof(
                    sizeof(union any_draft),
                "a value of any section can be tried out");
 
-#define FABRIC_KEY_COUNT 28
+#define FABRIC_KEY_COUNT 29
 #define HOST_KEY_COUNT 14
 #define DCQCN_KEY_COUNT 10
 #define HPCC_KEY_COUNT 4

@@ -25,6 +25,7 @@
 #define NO_VLANS "partitions take the place of VLANs, and are set by a port's pkeys"
 #define NO_LANES "priorities and queues take the place of virtual lanes"
 #define NO_LIDS "packets are forwarded by MAC and IP address"
+#define NO_MANAGERS "there is no subnet manager"
 #define NO_LIFETIMES "frames wait for as long as it takes"
 #define NO_PROGRAMS "packets go straight to the forwarding tables, and no P4 program runs"
 #define NO_FECN "congestion is marked by ECN, set in [queue N]"
@@ -49,6 +50,8 @@
 #define HTTP_KEY_COUNT 4
 #define SFLOW_KEY_COUNT 7
 #define WATCHDOG_KEY_COUNT 4
+#define MANAGER_KEY_COUNT 15
+#define PARTITION_KEY_COUNT 3
 
 extern const struct key port_keys[], acl_keys[], telemetry_keys[], http_keys[], sflow_keys[],
-    watchdog_keys[];
+    watchdog_keys[], manager_keys[], partition_keys[];

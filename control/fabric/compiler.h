@@ -16,6 +16,7 @@ struct fabric_compiler {
 bool compile_shape(struct fabric_compiler *compiler);
 bool compile_hosts(struct fabric_compiler *compiler);
 bool compile_switches(struct fabric_compiler *compiler);
+bool compile_fabric_managers(struct fabric_compiler *compiler);
 bool compile_jobs(struct fabric_compiler *compiler);
 bool compile_events(struct fabric_compiler *compiler);
 

@@ -3,6 +3,7 @@ control_fabric = declare_dependency(
     'events.c',
     'hosts.c',
     'jobs.c',
+    'managers.c',
     'selector.c',
     'shape.c',
     'sizes_file.c',

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "control/config/config.h"
+#include "control/subnet/manager/params.h"
 #include "pipeline/nic/nic.h"
 
 #define MAX_HOSTS 1048576
@@ -155,6 +156,9 @@ struct fabric_spec {
     struct nic_params nic;
     struct config *switches; /* the switch sections, with what [fabric] implies for them */
     bool shares_hash_seed;   /* [switch] gives one, which every switch must then keep */
+
+    struct subnet_params subnet; /* of each plane, in InfiniBand */
+    bool external_manager;       /* so that none of its managers runs */
 
     struct job_spec *jobs;
     uint32_t job_count;

@@ -30,6 +30,7 @@ static inline const char *routing_engine_name(enum routing_engine engine)
 struct partition_params {
     char name[NAME_BYTES];
     uint16_t number; /* the P_Key without its top bit */
+    char *place;     /* for messages */
     char *full;
     char *limited;
 };
@@ -64,3 +65,14 @@ struct subnet_params {
     struct partition_params *partitions; /* none, or the default one first */
     uint32_t partition_count;
 };
+
+struct config;
+
+/* Of a configuration that compiles. Clear `subnet` whatever the outcome. */
+bool config_compile_subnet(const struct config *config, struct subnet_params *subnet,
+                           struct error *error);
+void subnet_params_clear(struct subnet_params *subnet);
+
+/* NULL if there is none of that name. */
+const struct partition_params *subnet_find_partition(const struct subnet_params *subnet,
+                                                     const char *name);
