@@ -166,7 +166,7 @@ char *effective_value(const struct compiler *compiler, const struct key *key,
     if (!out)
         return NULL;
     key = key_in_mode(key, compiler->mode);
-    if (entry && key->type == &type_words)
+    if (entry && !key->size) /* it has no field, and stays text */
         write_words(entry->text, out);
     else if (mode_allows(&key->limit, compiler->mode) && !key_write(key, draft, out))
         fputs(entry ? entry->text : key->fallback ? key->fallback : "", out);

@@ -156,8 +156,7 @@ TEST(every_key_can_be_written)
         for (const struct key *key = form->keys; key < form->keys + form->key_count; key++) {
             memset(draft, 0, sizeof(*draft));
             ((char *)draft)[key->offset] = 1; /* so that it is not `none` */
-            if (key->type != &type_choice && key->type != &type_words &&
-                !key_write(key, draft, out))
+            if (key->type != &type_choice && key->size && !key_write(key, draft, out))
                 CHECK_TEXT(key->name, "a key whose type is in values_write.c");
         }
     }
