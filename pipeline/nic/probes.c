@@ -32,6 +32,13 @@ void probes_owe(const struct nic *nic, struct path *path)
     path->pacer->probed_bytes = path->pacer->facts.sent_bytes;
 }
 
+static bool wants_reports(const struct nic *nic)
+{
+    const struct controller *controller = nic->controller;
+
+    return controller && controller->wants_reports && controller->wants_reports(nic->params);
+}
+
 struct packet *probes_take(struct nic *nic, struct path *path)
 {
     const struct controller *controller = nic->controller;
@@ -56,7 +63,7 @@ struct packet *probes_take(struct nic *nic, struct path *path)
     memset(body, 0, body_bytes);
     memcpy(body + PROBE_SENT_AT, &sent_ps, sizeof(sent_ps));
     store_be32(body + PROBE_OFFSET_AT, path->pacer->facts.sent_bytes);
-    if (controller && controller->wants_reports && controller->wants_reports(nic->params))
+    if (wants_reports(nic))
         body[PROBE_FLAGS_AT] = PROBE_WANTS_REPORTS;
     body[PROBE_HOP_ROOM_AT] = hop_room;
     nic->ports[path->plane].counters.probes_sent++;
@@ -71,8 +78,29 @@ struct packet *probes_take(struct nic *nic, struct path *path)
     return packet;
 }
 
+void probes_suspect(struct nic *nic, struct channel *channel, bool watches_while_idle)
+{
+    if (nic->plane_count == 1)
+        return;
+    if (watches_while_idle) {
+        if (!channel->busy_count)
+            probes_resume(nic, channel);
+        channel->watch_until_ps = nic->now_ps + 2 * plane_timeout_ps(nic, channel->paths);
+    }
+    for (struct path *path = channel->paths; path < channel->paths + nic->plane_count; path++)
+        path->owes_probe |= path->silent_since_ps == NEVER_PS;
+    channel_review(nic, channel);
+}
+
+static bool is_watching(const struct nic *nic, const struct channel *channel)
+{
+    return nic->now_ps < channel->watch_until_ps;
+}
+
 void probes_resume(struct nic *nic, struct channel *channel)
 {
+    if (is_watching(nic, channel))
+        return;
     for (struct path *path = channel->paths; path < channel->paths + nic->plane_count; path++) {
         if (path->silent_since_ps == NEVER_PS)
             continue;
@@ -88,7 +116,7 @@ void probes_ring(struct nic *nic, struct timer *timer)
     struct channel *channel = (struct channel *)timer;
     bool has_changed = false;
 
-    if (!channel->busy_count)
+    if (!channel->busy_count && !is_watching(nic, channel))
         return;
     for (struct path *path = channel->paths; path < channel->paths + nic->plane_count; path++) {
         if (path->silent_since_ps == NEVER_PS)
@@ -187,6 +215,16 @@ static void note_reply(struct nic *nic, struct path *path, const struct congesti
     }
 }
 
+/* One rate for all planes has to suit the worst. Without reports, only its round trip shows it. */
+static uint64_t longest_rtt_ps(const struct channel *channel)
+{
+    uint64_t rtt_ps = 0;
+
+    FOR_EACH_BIT (plane, channel->usable_planes)
+        rtt_ps = greater(rtt_ps, channel->paths[plane].rtt_ps);
+    return rtt_ps;
+}
+
 bool probes_hear(struct nic *nic, const struct heard *heard)
 {
     struct channel *channel = nic_find(nic, listing_key(LISTING_CHANNEL, heard->head.queue_pair));
@@ -218,6 +256,9 @@ bool probes_hear(struct nic *nic, const struct heard *heard)
         signal.hop_count = body[PROBE_HOP_COUNT_AT];
         signal.hops = body + PROBE_FIXED_BYTES;
         note_reply(nic, path, &signal);
+        path->rtt_ps = signal.age_ps;
+        if (channel_shares_pacer(channel) && !wants_reports(nic))
+            signal.age_ps = greater(signal.age_ps, longest_rtt_ps(channel));
     }
     path_hear_signal(nic, path, &signal);
     return true;

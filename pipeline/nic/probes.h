@@ -19,6 +19,12 @@ static inline bool probe_is_due(const struct nic *nic, const struct pacer *pacer
 void probes_owe(const struct nic *nic, struct path *path);
 struct packet *probes_take(struct nic *nic, struct path *path);
 
+/*
+ * After a loss, asks which planes are alive: a short flow has sent no probe yet. A source that only
+ * answers reads is idle between them, and so has to keep watching.
+ */
+void probes_suspect(struct nic *nic, struct channel *channel, bool watches_while_idle);
+
 /* For a channel that has work again. */
 void probes_resume(struct nic *nic, struct channel *channel);
 void probes_ring(struct nic *nic, struct timer *timer);

@@ -295,7 +295,8 @@ bool sink_hear(struct nic *nic, struct queue_pair *pair, const struct heard *hea
     if (RARELY(!layout->is_data))
         return hear_refused_read(nic, pair, heard, psn);
     if (RARELY(layout->operation != pair->params.operation ||
-               !heard_has(heard, data_header_bytes(layout)) || psn >= (int64_t)limit_psn))
+               !heard_has(heard, data_header_bytes(layout)) || psn >= (int64_t)limit_psn ||
+               heard->body_bytes - data_header_bytes(layout) > nic->params->payload_bytes))
         return false;
     sink->plane = (uint8_t)heard->plane;
     if (RARELY(sink->unanswered_rounds)) {

@@ -92,20 +92,27 @@ HOT_INLINE uint8_t opcode_of(const struct queue_pair *pair, const struct message
                   [(psn + 1 == piece.end_psn) + (psn + 1 == message->end_psn)];
 }
 
+/* A slow source asks sooner, or it would time out between two requests. */
+HOT_INLINE bool ack_is_due(const struct nic *nic, const struct queue_pair *pair, uint64_t psn)
+{
+    const struct nic_params *params = nic->params;
+
+    return (uint32_t)(psn + 1) % params->ack_packets == 0 ||
+           psn + 1 - pair->source.acked_psn == params->window_packets ||
+           nic->now_ps - pair->patience.progress_ps > params->ack_timeout_ps / 4;
+}
+
 static struct packet *make_packet(struct nic *nic, struct queue_pair *pair, unsigned plane,
                                   const struct message *message, uint64_t psn, bool is_repair)
 {
-    const struct nic_params *params = nic->params;
     struct piece piece = piece_of(nic, pair, message, psn);
     struct frame_head head = head_for(pair, opcode_of(pair, message, piece, psn), psn);
     const struct data_layout *layout = data_layout_of(head.opcode);
 
     head.tos = data_tos(nic, pair->params.dscp);
     head.is_marked = pair->source.channel->is_marked;
-    head.asks_for_ack =
-        !answers_reads(pair) && (is_repair || psn + 1 == message->end_psn ||
-                                 (uint32_t)(psn + 1) % params->ack_packets == 0 ||
-                                 psn + 1 - pair->source.acked_psn == params->window_packets);
+    head.asks_for_ack = !answers_reads(pair) &&
+                        (is_repair || psn + 1 == message->end_psn || ack_is_due(nic, pair, psn));
 
     struct packet *packet = frame_make(nic, plane, &head, data_header_bytes(layout),
                                        message_bytes(nic, message, psn, psn + 1));
@@ -291,6 +298,9 @@ static bool hear_read(struct nic *nic, struct queue_pair *pair, const struct hea
         return true;
     }
 
+    if ((uint64_t)psn < source->high_psn)
+        probes_suspect(nic, source->channel, true);
+
     /* Its tag is the message sequence number. */
     struct message *read = message_make(nic, (uint64_t)psn, bytes, ++source->read_count);
 
@@ -301,10 +311,10 @@ static bool hear_read(struct nic *nic, struct queue_pair *pair, const struct hea
         return true;
     }
     /* Whoever asks again for one read asks again for all that follow it. */
-    if (read->first_psn < pair->end_psn)
+    if (read->first_psn < pair->end_psn && messages_find(&pair->messages, read->first_psn))
         messages_clear(&pair->messages);
     source->has_sent_nak = false;
-    pair->end_psn = read->end_psn;
+    pair->end_psn = greater(pair->end_psn, read->end_psn);
     STAILQ_INSERT_TAIL(&pair->messages, read, next);
     if (read == STAILQ_FIRST(&pair->messages))
         take_up_first_read(pair);
@@ -342,6 +352,8 @@ void source_ring(struct nic *nic, struct timer *timer)
                        (awaits_turn && !channel_is_cut_off(nic, source->channel)) ||
                            channel_awaits_failover(nic, source->channel));
 
+    if (verdict != PATIENCE_WAIT && !awaits_turn)
+        probes_suspect(nic, source->channel, false);
     if (verdict == PATIENCE_RETRY && !repairs_selectively(nic)) {
         go_back(pair);
     } else if (verdict == PATIENCE_RETRY || (verdict == PATIENCE_NUDGE && !source->is_ready)) {

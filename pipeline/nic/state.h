@@ -110,6 +110,7 @@ struct path {
     uint64_t silent_since_ps; /* with a probe unanswered; else NEVER_PS */
     uint64_t probed_ps;
     uint64_t retry_after_ps;
+    uint64_t rtt_ps; /* of the latest reply */
 };
 
 enum spread {
@@ -128,7 +129,8 @@ struct channel {
     uint32_t busy_count;
     uint64_t shared_key; /* under which other queue pairs find it, or 0 */
     uint64_t limit_bps;
-    uint16_t source_port; /* of the last data, so that a probe is hashed as that was */
+    uint64_t watch_until_ps; /* it probes silent planes until then, even with nothing to send */
+    uint16_t source_port;    /* of the last data, so that a probe is hashed as that was */
     uint16_t usable_planes;
     uint8_t dscp;
     uint8_t priority;

@@ -4,14 +4,11 @@
 #include "pipeline/nic/probes.h"
 #include "pipeline/nic/source.h"
 
-#define STRIPE_PACKETS 4
-
 static unsigned stripe_plane(const struct channel *channel, uint64_t psn)
 {
     unsigned planes = channel->usable_planes;
 
-    for (uint64_t skipped = psn / STRIPE_PACKETS % (unsigned)__builtin_popcount(planes); skipped;
-         skipped--)
+    for (uint64_t skipped = psn % (unsigned)__builtin_popcount(planes); skipped; skipped--)
         planes &= planes - 1;
     return (unsigned)__builtin_ctz(planes);
 }
@@ -49,7 +46,7 @@ HOT_INLINE uint64_t gap_ps(const struct path *path)
                                ? (unsigned)__builtin_popcount(channel->usable_planes)
                                : 1;
 
-        rate_bps = lesser(rate_bps, greater(channel->limit_bps / greater(sharing, 1), 1));
+        rate_bps = lesser(rate_bps, greater(channel->limit_bps / (sharing ? sharing : 1), 1));
     }
     return (uint64_t)pacer->last_bytes * 8 * PS_PER_S / rate_bps;
 }
@@ -116,7 +113,9 @@ static struct packet *take_data(struct nic *nic, struct path *path)
 
     if (allowed_ps > nic->now_ps)
         return NULL;
-    if (TAILQ_NEXT(pair, source.ready)) {
+    /* A stripe goes whole, or the next queue pair would wait for a plane that was just used. */
+    if (TAILQ_NEXT(pair, source.ready) &&
+        (channel->spread != SPREAD_IN_STRIPES || channel->usable_planes >> path->plane == 1)) {
         TAILQ_REMOVE(&channel->ready, pair, source.ready);
         TAILQ_INSERT_TAIL(&channel->ready, pair, source.ready);
     }
