@@ -26,7 +26,6 @@ struct rtt_ecn {
     double rtt_ps; /* smoothed */
     double base_rtt_ps;
     uint64_t marked_ps; /* or 0 */
-    uint64_t cut_ps;    /* probes from before it do not show its effect */
     uint32_t covered_bytes;
 };
 
@@ -47,6 +46,12 @@ static double largest_window_bytes(const struct rtt_ecn *control, const struct p
            2.0 * path->packet_bytes;
 }
 
+static double probe_bytes(const struct rtt_ecn *control, const struct path_facts *path)
+{
+    return fmin(control->window_bytes / PROBES_PER_WINDOW,
+                MAX_PROBE_PACKETS * (double)path->packet_bytes);
+}
+
 static void allow(struct rtt_ecn *control, const struct path_facts *path,
                   struct allowance *allowance)
 {
@@ -60,8 +65,7 @@ static void allow(struct rtt_ecn *control, const struct path_facts *path,
 
     allowance->rate_bps = (uint64_t)fmax(fmin(rate_bps, (double)path->line_bps), 1);
     allowance->window_bytes = (uint32_t)control->window_bytes;
-    allowance->probe_bytes = (uint32_t)fmax(
-        fmin(control->window_bytes / PROBES_PER_WINDOW, MAX_PROBE_PACKETS * packet_bytes), 1);
+    allowance->probe_bytes = (uint32_t)fmax(probe_bytes(control, path), 1);
 }
 
 static void start(void *state, const struct path_facts *path, uint64_t now_ps,
@@ -69,9 +73,9 @@ static void start(void *state, const struct path_facts *path, uint64_t now_ps,
 {
     struct rtt_ecn *control = state;
 
+    (void)now_ps;
     control->rtt_ps = control->base_rtt_ps = (double)path->base_rtt_ps;
     control->window_bytes = PACING_GAIN * line_bytes_in(path, control->rtt_ps) + path->packet_bytes;
-    control->cut_ps = now_ps;
     allow(control, path, allowance);
 }
 
@@ -104,9 +108,6 @@ static void hear_reply(struct rtt_ecn *control, const struct path_facts *path, u
     if (newly_bytes <= 0)
         return;
     control->covered_bytes = reply->offset_bytes;
-    /* It tells of a window that a report has since cut. */
-    if (now_ps - reply->age_ps < control->cut_ps)
-        return;
 
     bool is_marked = control->marked_ps &&
                      (double)(now_ps - control->marked_ps) < MARK_ROUND_TRIPS * control->rtt_ps;
@@ -119,7 +120,10 @@ static void hear_reply(struct rtt_ecn *control, const struct path_facts *path, u
                              (fair_increase_bytes(control, path) + change * control->window_bytes);
 }
 
-/* A port that is paused for part of the time drains only as fast as it is busy. */
+/*
+ * A port that is paused for part of the time drains only as fast as it is busy. A report cuts only
+ * its own probe's part of the window, since the rest may have been sprayed past that queue.
+ */
 static void hear_report(struct rtt_ecn *control, const struct path_facts *path, uint64_t now_ps,
                         const struct congestion_signal *report)
 {
@@ -128,11 +132,12 @@ static void hear_report(struct rtt_ecn *control, const struct path_facts *path, 
     double wait_ps = report->queue_bytes * 8.0 * (double)PS_PER_S / drain_bps;
 
     control->marked_ps = now_ps;
-    if (wait_ps < SUDDEN_TARGETS * target_ps(path) || now_ps - report->age_ps < control->cut_ps ||
+    if (wait_ps < SUDDEN_TARGETS * target_ps(path) ||
         control->base_rtt_ps + wait_ps < SUDDEN_GROWTH * control->rtt_ps)
         return;
-    control->window_bytes *= 1 - excess(control, path, wait_ps);
-    control->cut_ps = now_ps;
+    control->window_bytes -=
+        fmin(fmax(probe_bytes(control, path), path->packet_bytes), control->window_bytes) *
+        excess(control, path, wait_ps);
 }
 
 static void hear(void *state, const struct path_facts *path, uint64_t now_ps,

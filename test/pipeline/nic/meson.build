@@ -6,6 +6,7 @@ unit_tests += [
       'seen.c',
       'test_dcqcn.c',
       'test_hpcc.c',
+      'test_rtt_ecn.c',
       'test_malformed.c',
       'test_planes.c',
       'test_properties.c',
