@@ -62,3 +62,12 @@ def test_bench_measures_workers_and_changes():
     assert results["changes"]["returned_packets"] == results["changes"]["sent_packets"] > 1000
     assert results["routes"]["seconds"]["median"] > 0
     assert results["soak"]["changes"] >= 256
+
+
+@pytest.mark.slow
+def test_bench_measures_a_fabric():
+    result = bench("fabric")["fabric"]
+    # 489 packets from each host, nearly all of which cross six links, and an ACK for every 16.
+    assert result["packet_hops"] == pytest.approx(1024 * 489 * 6 * 17 / 16, rel=0.04)
+    assert list(result["times"]) == ["sluice", "sluice-adaptive"]
+    assert all(0 < each["peak_memory_mib"] < 1024 for each in result["times"].values())

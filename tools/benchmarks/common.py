@@ -47,6 +47,7 @@ class Setup:
     hugepages: bool
     seconds: float
     rounds: int
+    htsim: Path | None
 
 
 @dataclass(frozen=True)
