@@ -1,6 +1,7 @@
 subdir('config')
 subdir('events')
 subdir('fabric')
+subdir('subnet')
 subdir('view')
 subdir('protocol')
 subdir('kernel')

@@ -1,7 +1,7 @@
 /*
  * One switch, or one port of an adapter, as a subnet manager sees it. It has no I/O and no clock,
  * and one thread owns it. Anyone there may read it. Only MADs and the calls here write it, but for
- * `counters` and `has_changed`, which are its owner's.
+ * `counters` and the flags that its owner clears.
  */
 #pragma once
 
@@ -27,10 +27,11 @@ struct node_address {
 
 struct managed_port {
     uint64_t speed_bps;
-    bool has_carrier; /* a cable, and a far end that is not disabled */
-    bool disabled;    /* by a manager */
-    bool was_reset;   /* a manager took it down, which the owner passes on and then clears */
-    uint8_t state;    /* enum link_state */
+    uint64_t top_speed_bps; /* with which it was opened */
+    bool has_carrier;       /* a sound cable, with neither end disabled */
+    bool disabled;          /* by a manager */
+    bool was_reset;         /* by a manager: the owner passes it on to the link, and clears it */
+    uint8_t state;          /* enum link_state */
 
     uint8_t lane_capacity;
     uint8_t lane_count;
@@ -49,8 +50,9 @@ struct managed_port {
     bool checks_pkeys_out;
     uint16_t pkeys[MAX_PORT_PKEYS]; /* an entry whose partition is 0 is empty */
 
-    struct link_counters counters; /* since the node was made */
-    struct link_counters cleared;  /* what each counter had when it was last reset */
+    struct link_counters counters;         /* since the node was made */
+    struct link_counters cleared;          /* what each counter had when it was last reset */
+    struct link_counters cleared_extended; /* the 64-bit ones are reset apart */
 };
 
 struct switch_tables;
@@ -64,7 +66,8 @@ struct managed_node {
     struct managed_port *ports; /* by number, from 1; an adapter's port 0 is unused */
     struct node_address address;
     bool has_manager;
-    bool has_changed; /* in what node_write_params, or an adapter, would read */
+    bool has_reset_port; /* some port's `was_reset` is set; the owner clears this too */
+    bool has_changed;    /* in what node_write_params, or an adapter, would read */
 
     struct switch_tables *tables; /* NULL in an adapter */
     uint64_t lifetime_ps;
@@ -109,6 +112,9 @@ int node_handle(struct managed_node *node, unsigned in_port, struct mad *mad);
 
 /* The port that a switch's linear table has for a LID, or NO_ROUTE. */
 uint8_t node_route(const struct managed_node *node, uint16_t lid);
+
+/* Writes what a manager sets of one port. A port that is down is written as LINK_INIT. */
+void node_write_link(const struct managed_node *node, unsigned port, struct link_params *link);
 
 /*
  * Writes all that a manager sets into params like those with which the switch was opened, and

@@ -74,7 +74,8 @@ sim_sources = fabric_sources + report_sources + files(
   'trace/offline.c',
   'words.c',
 )
-sim_dependencies = [capture, control_config, control_fabric, control_protocol, control_view, jansson, libm, p4]
+sim_dependencies = [capture, control_config, control_fabric, control_protocol, control_subnet,
+                    control_view, jansson, libm, p4]
 
 sim = declare_dependency(
   link_with: static_library('sim', sim_sources, dependencies: sim_dependencies),

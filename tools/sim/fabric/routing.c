@@ -13,7 +13,7 @@ static bool prepare(struct routing *routing, struct error *error)
     const struct topology *topology = routing->topology;
 
     routing->tables = calloc(switch_count_of(topology), sizeof(*routing->tables));
-    routing->changed = calloc(switch_count_of(topology), sizeof(*routing->changed));
+    routing->changed = calloc(topology->node_count, sizeof(*routing->changed));
     routing->converged_bps = calloc(topology->end_count, sizeof(*routing->converged_bps));
     if (!routing->tables || !routing->changed || !routing->converged_bps ||
         !mesh_build(&routing->mesh, topology))
@@ -36,7 +36,8 @@ struct routing *routing_create(const struct fabric_spec *spec, const struct topo
     }
     routing->spec = spec;
     routing->topology = topology;
-    if (prepare(routing, error) && routing_compile_kinds(routing, warnings, error))
+    if (prepare(routing, error) && routing_compile_kinds(routing, warnings, error) &&
+        (spec->mode != MODE_INFINIBAND || routing_open_subnets(routing, error)))
         return routing;
     routing_free(routing);
     return NULL;
@@ -50,6 +51,7 @@ void routing_free(struct routing *routing)
         route_table_free(&routing->tables[index]);
     for (uint32_t kind = 0; kind < routing->kind_count; kind++)
         switch_params_free(routing->kinds[kind]);
+    routing_close_subnets(routing);
     mesh_free(&routing->mesh);
     delays_free(routing->delays);
     free(routing->tables);
@@ -90,7 +92,8 @@ static bool converge_plane(struct routing *routing, uint32_t plane, struct error
     for (uint32_t index = 0; index < count; index++) {
         struct route_table *kept = &routing->tables[plane * count + index];
 
-        routing->changed[plane * count + index] = !route_table_equal(kept, &tables[index]);
+        routing->changed[topology_switch(routing->topology, plane, index)] =
+            !route_table_equal(kept, &tables[index]);
         route_table_free(kept);
         hash_index_free(&tables[index].group_index);
         tables[index].group_index = (struct hash_index){0};
@@ -102,7 +105,9 @@ static bool converge_plane(struct routing *routing, uint32_t plane, struct error
 
 bool routing_converge(struct routing *routing, struct error *error)
 {
-    memset(routing->changed, 0, switch_count_of(routing->topology) * sizeof(*routing->changed));
+    memset(routing->changed, 0, routing->topology->node_count * sizeof(*routing->changed));
+    if (routing->subnets)
+        return routing_converge_subnets(routing, error);
     for (uint32_t plane = 0; plane < routing->topology->plane_count; plane++)
         if (note_links(routing, plane) && !converge_plane(routing, plane, error))
             return false;
@@ -112,5 +117,5 @@ bool routing_converge(struct routing *routing, struct error *error)
 
 bool routing_has_changed(const struct routing *routing, uint32_t node)
 {
-    return routing->changed[node - routing->topology->host_count];
+    return routing->changed[node];
 }

@@ -5,6 +5,7 @@
 
 struct routing;
 struct managed_node;
+struct subnets;
 
 /*
  * Both must outlive it. It compiles one switch of each kind, and so refuses what they cannot hold.
@@ -19,6 +20,9 @@ bool routing_converge(struct routing *routing, struct error *error);
 
 /* Whether that gave a switch other routes than it had, or an InfiniBand host other settings. */
 bool routing_has_changed(const struct routing *routing, uint32_t node);
+
+/* NULL in Ethernet. */
+struct subnets *routing_subnets(const struct routing *routing);
 
 /* In InfiniBand: what the plane's manager has given the host, in `address` and `ports[1]`. */
 const struct managed_node *routing_adapter(const struct routing *routing, uint32_t host,

@@ -99,9 +99,10 @@ static struct way join(const struct routing *routing, struct way first, struct w
     };
 }
 
-static double time_ps(struct way way, uint32_t frame_bytes)
+static double time_ps(const struct routing *routing, struct way way, uint32_t frame_bytes)
 {
-    return way.fixed_ps + way.total_ps_per_byte * ethernet_wire_bytes(frame_bytes);
+    return way.fixed_ps + way.total_ps_per_byte *
+                              (routing->subnets ? frame_bytes : ethernet_wire_bytes(frame_bytes));
 }
 
 /* Which way is the slowest is judged for a full frame. */
@@ -127,7 +128,7 @@ static void fill_row(const struct routing *routing, uint32_t row)
             struct way way = join(routing, way_of_link(bundle->slowest_bps, bundle->longest_mm),
                                   ways[bundle->peer]);
 
-            if (time_ps(way, bytes) > time_ps(ways[from], bytes))
+            if (time_ps(routing, way, bytes) > time_ps(routing, ways[from], bytes))
                 ways[from] = way;
         }
     }
@@ -155,7 +156,8 @@ static double one_way_ps(const struct routing *routing, uint32_t source, uint32_
             fill_row(routing, row);
         way = join(routing, way, delays->rows[(size_t)row * delays->leaf_count + from]);
     }
-    return time_ps(join(routing, way, way_of_link(in->built_speed_bps, in->cable_mm)), bytes);
+    return time_ps(routing, join(routing, way, way_of_link(in->built_speed_bps, in->cable_mm)),
+                   bytes);
 }
 
 uint64_t routing_round_trip_ps(const struct routing *routing, uint32_t source, uint32_t destination,

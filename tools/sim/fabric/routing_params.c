@@ -90,7 +90,7 @@ bool routing_compile_kinds(struct routing *routing, const struct warning_sink *w
     return ok;
 }
 
-static const struct switch_params *kind_of(const struct routing *routing, uint32_t node)
+const struct switch_params *routing_kind_of(const struct routing *routing, uint32_t node)
 {
     const struct topology *topology = routing->topology;
 
@@ -111,7 +111,7 @@ static void *copy_of(const void *from, uint32_t kept, uint32_t count, size_t ele
 /* The kind's params, with room for what is the switch's own. */
 static struct switch_params *copy_kind(const struct routing *routing, uint32_t node)
 {
-    const struct switch_params *kind = kind_of(routing, node);
+    const struct switch_params *kind = routing_kind_of(routing, node);
     const struct route_table *table = &routing->tables[node - routing->topology->host_count];
     struct switch_params *params = malloc(sizeof(*params));
     bool ok = true;
@@ -119,11 +119,13 @@ static struct switch_params *copy_kind(const struct routing *routing, uint32_t n
     if (!params)
         return NULL;
     *params = *kind;
-    params->address_count = 1;
-    params->neighbor_count = kind->port_count;
-    params->path_count = table->hop_count;
-    params->ecmp_count = table->group_count;
-    params->route_count = route_table_write_routes(table, routing->last_address, NULL);
+    if (!routing->subnets) {
+        params->address_count = 1;
+        params->neighbor_count = kind->port_count;
+        params->path_count = table->hop_count;
+        params->ecmp_count = table->group_count;
+        params->route_count = route_table_write_routes(table, routing->last_address, NULL);
+    }
 #define X(type, array, count)                                                       \
     params->array = copy_of(kind->array, kind->count, params->count, sizeof(type)); \
     ok &= params->array != NULL;
@@ -149,7 +151,6 @@ static void write_identity(const struct routing *routing, uint32_t node,
 {
     const struct topology *topology = routing->topology;
     struct global_params *global = &params->global;
-    struct ip_address loopback = address_of(topology, node);
     struct random chances = random_make(hash_mix(routing->spec->seed, SEED_OF_CHANCES), node);
     struct random hashes = random_make(hash_mix(routing->spec->seed, SEED_OF_HASHES), node);
     char label[NODE_LABEL_BYTES];
@@ -160,14 +161,16 @@ static void write_identity(const struct routing *routing, uint32_t node,
     global->seed = random_next(&chances);
     if (!routing->spec->shares_hash_seed)
         global->hash_seed = random_next(&hashes);
-    params->addresses[0] = (struct address_params){.prefix = ip_host_prefix(&loopback),
-                                                   .interface = LOOPBACK_INTERFACE};
 }
 
 /* A link that changes speed keeps its lanes, and its headroom follows in the plan. */
 static void write_links(const struct topology *topology, uint32_t node,
                         struct switch_params *params)
 {
+    struct ip_address loopback = address_of(topology, node);
+
+    params->addresses[0] = (struct address_params){.prefix = ip_host_prefix(&loopback),
+                                                   .interface = LOOPBACK_INTERFACE};
     for (uint16_t port = 0; port < params->port_count; port++) {
         const struct link_end *end = &topology->ends[topology->nodes[node].first_end + port];
         uint32_t peer = topology->ends[end->peer].node;
@@ -219,6 +222,12 @@ struct switch_params *routing_switch_params(struct routing *routing, uint32_t no
         return NULL;
     }
     write_identity(routing, node, params);
+    if (routing->subnets) {
+        if (routing_write_managed(routing, node, params, error))
+            return params;
+        switch_params_free(params);
+        return NULL;
+    }
     write_links(routing->topology, node, params);
     write_routes(routing, &routing->tables[node - routing->topology->host_count], params);
     return params;
@@ -232,7 +241,7 @@ static uint64_t trie_root_bytes(uint64_t rules)
 /* Before there are routes, each port is taken to have a route and a group of its own. */
 static uint64_t switch_bytes(const struct routing *routing, uint32_t node)
 {
-    const struct switch_params *kind = kind_of(routing, node);
+    const struct switch_params *kind = routing_kind_of(routing, node);
     const struct route_table *table = &routing->tables[node - routing->topology->host_count];
     uint64_t ports = kind->port_count, routes = ports, groups = ports, hops = ports;
 

@@ -13,9 +13,9 @@ struct routing {
     struct mesh mesh;
     uint32_t last_address; /* of any host */
 
-    /* By switch, over all planes. */
-    struct route_table *tables;
-    bool *changed;
+    struct route_table *tables; /* by switch, over all planes; empty in InfiniBand */
+    struct subnets *subnets;    /* only in InfiniBand */
+    bool *changed;              /* by node */
 
     uint64_t *converged_bps; /* of each end at the last convergence; 0 if it was down */
     bool has_converged;
@@ -30,6 +30,15 @@ struct routing {
 
 bool routing_compile_kinds(struct routing *routing, const struct warning_sink *warnings,
                            struct error *error);
+
+const struct switch_params *routing_kind_of(const struct routing *routing, uint32_t node);
+
+/* For InfiniBand. The last completes a copy of the params of the switch's kind. */
+bool routing_open_subnets(struct routing *routing, struct error *error);
+void routing_close_subnets(struct routing *routing);
+bool routing_converge_subnets(struct routing *routing, struct error *error);
+bool routing_write_managed(const struct routing *routing, uint32_t node,
+                           struct switch_params *params, struct error *error);
 
 /* Fills a table for each of the plane's switches. They start empty. */
 bool routing_fill_tables(const struct routing *routing, uint32_t plane, struct route_table *tables,
