@@ -5,6 +5,7 @@
 #include "control/config/text.h"
 #include "control/config/units.h"
 #include "pipeline/packet/formats.h"
+#include "tools/sim/report/page_file.h"
 #include "tools/sim/words.h"
 
 enum {
@@ -15,34 +16,37 @@ enum {
     OPTION_JSON,
     OPTION_CAPTURE,
     OPTION_SNAP,
+    OPTION_REPORT,
 };
 
 void run_arguments_print_help(FILE *out)
 {
-    fputs("Usage: swctl fabric run FILE [OPTION]...\n"
-          "\n"
-          "Runs the jobs of FILE on the fabric that it describes, in virtual time. The same file\n"
-          "and seed give the same bytes. The exit status is 1 if a job does not finish.\n"
-          "\n"
-          "  --set SETTING        Override FILE, as in --set 'fabric balance=hash'; repeatable\n"
-          "  --out DIR            Write report.json and the captures here, in place of those of\n"
-          "                       an earlier run\n"
-          "  --capture LINK       Write both directions of a link as pcap: 'leaf0 spine3', or\n"
-          "                       'host5' for all of a node's; add plane=N or plane=all for other\n"
-          "                       planes than 0; repeatable\n"
-          "  --snap BYTES         Keep only so much of each captured frame\n"
-          "  --json               Print the report instead of the summary\n"
-          "  -h, --help           Show this help\n"
-          "\n"
-          "Checks:\n"
-          "  --expect EXPRESSION  Exit with 1 unless the report says so, as in 'packets.dropped\n"
-          "                       == 0' or 'jobs.*.completion_us < 2ms'; repeatable\n"
-          "  --expect-file FILE   The same, one on each line, as [NAME: ]EXPRESSION\n"
-          "  --junit FILE         Write the outcome of each check as JUnit XML\n"
-          "\n"
-          "Example:\n"
-          "  swctl fabric run conf/fabric/bisection.ini --out out --capture 'leaf0 spine3'\n",
-          out);
+    fputs(
+        "Usage: swctl fabric run FILE [OPTION]...\n"
+        "\n"
+        "Runs the jobs of FILE on the fabric that it describes, in virtual time. The same file\n"
+        "and seed give the same bytes. The exit status is 1 if a job does not finish.\n"
+        "\n"
+        "  --set SETTING        Override FILE, as in --set 'fabric balance=hash'; repeatable\n"
+        "  --out DIR            Write report.json and the captures here, in place of those of\n"
+        "                       an earlier run\n"
+        "  --capture LINK       Write both directions of a link as pcap: 'leaf0 spine3', or\n"
+        "                       'host5' for all of a node's; add plane=N or plane=all for other\n"
+        "                       planes than 0; repeatable\n"
+        "  --snap BYTES         Keep only so much of each captured frame\n"
+        "  --report FILE.html   Write a page with what went wrong, link load and completion times\n"
+        "  --json               Print the report instead of the summary\n"
+        "  -h, --help           Show this help\n"
+        "\n"
+        "Checks:\n"
+        "  --expect EXPRESSION  Exit with 1 unless the report says so, as in 'packets.dropped\n"
+        "                       == 0' or 'jobs.*.completion_us < 2ms'; repeatable\n"
+        "  --expect-file FILE   The same, one on each line, as [NAME: ]EXPRESSION\n"
+        "  --junit FILE         Write the outcome of each check as JUnit XML\n"
+        "\n"
+        "Example:\n"
+        "  swctl fabric run conf/fabric/bisection.ini --out out --capture 'leaf0 spine3'\n",
+        out);
 }
 
 static bool take_word(struct run_arguments *arguments, const struct gate *gate, const char *word,
@@ -87,6 +91,11 @@ static bool take_option(struct run_arguments *arguments, struct gate *gate, int 
         return true;
     case OPTION_SNAP:
         return option_read(&snap, value, &arguments->snap_bytes, error);
+    case OPTION_REPORT:
+        if (arguments->report_path)
+            return REFUSE(error, "--report is given twice");
+        arguments->report_path = value;
+        return page_file_check_name(value, error);
     case OPTION_JSON:
         arguments->wants_json = true;
         return true;
@@ -108,6 +117,7 @@ static bool take_all(struct run_arguments *arguments, struct gate *gate, int arg
         {"out", required_argument, NULL, OPTION_OUT},
         {"capture", required_argument, NULL, OPTION_CAPTURE},
         {"snap", required_argument, NULL, OPTION_SNAP},
+        {"report", required_argument, NULL, OPTION_REPORT},
         {"json", no_argument, NULL, OPTION_JSON},
         {"help", no_argument, NULL, OPTION_HELP},
         GATE_REPORT_OPTIONS,

@@ -12,8 +12,9 @@ struct run_arguments {
     size_t setting_count;
     const char **captures;
     size_t capture_count;
-    uint64_t snap_bytes;  /* 0 if it was not given */
-    const char *out_path; /* may be NULL */
+    uint64_t snap_bytes;     /* 0 if it was not given */
+    const char *out_path;    /* may be NULL */
+    const char *report_path; /* likewise */
     bool wants_json;
     bool wants_help;
 };

@@ -4,12 +4,14 @@
 #include "control/view/print.h"
 #include "tools/sim/fabric/captures.h"
 #include "tools/sim/fabric/command.h"
+#include "tools/sim/fabric/page/run_page.h"
 #include "tools/sim/fabric/results_json.h"
 #include "tools/sim/fabric/run_arguments.h"
 #include "tools/sim/fabric/summary.h"
 #include "tools/sim/files.h"
 #include "tools/sim/interrupt.h"
 #include "tools/sim/replay/summary_lines.h"
+#include "tools/sim/report/page_file.h"
 
 struct command {
     struct run_arguments arguments;
@@ -74,6 +76,13 @@ static bool open_folder(struct command *command, struct error *error)
     command->folder = output_folder_open(&command->folder_params, error);
     return command->folder && captures_start(command->captures, command->simulation.network,
                                              output_folder_staging(command->folder), error);
+}
+
+static bool prepare_page(const struct command *command, struct error *error)
+{
+    return !command->arguments.report_path ||
+           page_file_prepare(command->arguments.report_path, command->inputs,
+                             command->folder_params.input_count, error);
 }
 
 static bool print_report(const struct command *command, FILE *out, struct error *error)
@@ -163,6 +172,24 @@ static bool judge(struct command *command, struct error *error)
     return passed && has_finished;
 }
 
+/* The page is written also when a check fails. */
+static bool judge_and_tell(struct command *command, struct error *error)
+{
+    const struct run_arguments *arguments = &command->arguments;
+    bool passed = judge(command, error);
+    struct error failure;
+
+    if (!arguments->report_path || (!passed && error->status != STATUS_EXPECTATION_FAILED))
+        return passed;
+    if (!run_page_write(&command->simulation, arguments, &command->gate, &failure)) {
+        *error = failure;
+        return false;
+    }
+    if (!arguments->wants_json)
+        printf("%s" LABEL "%s\n", command->folder ? "" : "\n", "Report", arguments->report_path);
+    return passed;
+}
+
 static bool run(struct command *command, struct error *error)
 {
     if (command->arguments.wants_help) {
@@ -170,8 +197,9 @@ static bool run(struct command *command, struct error *error)
         return true;
     }
     return prepare(command, error) && interrupt_catch(error) && open_folder(command, error) &&
-           simulation_run(&command->simulation, error) && publish(command, error) &&
-           print_results(command, error) && judge(command, error);
+           prepare_page(command, error) && simulation_run(&command->simulation, error) &&
+           publish(command, error) && print_results(command, error) &&
+           judge_and_tell(command, error);
 }
 
 bool fabric_run_command(int argc, char **argv, struct error *error)

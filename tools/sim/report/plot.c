@@ -9,7 +9,7 @@
 #define MOMENT_CHARACTERS 14
 #define MOMENT_WIDTH 100
 #define MOST_X_TICKS 8
-#define MOST_Y_TICKS 5
+#define MOST_Y_TICKS 6
 #define LOGARITHMIC_RATIO 50
 #define ROUNDING 1e-9
 

@@ -64,6 +64,8 @@ const char page_style[] =
     ".busy4{--hue:#ee8a1d;stroke-width:2}.dead{--hue:var(--red);stroke-dasharray:6 4;"
         "stroke-width:2.4}\n"
     ".halo{fill:none;stroke:var(--hue);stroke-width:9;opacity:.35}.changed{--hue:#d6b800}\n"
+    ".link.dense:not(.dead){stroke-width:.7}.halo.dense{stroke-width:5}.cell{fill:var(--hue)}\n"
+    ".cell.marked{stroke:var(--ink);stroke-width:1.6}\n"
     ".box{fill:var(--wash);stroke:var(--hue)}.box.drop,.box.pause{stroke-width:2.4}\n"
 
     "@media (max-width:600px){.finding{padding-left:14px}.finding .tag{position:static}}\n"
