@@ -150,3 +150,18 @@ bool study_fingerprint(const struct config *config, uint64_t *fingerprint, struc
                 return false;
     return true;
 }
+
+bool study_list_files(const struct config *config, json_t *paths, struct error *error)
+{
+    for (unsigned kind = 0; kind < SECTION_SWEEP; kind++) {
+        for (uint32_t index = 0; index < config->lists[kind].count; index++) {
+            const struct section *section = config->lists[kind].items[index];
+
+            for (const struct entry *entry = NULL; (entry = section_next(section, entry));)
+                if (entry_key(section, entry)->type == &type_path &&
+                    json_object_set_new_nocheck(paths, entry->text, json_null()) != 0)
+                    return FAIL_NO_MEMORY(error);
+        }
+    }
+    return true;
+}

@@ -16,3 +16,6 @@ bool study_apply_variant(struct config *config, const char *name, struct error *
 
 /* Of all that can change a run, with the bytes of the files that it names but not their paths. */
 bool study_fingerprint(const struct config *config, uint64_t *fingerprint, struct error *error);
+
+/* Adds the path of each file that it names to an object, as a key. */
+bool study_list_files(const struct config *config, json_t *paths, struct error *error);

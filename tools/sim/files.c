@@ -50,3 +50,21 @@ char *file_join(const char *folder, const char *name, const char *suffix)
 
     return asprintf(&path, "%s%s%s%s", folder, slash, name, suffix) < 0 ? NULL : path;
 }
+
+char *file_beside_program(const char *name, struct error *error)
+{
+    char *program = realpath("/proc/self/exe", NULL);
+
+    if (!program) {
+        file_failed(error, "follow", "/proc/self/exe");
+        return NULL;
+    }
+    *strrchr(program, '/') = '\0';
+
+    char *path = file_join(program, name, "");
+
+    if (!path)
+        (void)FAIL_NO_MEMORY(error);
+    free(program);
+    return path;
+}

@@ -21,6 +21,9 @@ bool file_make_parents(const char *path, struct error *error);
 /* A new string, or NULL. */
 char *file_join(const char *folder, const char *name, const char *suffix);
 
+/* A new string with the path of `name` in the folder that this program is in, or NULL. */
+char *file_beside_program(const char *name, struct error *error);
+
 static inline bool file_is_same(const struct stat *a, const struct stat *b)
 {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;

@@ -72,6 +72,7 @@ sim_sources = fabric_sources + report_sources + files(
   'trace/command.c',
   'trace/live.c',
   'trace/offline.c',
+  'whole_file.c',
   'words.c',
 )
 sim_dependencies = [capture, control_config, control_fabric, control_protocol, control_subnet,

@@ -13,6 +13,8 @@ static const struct verb {
     bool (*run)(int argc, char **argv, struct error *error);
 } verbs[] = {
     {"run", "FILE", "Run the jobs of a fabric file", fabric_run_command},
+    {"sweep", "FILE", "Compare its variants, over settings and seeds", fabric_sweep_command},
+    {"published", "[NAME]", "Print published results beside ours", fabric_published_command},
 };
 
 static void print_help(void)

@@ -5,3 +5,5 @@
 
 bool fabric_command(int argc, char **argv, struct error *error);
 bool fabric_run_command(int argc, char **argv, struct error *error);
+bool fabric_sweep_command(int argc, char **argv, struct error *error);
+bool fabric_published_command(int argc, char **argv, struct error *error);

@@ -50,3 +50,5 @@ fabric_sources = files(
   'topology_graph.c',
   'topology_shapes.c',
 )
+
+subdir('sweep')

@@ -47,6 +47,12 @@ struct network *network_create(const struct fabric_spec *spec, struct topology *
                                struct error *error);
 void network_free(struct network *network);
 
+/* About what the whole process takes while the fabric is calm. */
+uint64_t network_needed_bytes(const struct network *network);
+
+/* The least of what the machine has free, and what a container and ulimit allow. */
+uint64_t network_available_bytes(void);
+
 /* About what an open connection takes, for `extra_bytes`. */
 uint64_t network_connection_bytes(const struct fabric_spec *spec);
 

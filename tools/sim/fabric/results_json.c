@@ -151,11 +151,10 @@ static json_t *step_json(const struct topology *topology, const struct deadlock_
 {
     const struct link_end *end = &topology->ends[step->end];
 
-    return BUILD_OBJECT(
-        VALUE("switch", label_json(topology, end->node)),
-        VALUE("port", port_name_json(topology, step->end)),
-        COUNTER(step, queue), COUNTER(step, queued_bytes),
-        VALUE("paused_by", label_json(topology, topology->ends[end->peer].node)));
+    return BUILD_OBJECT(VALUE("switch", label_json(topology, end->node)),
+                        VALUE("port", port_name_json(topology, step->end)), COUNTER(step, queue),
+                        COUNTER(step, queued_bytes),
+                        VALUE("paused_by", label_json(topology, topology->ends[end->peer].node)));
 }
 
 static json_t *deadlock_json(const struct simulation *simulation)
@@ -296,16 +295,16 @@ static bool fill(struct rows *rows, const json_t *list, struct error *error)
     }
 }
 
-static bool check_row_count(const struct simulation *simulation, const struct gate *gate,
+static bool check_row_count(const struct simulation *simulation, unsigned parts,
                             struct error *error)
 {
     uint64_t count = 0;
 
     for (uint32_t job = 0; job < simulation->spec->job_count; job++)
         count += simulation->job_results[job].outcome->flow_count;
-    count *= gate_mentions(gate, "flows");
-    count += gate_mentions(gate, "hosts") ? simulation->topology->host_count : 0;
-    count += gate_mentions(gate, "links") ? simulation->topology->end_count / 2 : 0;
+    count *= (parts & REPORT_FLOWS) != 0;
+    count += parts & REPORT_HOSTS ? simulation->topology->host_count : 0;
+    count += parts & REPORT_LINKS ? simulation->topology->end_count / 2 : 0;
     return count <= MAX_JUDGED_ROWS ||
            REFUSE(error,
                   "the expectations go through %" PRIu64 " flows, hosts or links, and the most is "
@@ -313,20 +312,27 @@ static bool check_row_count(const struct simulation *simulation, const struct ga
                   count, MAX_JUDGED_ROWS);
 }
 
-json_t *results_json_for_gate(const struct simulation *simulation, const struct gate *gate,
-                              struct error *error)
+unsigned results_parts_for_gate(const struct gate *gate)
 {
-    json_t *report =
-        check_row_count(simulation, gate, error) ? report_json(simulation, true, error) : NULL;
+    return REPORT_ZERO_DROPS | (gate_mentions(gate, "flows") ? REPORT_FLOWS : 0) |
+           (gate_mentions(gate, "hosts") ? REPORT_HOSTS : 0) |
+           (gate_mentions(gate, "links") ? REPORT_LINKS : 0);
+}
+
+json_t *results_json_with(const struct simulation *simulation, unsigned parts, struct error *error)
+{
+    json_t *report = check_row_count(simulation, parts, error)
+                         ? report_json(simulation, parts & REPORT_ZERO_DROPS, error)
+                         : NULL;
 
     if (!report)
         return NULL;
 
     struct rows rows = rows_of(simulation, report);
-    bool filled = (!gate_mentions(gate, "hosts") || fill(&rows, rows.hosts, error)) &&
-                  (!gate_mentions(gate, "links") || fill(&rows, rows.links, error));
+    bool filled = (!(parts & REPORT_HOSTS) || fill(&rows, rows.hosts, error)) &&
+                  (!(parts & REPORT_LINKS) || fill(&rows, rows.links, error));
 
-    for (bool wanted = gate_mentions(gate, "flows"); wanted && filled && rows.flows;)
+    for (bool wanted = parts & REPORT_FLOWS; wanted && filled && rows.flows;)
         filled = fill(&rows, rows.flows, error);
     if (filled)
         return report;
@@ -335,14 +341,14 @@ json_t *results_json_for_gate(const struct simulation *simulation, const struct 
 }
 
 bool results_json_shape(struct report_shape *shape, const struct simulation *simulation,
-                        const struct gate *gate, struct error *error)
+                        unsigned parts, struct error *error)
 {
     static const char *const open_lists[] = {"flows", "cycle", "series_gbps", "times_us", NULL};
     json_t *endings = json_array();
 
     for (enum ending ending = 0; ending < ENDING_COUNT; ending++)
         endings = build_append(endings, build_text(ending_name(ending)));
-    *shape = (struct report_shape){results_json_for_gate(simulation, gate, error),
+    *shape = (struct report_shape){results_json_with(simulation, parts, error),
                                    BUILD_OBJECT(VALUE("end", endings)), open_lists};
     return shape->example && (shape->words || FAIL_NO_MEMORY(error));
 }

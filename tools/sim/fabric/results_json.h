@@ -18,10 +18,18 @@ json_t *results_json(const struct simulation *simulation, struct error *error);
 /* All of it, in memory that does not grow with those lists. */
 bool results_print_json(const struct simulation *simulation, FILE *out, struct error *error);
 
-/* With the long lists that the gate's expectations name, and every drop reason. */
-json_t *results_json_for_gate(const struct simulation *simulation, const struct gate *gate,
-                              struct error *error);
+/* What results_json leaves out, and an expression may need. */
+enum report_part {
+    REPORT_FLOWS = 1 << 0,
+    REPORT_HOSTS = 1 << 1,
+    REPORT_LINKS = 1 << 2,
+    REPORT_ZERO_DROPS = 1 << 3,
+};
+
+/* The long lists that the gate's expectations name, and every drop reason. */
+unsigned results_parts_for_gate(const struct gate *gate);
+json_t *results_json_with(const struct simulation *simulation, unsigned parts, struct error *error);
 
 /* Before the run. The caller releases its two objects, also after a failure. */
 bool results_json_shape(struct report_shape *shape, const struct simulation *simulation,
-                        const struct gate *gate, struct error *error);
+                        unsigned parts, struct error *error);

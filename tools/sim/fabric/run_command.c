@@ -65,7 +65,8 @@ static bool prepare(struct command *command, struct error *error)
     protect(command, arguments->path);
     protect(command, simulation->spec->topology.graph_path);
     return (!gate_has_expectations(&command->gate) ||
-            results_json_shape(&command->shape, simulation, &command->gate, error)) &&
+            results_json_shape(&command->shape, simulation, results_parts_for_gate(&command->gate),
+                               error)) &&
            gate_bind(&command->gate, &command->shape, NULL, CAPTURE_ETHERNET, error);
 }
 
@@ -158,7 +159,7 @@ static bool judge(struct command *command, struct error *error)
     json_t *report = NULL;
 
     if (gate_has_expectations(gate) &&
-        !(report = results_json_for_gate(&command->simulation, gate, error)))
+        !(report = results_json_with(&command->simulation, results_parts_for_gate(gate), error)))
         return false;
     if (!has_finished && (report || gate->junit_path))
         gate_note_failure(gate, "every job finishes", unfinished.message);

@@ -22,8 +22,7 @@ static uint64_t read_number(const char *path, const char *label, uint64_t otherw
     return file && fclose(file) == 0 && end && end != start ? number : otherwise;
 }
 
-/* The least of what the machine has free, and what a container and ulimit allow. */
-static uint64_t available_bytes(void)
+uint64_t network_available_bytes(void)
 {
     uint64_t limits[] = {
         read_number("/proc/meminfo", "MemAvailable:", UINT64_MAX / 1024) * 1024,
@@ -54,7 +53,12 @@ static uint64_t packets_under_way(const struct network *network)
     return (uint64_t)(bytes / network->spec->nic.payload_bytes);
 }
 
-bool network_fits_memory(const struct network *network, uint64_t extra_bytes, struct error *error)
+uint64_t network_needed_bytes(const struct network *network)
+{
+    return network->needed_bytes;
+}
+
+bool network_fits_memory(struct network *network, uint64_t extra_bytes, struct error *error)
 {
     const struct topology *topology = network->topology;
     uint64_t switch_bytes = routing_memory_bytes(network->routing);
@@ -65,8 +69,9 @@ bool network_fits_memory(const struct network *network, uint64_t extra_bytes, st
         topology->end_count * (sizeof(struct link_end) + sizeof(struct outlet) +
                                sizeof(struct outlet_history) + sizeof(struct known_link));
     uint64_t needed_bytes = PROGRAM_BYTES + switch_bytes + link_bytes + host_bytes + extra_bytes;
-    uint64_t free_bytes = available_bytes();
+    uint64_t free_bytes = network_available_bytes();
 
+    network->needed_bytes = needed_bytes;
     return needed_bytes <= free_bytes ||
            FAIL(error, STATUS_BAD_INPUT,
                 "%s: the fabric needs about %" PRIu64 " MiB of memory, and %" PRIu64

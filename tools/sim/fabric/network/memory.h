@@ -3,4 +3,5 @@
 
 #include "tools/sim/fabric/network/state.h"
 
-bool network_fits_memory(const struct network *network, uint64_t extra_bytes, struct error *error);
+/* Sets `needed_bytes`. */
+bool network_fits_memory(struct network *network, uint64_t extra_bytes, struct error *error);

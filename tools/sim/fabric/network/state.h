@@ -117,6 +117,7 @@ struct network {
     const struct fabric_spec *spec;
     struct topology *topology;
     struct routing *routing;
+    uint64_t needed_bytes;
     struct arena *arena;
     struct station *stations;
     struct outlet *outlets;           /* by end */
