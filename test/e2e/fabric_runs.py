@@ -1,8 +1,10 @@
 """Writes and runs small fabrics, and knows how long their links take."""
 
 import json
+import re
+import shlex
 
-from support import swctl
+from support import ROOT, swctl
 
 SPEED_GBPS = 400
 PAYLOAD_BYTES = 4096
@@ -24,12 +26,31 @@ def job(pattern, name="j", **keys):
 
 
 def write_fabric(folder, *sections, **keys):
-    """By default, eight hosts on two leaves with room to spare between them, and no control."""
-    shape = {"leaves": 2, "spines": 4, "hosts_per_leaf": 4, "speed": f"{SPEED_GBPS}G"}
-    shape |= {"balance": "adaptive", "congestion": "none"}
+    """By default, eight hosts on two leaves with room to spare between them, and no control.
+
+    `graph` is the text of a graph file.
+    """
+    shape = {"topology": "leaf-spine", "leaves": 2, "spines": 4, "hosts_per_leaf": 4}
+    if "graph" in keys:
+        (folder / "fabric.graph").write_text(keys["graph"])
+        shape, keys = {"topology": "graph"}, keys | {"graph": "fabric.graph"}
+    shape |= {"speed": f"{SPEED_GBPS}G", "balance": "adaptive", "congestion": "none"}
     path = folder / "fabric.ini"
-    path.write_text(section("fabric", topology="leaf-spine", **shape | keys) + "".join(sections))
+    path.write_text(section("fabric", **shape | keys) + "".join(sections))
     return path
+
+
+def run_example(folder, name, varied=False, status=0):
+    """Runs the command in an example's first comment, or that with the flags that it suggests."""
+    if not (folder / "conf").exists():
+        (folder / "conf").symlink_to(ROOT / "conf")
+    text = (ROOT / "conf/fabric" / name).read_text()
+    words = shlex.split(re.search(r"^;   swctl (.*)", text, re.M)[1])
+    words += shlex.split(re.search(r"Add (--set '.*')", text)[1]) if varied else []
+    done = swctl(*words, cwd=folder, status=status)
+    assert "warning" not in done.stderr
+    assert max(map(len, done.stdout.splitlines())) <= 100
+    return done, json.loads((folder / "out/report.json").read_text())
 
 
 def run_fabric(folder, *sections, flags=(), status=0, **keys):

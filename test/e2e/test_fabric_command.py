@@ -1,6 +1,7 @@
 """`swctl fabric run`: its files, captures, checks and examples."""
 
 import contextlib
+import functools
 import json
 import re
 import shlex
@@ -9,7 +10,16 @@ import subprocess
 import xml.etree.ElementTree as ET
 
 import pytest
-from fabric_runs import GOODPUT_GBPS, MB, job, run_fabric, section, wire_us, write_fabric
+from fabric_runs import (
+    GOODPUT_GBPS,
+    MB,
+    job,
+    run_example,
+    run_fabric,
+    section,
+    wire_us,
+    write_fabric,
+)
 from scapy.contrib.roce import BTH
 from scapy.layers.l2 import Ether
 from scapy.utils import RawPcapReader
@@ -40,7 +50,10 @@ def link_of(report, *ends):
 
 
 def test_the_same_seed_gives_the_same_bytes_and_another_does_not(tmp_path):
-    jobs = job("permutation", size="200KB"), job("poisson", "p", size="9KB", load="20%", duration="9us")
+    jobs = (
+        job("permutation", size="200KB"),
+        job("poisson", "p", size="9KB", load="20%", duration="9us"),
+    )
     path = write_fabric(tmp_path, *jobs, congestion="rtt-ecn")
     outputs = []
     for name, seed in (("first", 1), ("again", 1), ("other", 2)):
@@ -103,7 +116,9 @@ def test_a_snap_length_keeps_the_start_of_each_frame(tmp_path):
 def test_captures_are_named_for_their_links_and_replace_earlier_ones(tmp_path):
     out = tmp_path / "out"
     path = write_fabric(tmp_path, PAIR, planes=2, leaf_links=2, speed="200G")
-    fabric_run(path, "--out", out, "--capture", "leaf0 spine1 plane=1", "--capture", "host4 plane=all")
+    fabric_run(
+        path, "--out", out, "--capture", "leaf0 spine1 plane=1", "--capture", "host4 plane=all"
+    )
     (out / "mine.pcap").write_text("")
     others = {"mine.pcap", "report.json", "captures.json"}
     assert set(files_in(out)) - others == {
@@ -215,19 +230,7 @@ def test_an_interrupt_leaves_no_results(tmp_path):
 
 @pytest.fixture
 def example(tmp_path):
-    """Runs the command in an example's first comment, and then with the flags that it suggests."""
-    (tmp_path / "conf").symlink_to(ROOT / "conf")
-
-    def run(name, varied=False, status=0):
-        text = (ROOT / "conf/fabric" / name).read_text()
-        words = shlex.split(re.search(r"^;   swctl (.*)", text, re.M)[1])
-        words += shlex.split(re.search(r"Add (--set '.*')", text)[1]) if varied else []
-        done = swctl(*words, cwd=tmp_path, status=status)
-        assert "warning" not in done.stderr
-        assert max(map(len, done.stdout.splitlines())) <= 100
-        return done, json.loads((tmp_path / "out/report.json").read_text())
-
-    return run
+    return functools.partial(run_example, tmp_path)
 
 
 def test_the_bisection_example(example):
