@@ -5,14 +5,16 @@
 /* Ends a message that has named the section or the key. */
 static bool refuse(struct compiler *compiler, struct place place, const struct mode_limit *limit)
 {
-    struct place mode = place_of_switch_key(compiler, "mode");
+    const struct section *fabric = store_find(compiler->config, SECTION_FABRIC, "");
+    struct place mode = fabric ? place_of_key(fabric, "mode") : place_of_switch_key(compiler, "mode");
+    const char *subject = fabric ? "fabric" : "switch";
 
-    error_append(compiler->error, " is for %s, and this switch ", mode_title(limit->mode));
+    error_append(compiler->error, " is for %s, and this %s ", mode_title(limit->mode), subject);
     if (mode.entry)
         error_append(compiler->error, "has mode = %s (%s)", mode.entry->text,
                      PLACE(compiler, mode));
     else
-        error_append(compiler->error, "is Ethernet until [switch] has mode = infiniband");
+        error_append(compiler->error, "is Ethernet until [%s] has mode = infiniband", subject);
     error_append(compiler->error, ". In %s, %s", mode_title(compiler->mode), limit->reason);
     locate_error(compiler, place);
     return false;

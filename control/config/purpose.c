@@ -52,7 +52,7 @@ enum section_kind purpose_find_kind(enum purpose purpose, const char *word)
 static const char *refuses_port_key(const char *name)
 {
     static const char *const allowed[] = {
-        "mtu", "lanes", "trust", "default_priority", "flow_control", "bit_error_rate"};
+        "mtu", "lanes", "trust", "default_priority", "flow_control", "bit_error_rate", "vls", "vl_buffer", "sl2vl", "vlarb_high", "vlarb_low", "high_limit", "hoq_lifetime", "vl_stall_count", "fecn_victim", "credit_update_period"};
 
     for (size_t index = 0; index < COUNT_OF(allowed); index++)
         if (strcmp(allowed[index], name) == 0)
@@ -61,6 +61,11 @@ static const char *refuses_port_key(const char *name)
         return "it is a link's, and belongs in [fabric]";
     if (strcmp(name, "enabled") == 0)
         return "an [event NAME] takes links down";
+    if (strcmp(name, "width") == 0)
+        return "a link's speed is in [fabric], where a name such as NDR stands for four wires";
+    if (strcmp(name, "state") == 0 || strncmp(name, "pkey", strlen("pkey")) == 0 ||
+        strcmp(name, "vl15_buffer") == 0)
+        return "it is the subnet manager's business";
     return "its ports are routed Ethernet ports, with no device or access list";
 }
 
@@ -74,6 +79,10 @@ const char *purpose_refuses_key(enum purpose purpose, enum section_kind kind, co
         return "every switch of an InfiniBand fabric is managed";
     if (kind == SECTION_SWITCH && strcmp(key->name, "guid") == 0)
         return "each switch has its own, from the topology";
+    if (kind == SECTION_LANE && strncmp(key->name, "receiver_", strlen("receiver_")) == 0)
+        return "its hosts have the buffers of its switches, and take packets as they come";
+    if (kind == SECTION_SWITCH && strcmp(key->name, "lid") == 0)
+        return "the subnet manager gives each switch its own";
     if (kind == SECTION_SWITCH && strcmp(key->name, "slowdown") == 0)
         return "it runs in virtual time, and need not be slowed";
     return NULL;

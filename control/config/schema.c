@@ -541,6 +541,11 @@ const struct section_schema schema[SECTION_KIND_COUNT] = {
         "rtt-ecn", "[rtt-ecn]", "[rtt-ecn]", &named_by_nothing, rtt_ecn_keys, RTT_ECN_KEY_COUNT,
         .max_count = 1,
         .help = "For `congestion = rtt-ecn`."},
+    [SECTION_FECN_BECN] = {
+        "fecn-becn", "[fecn-becn]", "[fecn-becn]", &named_by_nothing, fecn_becn_keys,
+        FECN_BECN_KEY_COUNT, .max_count = 1,
+        .help = "For `congestion = fecn-becn`. Each queue pair has an index, CCTI, into a table of "
+                "delays."},
     [SECTION_EVERY_PORT] = {
         "port", "[port]", "[port]", &named_by_nothing, port_keys, PORT_KEY_COUNT, .max_count = 1,
         .help = "Every port of every switch."},

@@ -9,11 +9,16 @@
 #define SHAPE(member) FABRIC(topology.member)
 
 #define SPEED_KEY(name, tier, what)                                                               \
-    {name, &type_rate, SHAPE(tiers[tier].speed_bps), .min = MIN_SPEED_BPS, .max = MAX_SPEED_BPS,  \
+    {name, &type_link_rate, SHAPE(tiers[tier].speed_bps), .min = MIN_SPEED_BPS, .max = MAX_SPEED_BPS,  \
      .fallback_note = "`speed`", .help = "The speed of the links " what "."}
 #define CABLE_KEY(name, tier, what)                                                               \
     {name, &type_length, SHAPE(tiers[tier].cable_mm), .min = MIN_FABRIC_CABLE_MM,                 \
      .max = MAX_CABLE_MM, .fallback_note = "`cable`", .help = "The length of the links " what "."}
+
+#define CONGESTION_CHOICES                                                                        \
+    CHOICES({"rtt-ecn", CONGESTION_RTT_ECN}, {"dcqcn", CONGESTION_DCQCN},                         \
+            {"hpcc", CONGESTION_HPCC}, {"fecn-becn", CONGESTION_FECN_BECN},                       \
+            {"none", CONGESTION_NONE})
 
 const struct key fabric_keys[] = {
     {"topology", &type_choice, SHAPE(kind),
@@ -42,7 +47,7 @@ const struct key fabric_keys[] = {
      .help = "Separate copies of the switches. Each host has a link to each."},
     {"graph", &type_path, FABRIC(graph_path), .fallback_note = "none",
      .help = "With `topology = graph`, the file that lists the links."},
-    {"speed", &type_rate, FABRIC(speed_bps), .min = MIN_SPEED_BPS, .max = MAX_SPEED_BPS,
+    {"speed", &type_link_rate, FABRIC(speed_bps), .min = MIN_SPEED_BPS, .max = MAX_SPEED_BPS,
      .fallback_note = "the `nic`'s, divided by `planes`",
      .help = "The speed of every link."},
     SPEED_KEY("host_speed", TIER_HOST, "from hosts"),
@@ -62,12 +67,16 @@ const struct key fabric_keys[] = {
      .help = "How many join a spine and a core, or the spines of two groups."},
     {"mode", &type_choice, FABRIC(mode),
      CHOICES({"ethernet", MODE_ETHERNET}, {"infiniband", MODE_INFINIBAND}), .fallback = "ethernet",
-     .help = "The link layer. Only Ethernet fabrics can be run."},
+     .help = "The link layer, of switches and hosts alike."},
     {"manager", &type_choice, FABRIC(external_manager),
      CHOICES({"builtin", false}, {"external", true}), .fallback = "builtin",
      INFINIBAND(NO_MANAGERS),
      .help = "Whether Sluice runs subnet managers, or leaves a served fabric to OpenSM."},
     {"balance", &type_choice, FABRIC(routing.balance), BALANCE_CHOICES, .fallback = "adaptive",
+     IN_INFINIBAND("balance", &type_choice, FABRIC(routing.balance),
+                   CHOICES({"hash", BALANCE_HASH}, {"adaptive", BALANCE_ADAPTIVE}),
+                   .fallback = "adaptive",
+                   .help = "`hash` keeps each destination to the one port in its table."),
      .help = "How every switch chooses among next hops, as for a route."},
     {"weighted", &type_flag, FABRIC(routing.weighted), .fallback = "on",
      .help = "Weights each next hop by what is left of the way beyond it."},
@@ -75,12 +84,12 @@ const struct key fabric_keys[] = {
      .fallback = "10ms",
      .help = "From an event until routes and weights follow it. A switch avoids its own dead "
              "links at once."},
-    {"congestion", &type_choice, FABRIC(congestion),
-     CHOICES({"rtt-ecn", CONGESTION_RTT_ECN}, {"dcqcn", CONGESTION_DCQCN},
-             {"hpcc", CONGESTION_HPCC}, {"none", CONGESTION_NONE}),
-     .fallback = "rtt-ecn",
+    {"congestion", &type_choice, FABRIC(congestion), CONGESTION_CHOICES, .fallback = "rtt-ecn",
+     IN_INFINIBAND("congestion", &type_choice, FABRIC(congestion), CONGESTION_CHOICES,
+                   .fallback = "fecn-becn", .help = "All but `hpcc`, with FECN as their mark."),
      .help = "The hosts' congestion control. It turns on what it needs of the switches."},
     {"notifications", &type_flag, FABRIC(notifications), .fallback = "off",
+     ETHERNET("a switch learns of congestion further on from its credit"),
      .help = "Lets a congested switch tell its neighbours to prefer other paths."},
     {"seed", &type_integer, FABRIC(seed), .max = UINT64_MAX, .fallback = "1",
      .help = "Drives every random choice."},

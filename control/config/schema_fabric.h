@@ -52,6 +52,7 @@ struct host_draft {
 struct job_draft {
     struct job_spec job;
     char sizes_path[PATH_BYTES];
+    char partition[NAME_BYTES];
     uint8_t enabled;
 };
 
@@ -73,15 +74,16 @@ _Static_assert(sizeof(struct fabric_draft) + sizeof(struct host_draft) + sizeof(
                "a value of any section can be tried out");
 
 #define FABRIC_KEY_COUNT 29
-#define HOST_KEY_COUNT 14
+#define HOST_KEY_COUNT 15
 #define DCQCN_KEY_COUNT 10
 #define HPCC_KEY_COUNT 4
 #define RTT_ECN_KEY_COUNT 4
-#define JOB_KEY_COUNT 19
+#define FECN_BECN_KEY_COUNT 6
+#define JOB_KEY_COUNT 21
 #define EVENT_KEY_COUNT 9
 #define SWEEP_KEY_COUNT 3
 #define VARIANT_KEY_COUNT 1
 #define RESULT_KEY_COUNT 5
 
-extern const struct key fabric_keys[], host_keys[], dcqcn_keys[], hpcc_keys[], rtt_ecn_keys[],
+extern const struct key fabric_keys[], host_keys[], dcqcn_keys[], hpcc_keys[], rtt_ecn_keys[], fecn_becn_keys[],
     job_keys[], event_keys[], sweep_keys[], variant_keys[], result_keys[];

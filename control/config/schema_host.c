@@ -5,6 +5,8 @@
 
 #define GBPS UINT64_C(1000000000)
 #define MAX_STEPS 255
+#define MAX_CCTI 16383
+#define MAX_DELAY_PACKETS 65535
 
 /* clang-format off */
 
@@ -45,7 +47,12 @@ const struct key host_keys[] = {
     {"latency", &type_duration, NIC(latency_ps), .max = MAX_DURATION_PS, .fallback = "600ns",
      .help = "From a post, or a packet's last bit in, to the first bit out."},
     {"signal_dscp", &type_integer, NIC(signal_dscp), .max = DSCP_COUNT - 1, .fallback = "48",
+     ETHERNET("signal_sl takes its place"),
      .help = "The DSCP of congestion notifications and of replies to probes."},
+    {"signal_sl", &type_integer, NIC(signal_dscp), .max = SERVICE_LEVEL_COUNT - 1,
+     CHOICES({"data", SIGNALS_WITH_DATA}), .fallback = "data",
+     INFINIBAND("signal_dscp takes its place"),
+     .help = "The service level of BECNs and of replies to probes. `data` is that of their job."},
     {"ack_packets", &type_integer, NIC(ack_packets), .min = 1, .max = MAX_WINDOW_PACKETS,
      .fallback = "16",
      .help = "A source asks for an ACK at least so often."},
@@ -61,6 +68,8 @@ const struct key host_keys[] = {
      .fallback = "500us",
      .help = "With `selective`, how long a gap counts as reordering and not as loss."},
     {"cnp_gap", &type_duration, NIC(cnp_gap_ps), .max = MAX_DURATION_PS, .fallback = "4us",
+     IN_INFINIBAND("cnp_gap", &type_duration, NIC(cnp_gap_ps), .max = MAX_DURATION_PS,
+                   .fallback = "0", .help = "Likewise for BECNs. With 0, every FECN gets one."),
      .help = "The least time between two congestion notifications of a queue pair on one plane."},
     {"plane_timeout", &type_duration, NIC(plane_timeout_ps), .min = PS_PER_US,
      .max = MAX_DURATION_PS,
@@ -122,9 +131,29 @@ const struct key rtt_ecn_keys[] = {
      .help = "Whether switches report their queues to the sources, and these act on it."},
 };
 
+#define CCTI(member) FIELD(fecn_becn_params, member), .max = MAX_CCTI
+
+const struct key fecn_becn_keys[] = {
+    {"ccti_increase", &type_integer, CCTI(increase), .min = 1, .fallback = "1",
+     .help = "What each BECN adds to the index."},
+    {"ccti_timer", &type_duration, PERIOD(fecn_becn_params, timer_ps), .fallback = "10us",
+     .help = "How often the index falls by one."},
+    {"ccti_min", &type_integer, CCTI(least), .fallback = "0",
+     .help = "Where the index starts, and the least that it falls to."},
+    {"ccti_limit", &type_integer, CCTI(limit), .min = 1, .fallback = "127",
+     .help = "The table's last index."},
+    {"max_delay", &type_integer, FIELD(fecn_becn_params, max_delay_packets), .min = 1,
+     .max = MAX_DELAY_PACKETS, .fallback = "127",
+     .help = "Its last entry: after each packet, a silence of so many times that packet's length."},
+    {"table", &type_choice, FIELD(fecn_becn_params, table),
+     CHOICES({"linear", CCT_LINEAR}, {"quadratic", CCT_QUADRATIC}), .fallback = "quadratic",
+     .help = "How the entries rise from 0 to the last."},
+};
+
 /* clang-format on */
 
 _Static_assert(COUNT_OF(host_keys) == HOST_KEY_COUNT && COUNT_OF(dcqcn_keys) == DCQCN_KEY_COUNT &&
                    COUNT_OF(hpcc_keys) == HPCC_KEY_COUNT &&
-                   COUNT_OF(rtt_ecn_keys) == RTT_ECN_KEY_COUNT,
+                   COUNT_OF(rtt_ecn_keys) == RTT_ECN_KEY_COUNT &&
+                   COUNT_OF(fecn_becn_keys) == FECN_BECN_KEY_COUNT,
                "the schema knows how many there are");

@@ -30,7 +30,12 @@ const struct key job_keys[] = {
      .fallback = "write",
      .help = "The RDMA operation that carries the data."},
     {"dscp", &type_integer, JOB(dscp), .max = DSCP_COUNT - 1, .fallback = "26",
-     .help = "The DSCP of its data."},
+     .help = "The DSCP of its data, on Ethernet."},
+    {"sl", &type_integer, JOB(service_level), .max = SERVICE_LEVEL_COUNT - 1, .fallback = "0",
+     .help = "Its service level, in InfiniBand."},
+    {"partition", &type_label, FIELD(job_draft, partition), .fallback_note = "the default one",
+     .help = "In InfiniBand, the name of a `[partition NAME]`, or a P_Key. Each host sends the key "
+             "that it holds for that."},
     {"rate_limit", &type_rate, JOB(limit_bps), .min = MIN_SPEED_BPS, .max = MAX_SPEED_BPS,
      CHOICES({"none", 0}), .fallback = "none",
      .help = "The most that each flow puts on the wire."},

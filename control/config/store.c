@@ -269,8 +269,10 @@ const char *mode_name(enum mode mode)
 
 enum mode store_mode(const struct config *config)
 {
-    const struct entry *entry = section_get(store_find(config, SECTION_SWITCH, ""), "mode");
+    const struct entry *entry = section_get(store_find(config, SECTION_FABRIC, ""), "mode");
 
+    if (!entry)
+        entry = section_get(store_find(config, SECTION_SWITCH, ""), "mode");
     return entry && strcasecmp(entry->text, mode_name(MODE_INFINIBAND)) == 0 ? MODE_INFINIBAND
                                                                              : MODE_ETHERNET;
 }

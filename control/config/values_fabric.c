@@ -64,6 +64,25 @@ const struct value_type type_node_pair = {
     .noun = "the names of two nodes, such as leaf0 spine3",
 };
 
+bool link_rate_parse(const char *text, uint64_t *bps, struct error *error)
+{
+    return text[0] && strchr(LETTERS, text[0]) ? infiniband_speed_parse(text, bps, error)
+                                               : rate_parse(text, bps, error);
+}
+
+static bool parse_link_rate(const struct key *key, const char *text, void *field,
+                            struct error *error)
+{
+    return type_rate.parse(key, text, field, error);
+}
+
+const struct value_type type_link_rate = {
+    .parse = parse_link_rate,
+    .noun = "a name from SDR to XDR, or a rate",
+    .parse_number = link_rate_parse,
+    .format_number = rate_format,
+};
+
 static bool parse_link_speed(const struct key *key, const char *text, void *field,
                              struct error *error)
 {
@@ -71,7 +90,7 @@ static bool parse_link_speed(const struct key *key, const char *text, void *fiel
     uint64_t value;
 
     (void)key;
-    if (!(is_share ? percent_parse : rate_parse)(text, &value, error))
+    if (!(is_share ? percent_parse : link_rate_parse)(text, &value, error))
         return false;
     if (value < (is_share ? 1 : MIN_SPEED_BPS))
         return REFUSE(error, "it is too small");
@@ -84,7 +103,7 @@ static bool parse_link_speed(const struct key *key, const char *text, void *fiel
 
 const struct value_type type_link_speed = {
     .parse = parse_link_speed,
-    .noun = "a rate from 1K to 12.8T, or a percentage up to 100%",
+    .noun = "a rate from 1K to 12.8T, SDR to XDR, or a percentage up to 100%",
 };
 
 /* Adds "8", "8-15" or "0-63/8". `seen` has a bit for each host. */

@@ -21,6 +21,10 @@ struct link_speed {
 extern const struct value_type type_node;       /* char[NAME_BYTES] */
 extern const struct value_type type_node_pair;  /* struct node_pair */
 extern const struct value_type type_link_speed; /* struct link_speed */
+extern const struct value_type type_link_rate;  /* uint64_t */
+
+/* A rate, or one of InfiniBand's names for that of four wires. */
+bool link_rate_parse(const char *text, uint64_t *bps, struct error *error);
 
 /* In the order of enum pattern. */
 extern const struct choice pattern_choices[];

@@ -50,6 +50,22 @@ static bool draft_congestion(struct compiler *base, enum section_kind kind, void
     return draft_fill(base, kind, store_find(base->config, kind, ""), draft, size);
 }
 
+static bool check_congestion(struct fabric_compiler *compiler)
+{
+    const struct fecn_becn_params *params = &compiler->host.nic.fecn_becn;
+
+    if (compiler->spec->mode == MODE_INFINIBAND && compiler->fabric.congestion == CONGESTION_HPCC)
+        return REFUSE_AT(&compiler->base, place_in(compiler, SECTION_FABRIC, "congestion"),
+                         "congestion = hpcc needs the hop records that only Ethernet switches "
+                         "write; with mode = infiniband, use fecn-becn, rtt-ecn, dcqcn or none");
+    return params->least <= params->limit ||
+           REFUSE_AT(&compiler->base,
+                     place_later(place_in(compiler, SECTION_FECN_BECN, "ccti_min"),
+                                 place_in(compiler, SECTION_FECN_BECN, "ccti_limit")),
+                     "ccti_min = %u is past the end of the table, at ccti_limit = %u",
+                     params->least, params->limit);
+}
+
 bool compile_hosts(struct fabric_compiler *compiler)
 {
     struct compiler *base = &compiler->base;
@@ -59,8 +75,12 @@ bool compile_hosts(struct fabric_compiler *compiler)
 
     if (!draft_congestion(base, SECTION_DCQCN, &nic->dcqcn, sizeof(nic->dcqcn)) ||
         !draft_congestion(base, SECTION_HPCC, &nic->hpcc, sizeof(nic->hpcc)) ||
-        !draft_congestion(base, SECTION_RTT_ECN, &nic->rtt_ecn, sizeof(nic->rtt_ecn)))
+        !draft_congestion(base, SECTION_RTT_ECN, &nic->rtt_ecn, sizeof(nic->rtt_ecn)) ||
+        !draft_congestion(base, SECTION_FECN_BECN, &nic->fecn_becn, sizeof(nic->fecn_becn)) ||
+        !check_congestion(compiler))
         return false;
+    nic->mode = spec->mode;
+    nic->rtt_ecn.uses_reports &= spec->mode == MODE_ETHERNET;
     nic->congestion = compiler->fabric.congestion;
     if (!is_given(compiler, "transport"))
         nic->transport =

@@ -71,6 +71,41 @@ static bool compile_sizes(struct compiler *compiler, const struct section *secti
     return false;
 }
 
+/* They are let pass, so that one file can be run in both modes. */
+static void advise_on_mode(struct compiler *compiler, const struct section *section)
+{
+    static const char *const keys[][2] = {
+        [MODE_ETHERNET] = {"sl", "partition"}, [MODE_INFINIBAND] = {"dscp", NULL}};
+
+    for (size_t index = 0; index < COUNT_OF(*keys) && keys[compiler->mode][index]; index++) {
+        struct place place = place_of_key(section, keys[compiler->mode][index]);
+
+        if (place.entry)
+            warn_at(compiler, place, "%s has no effect in %s", keys[compiler->mode][index],
+                    mode_title(compiler->mode));
+    }
+}
+
+/* A number will do too, since an external manager's partitions are not in the file. */
+static bool compile_partition(struct fabric_compiler *compiler, const struct section *section,
+                              const char *text, struct job_spec *job)
+{
+    const struct partition_params *named = subnet_find_partition(&compiler->spec->subnet, text);
+    uint64_t pkey = named ? named->number : DEFAULT_PARTITION;
+    struct error unused;
+
+    if (compiler->spec->mode != MODE_INFINIBAND)
+        return true;
+    if (text[0] && !named &&
+        (!integer_parse(text, &pkey, &unused) || pkey > UINT16_MAX || !(pkey & PKEY_PARTITION_MASK)))
+        return REFUSE_AT(&compiler->base, place_of_key(section, "partition"),
+                         "partition = %s: the file has no [partition %s], and it is no P_Key from "
+                         "0x0001 to 0xffff with some of its low 15 bits set",
+                         text, text);
+    job->partition = pkey & PKEY_PARTITION_MASK;
+    return true;
+}
+
 static bool compile_job(struct fabric_compiler *compiler, const struct section *section)
 {
     struct compiler *base = &compiler->base;
@@ -92,6 +127,7 @@ static bool compile_job(struct fabric_compiler *compiler, const struct section *
     struct job_spec *job = &spec->jobs[spec->job_count++];
 
     *job = draft.job;
+    advise_on_mode(base, section);
     memcpy(job->name, section->name, strlen(section->name) + 1);
     if (!selection_uses(&selection, "algorithm"))
         job->algorithm = ALGORITHM_RING;
@@ -103,7 +139,7 @@ static bool compile_job(struct fabric_compiler *compiler, const struct section *
                          duration_format(spec->time_limit_ps, (char[UNIT_TEXT_BYTES]){""}));
     job->place = compiler_keep_text(base, PLACE(base, ((struct place){section, NULL})));
     return job->place && (!hosts || job_read_hosts(job, hosts->text, base->error)) &&
-           check_hosts(base, section, job) &&
+           check_hosts(base, section, job) && compile_partition(compiler, section, draft.partition, job) &&
            (job->pattern != PATTERN_POISSON ||
             compile_sizes(base, section, draft.sizes_path, job)) &&
            (job->pattern != PATTERN_TRAINING ||

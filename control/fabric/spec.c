@@ -1,5 +1,6 @@
 /* Turns a fabric's file into its spec, step by step. */
 #include <stdlib.h>
+#include <strings.h>
 
 #include "control/fabric/compiler.h"
 
@@ -18,6 +19,21 @@ bool draft_fill(struct compiler *compiler, enum section_kind kind, const struct 
     return draft_start(compiler, kind, draft, size) && draft_apply(compiler, section, draft);
 }
 
+/* Switches and hosts have one mode, and [fabric] says it. */
+static bool check_mode(struct fabric_compiler *compiler)
+{
+    struct place own = place_in(compiler, SECTION_FABRIC, "mode");
+    struct place other = place_in(compiler, SECTION_SWITCH, "mode");
+    const char *mode = own.entry ? own.entry->text : mode_name(MODE_ETHERNET);
+
+    if (other.entry && strcasecmp(other.entry->text, mode) != 0)
+        return REFUSE_AT(&compiler->base, other,
+                         "mode = %s, but the fabric's mode is %s; set it in [fabric] alone",
+                         other.entry->text, mode);
+    compiler->base.mode = store_mode(compiler->base.config);
+    return compile_mode(&compiler->base);
+}
+
 static bool compile_run(struct fabric_compiler *compiler)
 {
     struct compiler *base = &compiler->base;
@@ -28,17 +44,10 @@ static bool compile_run(struct fabric_compiler *compiler)
     if (!section)
         return REFUSE_AT(base, (struct place){0},
                          "it has no [fabric] section, which says what the topology is");
-    if (!draft_fill(base, SECTION_FABRIC, section, &compiler->fabric, sizeof(compiler->fabric)) ||
+    if (!check_mode(compiler) || !draft_fill(base, SECTION_FABRIC, section, &compiler->fabric, sizeof(compiler->fabric)) ||
         !draft_fill(base, SECTION_HOST, store_find(base->config, SECTION_HOST, ""), &compiler->host,
                     sizeof(compiler->host)))
         return false;
-    if (draft->mode != MODE_ETHERNET || store_mode(base->config) != MODE_ETHERNET)
-        return REFUSE_AT(base,
-                         place_in(compiler,
-                                  draft->mode == MODE_ETHERNET ? SECTION_SWITCH : SECTION_FABRIC,
-                                  "mode"),
-                         "mode = infiniband: only Ethernet fabrics can be run. One InfiniBand "
-                         "switch runs under swctl replay or swctl up");
     spec->mode = draft->mode;
     spec->seed = draft->seed;
     spec->time_limit_ps = draft->time_limit_ps;

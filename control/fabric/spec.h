@@ -99,6 +99,8 @@ struct job_spec {
 
     uint8_t operation; /* enum operation */
     uint8_t dscp;
+    uint8_t service_level;
+    uint16_t partition; /* a P_Key's low 15 bits */
     uint64_t limit_bps;   /* of each flow; 0 for none */
     uint32_t queue_pairs; /* over which each flow is split */
 
@@ -154,6 +156,7 @@ struct fabric_spec {
     struct topology_spec topology;
     struct routing_spec routing;
     struct nic_params nic;
+    struct link_params link; /* InfiniBand: of every port, before a manager has set anything */
     struct config *switches; /* the switch sections, with what [fabric] implies for them */
     bool shares_hash_seed;   /* [switch] gives one, which every switch must then keep */
 
@@ -179,14 +182,20 @@ struct fabric_spec *fabric_spec_compile(const struct config *config,
                                         const struct warning_sink *warnings, struct error *error);
 void fabric_spec_free(struct fabric_spec *spec);
 
+/* What the names of a switch's ports start with. */
+static inline const char *fabric_port_prefix(const struct fabric_spec *spec)
+{
+    return spec->mode == MODE_INFINIBAND ? "ib" : "swp";
+}
+
 struct port_shape {
     uint64_t speed_bps;
     uint64_t cable_mm;
 };
 
 /*
- * A switch of the fabric with these ports, swp1 and on, all routed, and with no address, neighbor
- * or route yet. It is slow, so a caller copies the result for switches that are alike.
+ * A switch of the fabric with these ports, swp1 or ib1 and on, and with no address, neighbor,
+ * route or LID yet. It is slow, so a caller copies the result for switches that are alike.
  */
 struct switch_params *fabric_spec_compile_switch(const struct fabric_spec *spec,
                                                  const struct port_shape *ports,

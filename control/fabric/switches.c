@@ -4,6 +4,9 @@
 /* IPv4, UDP, BTH, RETH and ICRC. */
 #define ROCE_PACKET_OVERHEAD_BYTES (20 + 8 + 12 + 16 + 4)
 
+#define FECN_THRESHOLD "4"
+#define FECN_MARKING_RATE "0"
+
 static bool put(struct config *config, enum section_kind kind, const char *name, const char *key,
                 const char *text, struct origin origin, struct error *error)
 {
@@ -23,7 +26,9 @@ static struct origin fabric_origin(const struct config *config)
 static bool imply_defaults(struct fabric_compiler *compiler, struct config *config)
 {
     const struct nic_params *nic = &compiler->spec->nic;
-    bool is_rtt_ecn = nic->congestion == CONGESTION_RTT_ECN;
+    bool is_ethernet = nic->mode == MODE_ETHERNET;
+    bool is_rtt_ecn = is_ethernet && nic->congestion == CONGESTION_RTT_ECN;
+    bool needs_fecn = !is_ethernet && nic->congestion != CONGESTION_NONE;
     char dscp[UNIT_TEXT_BYTES];
     const struct {
         bool applies;
@@ -31,9 +36,12 @@ static bool imply_defaults(struct fabric_compiler *compiler, struct config *conf
         const char *key;
         const char *text;
     } implied[] = {
-        {true, SECTION_SWITCH, "qos", "roce-lossless"},
+        {!is_ethernet, SECTION_SWITCH, "mode", "infiniband"},
+{needs_fecn, SECTION_SWITCH, "fecn_threshold", FECN_THRESHOLD},
+{needs_fecn, SECTION_SWITCH, "fecn_marking_rate", FECN_MARKING_RATE},
+{is_ethernet, SECTION_SWITCH, "qos", "roce-lossless"},
         {true, SECTION_TELEMETRY, "histograms", "off"},
-        {true, SECTION_SWITCH, "signal_dscp", integer_format(nic->signal_dscp, dscp)},
+        {is_ethernet, SECTION_SWITCH, "signal_dscp", integer_format(nic->signal_dscp, dscp)},
         {is_rtt_ecn, SECTION_SWITCH, "ecn_after_adaptive", "on"},
         {is_rtt_ecn && nic->rtt_ecn.uses_reports, SECTION_SWITCH, "queue_reports", "on"},
         {is_rtt_ecn && nic->rtt_ecn.uses_reports, SECTION_SWITCH, "queue_report_gap", "0"},
@@ -71,6 +79,21 @@ static void advise_on_identity(struct fabric_compiler *compiler)
     }
 }
 
+/* An InfiniBand MTU counts the payload alone. */
+static bool follow_link(struct fabric_compiler *compiler, const struct port_params *port)
+{
+    struct nic_params *nic = &compiler->spec->nic;
+
+    compiler->spec->link = port->link;
+    for (uint8_t level = 0; level < SERVICE_LEVEL_COUNT; level++)
+        nic->priority_of_dscp[level] = level;
+    return port->mtu_bytes >= nic->payload_bytes ||
+           REFUSE_AT(&compiler->base, place_in(compiler, SECTION_EVERY_PORT, "mtu"),
+                     "mtu = %u is too small for the hosts' payloads, of %u bytes; raise it, or "
+                     "lower mtu in [host]",
+                     port->mtu_bytes, nic->payload_bytes);
+}
+
 /* The hosts classify, pause and mark as the switches do. */
 static bool follow_switch(struct fabric_compiler *compiler, const struct switch_params *params)
 {
@@ -78,12 +101,14 @@ static bool follow_switch(struct fabric_compiler *compiler, const struct switch_
     const struct port_params *port = &params->ports[0];
     uint32_t packet_bytes = nic->payload_bytes + ROCE_PACKET_OVERHEAD_BYTES;
 
+    nic->mark_bth_byte = params->global.mark_bth_byte;
+    nic->mark_mask = params->global.mark_mask;
+    if (nic->mode == MODE_INFINIBAND)
+        return follow_link(compiler, port);
     memcpy(nic->priority_of_dscp, params->global.priority_of_dscp, sizeof(nic->priority_of_dscp));
     if (port->trust != TRUST_BOTH && port->trust != TRUST_DSCP)
         memset(nic->priority_of_dscp, port->default_priority, sizeof(nic->priority_of_dscp));
     nic->obeyed_priorities = port_lossless_priorities(&params->global, port);
-    nic->mark_bth_byte = params->global.mark_bth_byte;
-    nic->mark_mask = params->global.mark_mask;
     if (port->mtu_bytes >= packet_bytes)
         return true;
     return REFUSE_AT(&compiler->base, place_in(compiler, SECTION_EVERY_PORT, "mtu"),
@@ -117,7 +142,7 @@ bool compile_switches(struct fabric_compiler *compiler)
     return ok;
 }
 
-static bool add_port(struct config *config, uint32_t index, const struct port_shape *shape,
+static bool add_port(struct config *config, const char *prefix, uint32_t index, const struct port_shape *shape,
                      struct error *error)
 {
     const struct section *shared = store_find(config, SECTION_EVERY_PORT, "");
@@ -125,7 +150,7 @@ static bool add_port(struct config *config, uint32_t index, const struct port_sh
     char name[NAME_BYTES];
     char text[UNIT_TEXT_BYTES];
 
-    snprintf(name, sizeof(name), "swp%u", index + 1);
+    snprintf(name, sizeof(name), "%s%u", prefix, index + 1);
     for (const struct entry *entry = NULL; (entry = section_next(shared, entry));)
         if (!put(config, SECTION_PORT, name, entry_key(shared, entry)->name, entry->text,
                  entry->origin, error))
@@ -146,11 +171,11 @@ struct switch_params *fabric_spec_compile_switch(const struct fabric_spec *spec,
     bool ok = config;
 
     for (uint32_t index = 0; ok && index < port_count; index++)
-        ok = add_port(config, index, &ports[index], error);
+        ok = add_port(config, fabric_port_prefix(spec), index, &ports[index], error);
 
     struct switch_params *params = ok ? config_compile(config, NULL, warnings, error) : NULL;
 
-    for (uint32_t index = 0; params && index < port_count; index++) {
+    for (uint32_t index = 0; params && spec->mode == MODE_ETHERNET && index < port_count; index++) {
         params->ports[index].routed = true;
         params->ports[index].untagged_vlan = 0;
     }

@@ -15,6 +15,20 @@
 #define CREDIT_MASK 0xfff
 #define MAX_CREDIT_BLOCKS 2048 /* half of what the counters hold */
 
+#define CREDIT_PERIOD_SYMBOLS 65536 /* after which an update is repeated */
+
+/* A lane's updates are spaced by the time that so much takes, so that they cost little wire. */
+static inline uint32_t credit_update_gap_bytes(uint32_t buffer_bytes)
+{
+    enum {
+        UPDATES_PER_BUFFER = 8,
+        LONGEST_GAP_BYTES = 4096
+    };
+    uint32_t gap_bytes = buffer_bytes / UPDATES_PER_BUFFER;
+
+    return gap_bytes < LONGEST_GAP_BYTES ? gap_bytes : LONGEST_GAP_BYTES;
+}
+
 /* What a flow-control packet says. */
 struct credit_update {
     uint16_t fctbs; /* blocks that its sender has sent */

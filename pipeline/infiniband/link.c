@@ -7,10 +7,6 @@
 
 #define ALL_LANES ((1U << LANE_COUNT) - 1)
 
-/* Updates are spaced by the time that this part of a buffer takes, so they cost little wire. */
-#define UPDATES_PER_BUFFER 8
-#define LONGEST_UPDATE_GAP_BYTES 4096
-
 #define FECN_STEPS (MAX_FECN_THRESHOLD + 1)
 
 struct link *link_create(uint64_t now_ps)
@@ -48,11 +44,8 @@ void link_close(struct pipeline *pipeline, struct port *port, const struct port_
 static void configure_lane(struct lane *lane, const struct lane_params *params,
                            const struct wire *wire, unsigned fecn_threshold)
 {
-    uint32_t gap_bytes = params->buffer_bytes / UPDATES_PER_BUFFER;
-
     lane->credit.size_blocks = params->buffer_bytes / BLOCK_BYTES;
-    lane->update_gap_ps = wire_time_ps(
-        wire, gap_bytes < LONGEST_UPDATE_GAP_BYTES ? gap_bytes : LONGEST_UPDATE_GAP_BYTES);
+    lane->update_gap_ps = wire_time_ps(wire, credit_update_gap_bytes(params->buffer_bytes));
     lane->congested_blocks =
         fecn_threshold ? lane->credit.size_blocks * (FECN_STEPS - fecn_threshold) / FECN_STEPS
                        : UINT32_MAX;

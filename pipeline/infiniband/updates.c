@@ -3,8 +3,6 @@
 #include "pipeline/fate.h"
 #include "pipeline/infiniband/starvation.h"
 
-#define PERIOD_SYMBOLS 65536
-
 /* A live port is mostly far slower than its speed, and each update is a frame for its device. */
 #define LEAST_LIVE_PERIOD_PS PS_PER_MS
 
@@ -14,7 +12,7 @@
 uint64_t link_update_period_ps(const struct port_params *port, bool cut_through)
 {
     struct wire wire = wire_make(port->speed_bps);
-    uint64_t period_ps = wire_time_ps(&wire, PERIOD_SYMBOLS * SYMBOL_BYTES);
+    uint64_t period_ps = wire_time_ps(&wire, CREDIT_PERIOD_SYMBOLS * SYMBOL_BYTES);
 
     if (port->link.update_period_ps)
         return port->link.update_period_ps;

@@ -28,7 +28,7 @@ static uint64_t shared_key_for(const struct nic *nic, const struct queue_pair_pa
     if (!nic->controller || !nic->controller->is_per_destination || params->limit_bps ||
         !is_marked(nic, params) || !may_reorder(nic, params))
         return 0;
-    return listing_key(LISTING_DESTINATION, (uint64_t)params->dscp << 32 | params->peer_address);
+    return listing_key(LISTING_DESTINATION, (uint64_t)params->partition << 40 | (uint64_t)params->dscp << 32 | params->peer_address);
 }
 
 static uint64_t line_bps_of(const struct nic *nic, const struct channel *channel, unsigned plane)
@@ -53,7 +53,7 @@ static void start_pacer(const struct nic *nic, struct path *path, uint64_t base_
         .line_bps = line_bps_of(nic, path->channel, path->plane),
         .base_rtt_ps = greater(base_rtt_ps, PS_PER_NS),
         .packet_bytes =
-            ethernet_wire_bytes(ROCE_BODY_AT + nic->params->payload_bytes + ROCE_ICRC_BYTES),
+            link_wire_bytes(nic->params->mode, nic_frame_bytes(nic->params, nic->params->payload_bytes)),
     };
     pacer->allowance.rate_bps = pacer->facts.line_bps;
     if (nic->controller)
@@ -77,6 +77,7 @@ static struct channel *create_channel(struct nic *nic, const struct queue_pair_p
     channel->shared_key = shared_key_for(nic, params);
     channel->limit_bps = params->limit_bps;
     channel->dscp = params->dscp;
+    channel->partition = params->partition;
     channel->priority = nic->params->priority_of_dscp[params->dscp];
     channel->spread = spread_for(nic, params);
     channel->is_marked = is_marked(nic, params);

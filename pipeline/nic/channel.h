@@ -42,6 +42,7 @@ static inline bool path_can_send(const struct nic *nic, const struct path *path)
 static inline uint8_t data_tos(const struct nic *nic, uint8_t dscp)
 {
     bool is_capable = nic->params->congestion == CONGESTION_DCQCN ||
+                      nic->params->congestion == CONGESTION_FECN_BECN ||
                       nic->params->congestion == CONGESTION_RTT_ECN;
 
     return (uint8_t)(dscp << 2 | (is_capable ? ECN_CAPABLE : ECN_NOT_CAPABLE));

@@ -67,4 +67,5 @@ struct controller {
                         struct allowance *allowance);
 };
 
-extern const struct controller dcqcn_controller, hpcc_controller, rtt_ecn_controller;
+extern const struct controller dcqcn_controller, hpcc_controller, rtt_ecn_controller,
+    fecn_becn_controller;

@@ -4,7 +4,6 @@
 
 #define HOST_TTL 64
 #define DEFAULT_PKEY 0xffff
-#define PAD_MASK 3
 
 static void write_ip_and_udp(uint8_t *ip, uint32_t source, const struct frame_head *head,
                              uint32_t ip_bytes)
@@ -27,8 +26,10 @@ struct packet *frame_make(struct nic *nic, unsigned plane, const struct frame_he
                           uint32_t header_bytes, uint32_t payload_bytes)
 {
     uint32_t pad_bytes = -payload_bytes & PAD_MASK;
-    uint32_t stored_bytes = ROCE_BODY_AT + header_bytes;
-    uint32_t frame_bytes = stored_bytes + payload_bytes + pad_bytes + ROCE_ICRC_BYTES;
+    const struct nic_port *port = &nic->ports[plane];
+    uint32_t bth_at = port->link ? LRH_BYTES : ROCE_BTH_AT;
+    uint32_t stored_bytes = bth_at + BTH_BYTES + header_bytes;
+    uint32_t frame_bytes = nic_frame_bytes(nic->params, header_bytes + payload_bytes + pad_bytes);
     struct packet *packet = nic->driver.allocate(nic->driver.context, stored_bytes, frame_bytes);
 
     if (RARELY(!packet)) {
@@ -36,12 +37,11 @@ struct packet *frame_make(struct nic *nic, unsigned plane, const struct frame_he
         return NULL;
     }
 
-    uint8_t *frame = packet_data(packet), *bth = frame + ROCE_BTH_AT;
+    uint8_t *frame = packet_data(packet), *bth = frame + bth_at;
     uint32_t becn = head->opcode == ROCE_CNP ? ROCE_BECN : 0;
 
-    memcpy(frame, nic->ports[plane].ethernet, ETHERNET_HEADER_BYTES);
-    write_ip_and_udp(frame + ETHERNET_HEADER_BYTES, nic->address, head,
-                     frame_bytes - ETHERNET_HEADER_BYTES);
+    packet->l3_offset = (uint8_t)bth_at;
+    packet->priority = nic->params->priority_of_dscp[head->tos >> 2];
     store_be32(bth,
                (uint32_t)head->opcode << 24 | pad_bytes << (16 + ROCE_PAD_SHIFT) | DEFAULT_PKEY);
     store_be32(bth + ROCE_QP_AT, becn << 24 | head->queue_pair);
@@ -49,6 +49,13 @@ struct packet *frame_make(struct nic *nic, unsigned plane, const struct frame_he
                (uint32_t)(head->asks_for_ack ? ROCE_ACK_REQUEST : 0) << 24 | head->psn);
     if (head->is_marked)
         bth[nic->params->mark_bth_byte] |= nic->params->mark_mask;
+    if (port->link) {
+        packet_write_route(port->link, head, packet);
+        return packet;
+    }
+    memcpy(frame, port->ethernet, ETHERNET_HEADER_BYTES);
+    write_ip_and_udp(frame + ETHERNET_HEADER_BYTES, nic->address, head,
+                     frame_bytes - ETHERNET_HEADER_BYTES);
     return packet;
 }
 
@@ -64,23 +71,19 @@ bool frame_hear(const struct nic *nic, const struct packet *packet, struct heard
         memcmp(frame + ETHERNET_DESTINATION_AT, own_mac, MAC_BYTES) != 0)
         return false;
 
-    uint32_t other_bytes = ROCE_BODY_AT - ETHERNET_HEADER_BYTES + ROCE_ICRC_BYTES +
-                           (bth[ROCE_PAD_AT] >> ROCE_PAD_SHIFT & PAD_MASK);
+    uint32_t other_bytes = ROCE_BODY_AT - ETHERNET_HEADER_BYTES + ROCE_ICRC_BYTES + bth_pad_bytes(bth);
 
     *heard = (struct heard){
-        .head = {.peer_address = load_be32(ip + IPV4_SOURCE_AT),
-                 .source_port = load_be16(frame + ROCE_UDP_AT),
-                 .tos = headers.tos,
-                 .opcode = bth[ROCE_OPCODE_AT],
-                 .queue_pair = load_be32(bth + ROCE_QP_AT) & ROCE_NUMBER_MASK,
-                 .psn = load_be32(bth + ROCE_PSN_AT) & ROCE_NUMBER_MASK,
-                 .asks_for_ack = bth[ROCE_PSN_AT] & ROCE_ACK_REQUEST},
+        .head = bth_read(bth),
         .packet = packet,
         .body = frame + ROCE_BODY_AT,
         .body_bytes = headers.ip_bytes - other_bytes,
         .stored_bytes = packet->mbuf.data_len - ROCE_BODY_AT,
         .plane = packet->in_port,
     };
+    heard->head.peer_address = load_be32(ip + IPV4_SOURCE_AT);
+    heard->head.source_port = load_be16(frame + ROCE_UDP_AT);
+    heard->head.tos = headers.tos;
     return headers.ip_bytes >= other_bytes;
 }
 

@@ -1,4 +1,4 @@
-/* Makes and reads the NIC's frames: untagged IPv4, UDP and a BTH, and then a body. */
+/* Makes and reads the NIC's frames: untagged IPv4 and UDP, or an LRH; a BTH; and then a body. */
 #pragma once
 
 #include "pipeline/nic/state.h"
@@ -8,7 +8,8 @@
 struct frame_head {
     uint32_t peer_address;
     uint16_t source_port;
-    uint8_t tos;
+    uint16_t partition;
+    uint8_t tos; /* in InfiniBand, with FECN as ECN_CONGESTED */
     uint8_t opcode;
     uint32_t queue_pair;
     uint32_t psn; /* as on the wire */
@@ -33,11 +34,37 @@ struct packet *frame_make(struct nic *nic, unsigned plane, const struct frame_he
 
 static inline uint8_t *frame_body(const struct packet *packet)
 {
-    return packet_data(packet) + ROCE_BODY_AT;
+    return packet_data(packet) + packet->l3_offset + BTH_BYTES;
 }
 
 /* False unless it is sound RoCEv2 for this NIC's port. */
 bool frame_hear(const struct nic *nic, const struct packet *packet, struct heard *heard);
+
+/* InfiniBand's part of those two. The first finishes a packet that has its BTH. */
+void packet_write_route(const struct nic_link *link, const struct frame_head *head,
+                        struct packet *packet);
+bool packet_hear(const struct nic *nic, const struct packet *packet, struct heard *heard);
+
+#define PAD_MASK 3
+
+static inline uint32_t bth_pad_bytes(const uint8_t *bth)
+{
+    return bth[ROCE_PAD_AT] >> ROCE_PAD_SHIFT & PAD_MASK;
+}
+
+static inline struct frame_head bth_read(const uint8_t *bth)
+{
+    return (struct frame_head){.opcode = bth[ROCE_OPCODE_AT],
+                               .queue_pair = load_be32(bth + ROCE_QP_AT) & ROCE_NUMBER_MASK,
+                               .psn = load_be32(bth + ROCE_PSN_AT) & ROCE_NUMBER_MASK,
+                               .asks_for_ack = bth[ROCE_PSN_AT] & ROCE_ACK_REQUEST};
+}
+
+/* Of a CNP or a reply, about data of this DSCP. */
+static inline uint8_t signal_tos(const struct nic *nic, uint8_t dscp)
+{
+    return (uint8_t)((nic->params->signal_dscp == SIGNALS_WITH_DATA ? dscp : nic->params->signal_dscp) << 2);
+}
 
 static inline bool heard_has(const struct heard *heard, uint32_t bytes)
 {
@@ -55,6 +82,7 @@ static inline struct frame_head head_for(const struct queue_pair *pair, uint8_t 
     return (struct frame_head){
         .peer_address = pair->params.peer_address,
         .source_port = pair->params.source_port,
+        .partition = pair->params.partition,
         .tos = (uint8_t)(pair->params.dscp << 2),
         .opcode = opcode,
         .queue_pair = pair->params.number,

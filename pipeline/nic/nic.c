@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "pipeline/nic/lanes.h"
 #include "pipeline/nic/messages.h"
 #include "pipeline/nic/port.h"
 #include "pipeline/nic/probes.h"
@@ -13,11 +14,14 @@ static const struct controller *const controllers[] = {
     [CONGESTION_DCQCN] = &dcqcn_controller,
     [CONGESTION_HPCC] = &hpcc_controller,
     [CONGESTION_RTT_ECN] = &rtt_ecn_controller,
+    [CONGESTION_FECN_BECN] = &fecn_becn_controller,
 };
 
-size_t nic_idle_bytes(unsigned plane_count)
+/* One allocation holds the ports, and then their links. */
+size_t nic_idle_bytes(const struct nic_params *params, unsigned plane_count)
 {
-    return sizeof(struct nic) + plane_count * sizeof(struct nic_port);
+    return sizeof(struct nic) + plane_count * sizeof(struct nic_port) +
+           (params->mode == MODE_INFINIBAND ? plane_count * sizeof(struct nic_link) : 0);
 }
 
 size_t nic_connection_bytes(const struct nic_params *params, unsigned plane_count)
@@ -39,7 +43,7 @@ struct nic *nic_create(const struct nic_params *params, uint32_t address,
                        const struct nic_port_params *ports, unsigned plane_count,
                        const struct nic_driver *driver)
 {
-    struct nic *nic = calloc(1, nic_idle_bytes(plane_count));
+    struct nic *nic = calloc(1, nic_idle_bytes(params, plane_count));
 
     if (!nic)
         return NULL;
@@ -57,6 +61,11 @@ struct nic *nic_create(const struct nic_params *params, uint32_t address,
         port->wire = wire_make(ports[plane].speed_bps);
         port->due_ps = NEVER_PS;
         port->up = true;
+        if (params->mode == MODE_INFINIBAND) {
+            port->link = (struct nic_link *)(nic->ports + plane_count) + plane;
+            port->link->is_up = true;
+            port->link->waits_from_ps = NEVER_PS;
+        }
         memcpy(port->ethernet + ETHERNET_DESTINATION_AT, &ports[plane].gateway_mac, MAC_BYTES);
         memcpy(port->ethernet + ETHERNET_SOURCE_AT, &ports[plane].mac, MAC_BYTES);
         store_be16(port->ethernet + ETHERNET_TYPE_AT, TYPE_IPV4);
@@ -92,7 +101,7 @@ void nic_destroy(struct nic *nic)
     }
     for (unsigned plane = 0; plane < nic->plane_count; plane++) {
         port_reset(nic, plane);
-        for (unsigned priority = 0; priority < PRIORITY_COUNT; priority++)
+        for (unsigned priority = 0; priority < SERVICE_LEVEL_COUNT; priority++)
             due_free(&nic->ports[plane].classes[priority].turns);
     }
     table_free(&nic->directory);
@@ -210,12 +219,15 @@ bool nic_next_event(const struct nic *nic, uint64_t *when_ps)
 
 static bool hear(struct nic *nic, const struct packet *packet)
 {
+    const struct nic_port *port = &nic->ports[packet->in_port];
     struct heard heard;
 
-    if (RARELY(!nic->ports[packet->in_port].up))
+    if (port->link && lanes_hear(nic, packet))
+        return true;
+    if (RARELY(!port->up))
         return false;
-    if (RARELY(!frame_hear(nic, packet, &heard)))
-        return port_hear_pause(nic, packet);
+    if (RARELY(!(port->link ? packet_hear(nic, packet, &heard) : frame_hear(nic, packet, &heard))))
+        return !port->link && port_hear_pause(nic, packet);
     if (heard.head.opcode == ROCE_PROBE)
         return probes_answer(nic, &heard);
     if (heard.head.opcode == ROCE_PROBE_REPLY || heard.head.opcode == ROCE_QUEUE_REPORT)
@@ -224,6 +236,7 @@ static bool hear(struct nic *nic, const struct packet *packet)
     struct queue_pair *pair = find_queue_pair(nic, heard.head.queue_pair);
 
     if (RARELY(!pair || pair->params.peer_address != heard.head.peer_address ||
+               pair->params.partition != heard.head.partition ||
                pair->patience.has_failed))
         return false;
     return pair->params.is_source ? source_hear(nic, pair, &heard) : sink_hear(nic, pair, &heard);
@@ -252,18 +265,56 @@ static void review_channels(struct nic *nic)
     settle(nic);
 }
 
+/* Whether the port carries data. */
+static void set_active(struct nic *nic, unsigned plane, bool up)
+{
+    port_touch(nic, plane);
+    if (nic->ports[plane].up != up) {
+        nic->ports[plane].up = up;
+        port_reset(nic, plane);
+        review_channels(nic);
+    }
+    settle(nic);
+}
+
 void nic_set_link(struct nic *nic, unsigned plane, bool up)
 {
-    if (nic->ports[plane].up == up)
-        return;
-    nic->ports[plane].up = up;
-    port_reset(nic, plane);
-    review_channels(nic);
+    struct nic_link *link = nic->ports[plane].link;
+
+    if (!link) {
+        set_active(nic, plane, up);
+    } else if (link->is_up != up) {
+        lanes_set_link(nic, link, up);
+        set_active(nic, plane, false);
+    }
+}
+
+void nic_configure_link(struct nic *nic, unsigned plane, const struct link_params *params,
+                        const struct lid_book *book)
+{
+    struct nic_link *link = nic->ports[plane].link;
+    bool is_new = !link->book;
+
+    link->params = *params;
+    link->book = book;
+    link->lid = book->lid_of_address[nic->address];
+    lanes_configure(nic, &nic->ports[plane]);
+    if (is_new)
+        lanes_start_full(link);
+    set_active(nic, plane, link->is_up && params->state == LINK_ACTIVE);
 }
 
 void nic_set_speed(struct nic *nic, unsigned plane, uint64_t speed_bps)
 {
-    nic->ports[plane].wire = wire_make(speed_bps);
+    struct nic_port *port = &nic->ports[plane];
+
+    /* The wait so far is counted at the speed that it had. */
+    if (port->link)
+        lanes_review(nic, port);
+    port->wire = wire_make(speed_bps);
+    if (port->link)
+        lanes_configure(nic, port);
+    port_touch(nic, plane);
     review_channels(nic);
 }
 
@@ -284,5 +335,17 @@ struct nic_port_counters nic_port_counters(const struct nic *nic, unsigned plane
     struct nic_port_counters counters = nic->ports[plane].counters;
 
     counters.paused_ns = port_paused_ps(nic, &nic->ports[plane]) / PS_PER_NS;
+    if (nic->ports[plane].link)
+        counters.credit_wait_ns = lanes_wait(nic, &nic->ports[plane]).time_ps / PS_PER_NS;
+    return counters;
+}
+
+struct link_counters nic_link_counters(const struct nic *nic, unsigned plane)
+{
+    struct link_counters counters = nic->ports[plane].link->counters;
+
+    counters.unicast_xmit_packets = counters.xmit_packets;
+    counters.unicast_rcv_packets = counters.rcv_packets;
+    counters.xmit_wait_ticks = (uint64_t)lanes_wait(nic, &nic->ports[plane]).symbols;
     return counters;
 }

@@ -1,5 +1,5 @@
 /*
- * A host's RoCEv2 NIC, with a port in each plane. Like a pipeline it has no I/O, clock, thread or
+ * A host's NIC, for RoCEv2 or InfiniBand, with a port in each plane. Like a pipeline it has no I/O, clock, thread or
  * global state, one thread at a time may call it, never from its callbacks, and times never go
  * back. They must not wrap, which leaves it 200 days.
  *
@@ -8,6 +8,7 @@
 #pragma once
 
 #include "pipeline/drop/reasons.h"
+#include "pipeline/infiniband/snapshot.h"
 #include "pipeline/nic/params.h"
 #include "pipeline/packet/packet.h"
 
@@ -23,11 +24,12 @@ enum operation {
 /* One end of a reliable connection, whose data flows one way. Both ends are told alike. */
 struct queue_pair_params {
     uint32_t number;       /* the same at both ends */
-    uint32_t peer_address; /* IPv4, in the host's byte order */
+    uint32_t peer_address; /* IPv4, in the host's byte order; or an index into a lid_book */
     bool is_source;
     uint8_t operation; /* enum operation */
     uint8_t dscp;
     uint16_t source_port;
+    uint16_t partition; /* a P_Key's low 15 bits; 0 on Ethernet */
     uint32_t first_psn;
     uint64_t base_rtt_ps;
     uint64_t limit_bps; /* on the wire, over all planes; 0 for none */
@@ -55,11 +57,13 @@ struct nic_port_counters {
     uint64_t tx_bytes;
     uint64_t rx_packets;
     uint64_t rx_bytes;
-    uint64_t rx_ignored; /* not RoCE for this host, or for no queue pair that it has */
+    uint64_t rx_ignored; /* not sound and for this host, or for no queue pair that it has */
     uint64_t pfc_received;
     uint64_t paused_ns; /* for which some priority was */
     uint64_t marks_received;
     uint64_t cnps_sent;
+    uint64_t cnps_received;
+    uint64_t credit_wait_ns; /* with the wire idle, and something ready that had no credit */
     uint64_t probes_sent;
     uint64_t reports_received;
 };
@@ -94,6 +98,14 @@ struct nic_port_params {
     uint64_t speed_bps;
 };
 
+#define NO_ADDRESS UINT32_MAX
+
+/* What path records would tell the hosts of one subnet. The driver writes it, between calls. */
+struct lid_book {
+    uint16_t *lid_of_address;                     /* 0 for none */
+    uint32_t address_of_lid[FIRST_MULTICAST_LID]; /* or NO_ADDRESS */
+};
+
 struct nic;
 
 /* Starts at time 0 with every link up. `params` must outlive it. NULL if memory runs out. */
@@ -101,6 +113,15 @@ struct nic *nic_create(const struct nic_params *params, uint32_t address,
                        const struct nic_port_params *ports, unsigned plane_count,
                        const struct nic_driver *driver);
 void nic_destroy(struct nic *nic);
+
+/*
+ * InfiniBand. Gives a port what a subnet manager has set, as of the last time given. The first call
+ * comes before any other, and starts the link with full credit. Data flows while `state` is
+ * LINK_ACTIVE, which a link that has been down is not until the next call. Any `error_rate` says
+ * only that updates may be lost. The book must outlive the NIC.
+ */
+void nic_configure_link(struct nic *nic, unsigned plane, const struct link_params *params,
+                        const struct lid_book *book);
 
 /* These act as of the last time given. The number must not be open. False if memory runs out. */
 bool nic_open(struct nic *nic, const struct queue_pair_params *params);
@@ -122,7 +143,7 @@ void nic_set_link(struct nic *nic, unsigned plane, bool up);
 void nic_set_speed(struct nic *nic, unsigned plane, uint64_t speed_bps);
 
 /* About what a NIC takes, and what both ends of a connection add. */
-size_t nic_idle_bytes(unsigned plane_count);
+size_t nic_idle_bytes(const struct nic_params *params, unsigned plane_count);
 size_t nic_connection_bytes(const struct nic_params *params, unsigned plane_count);
 
 /* Whether memory ran out at some point, after which its results mean nothing. */
@@ -132,5 +153,11 @@ bool nic_is_out_of_memory(const struct nic *nic);
 const struct queue_pair_counters *nic_queue_pair_counters(const struct nic *nic, uint32_t number);
 struct nic_port_counters nic_port_counters(const struct nic *nic, unsigned plane);
 
+/* InfiniBand. What the port would tell perfquery. */
+struct link_counters nic_link_counters(const struct nic *nic, unsigned plane);
+
 /* Writes all packet_length bytes of a frame that lacks its end: zeros, and RoCE's ICRC. */
 void nic_complete_frame(const struct packet *packet, uint8_t *frame);
+
+/* Likewise for InfiniBand, with the ICRC and the VCRC. */
+void nic_complete_packet(const struct packet *packet, uint8_t *bytes);

@@ -1,6 +1,8 @@
 /* All that defines a host's NIC, as plain numbers. Any number of NICs may share one, read-only. */
 #pragma once
 
+#include "pipeline/base/wire.h"
+#include "pipeline/packet/roce.h"
 #include "pipeline/params.h"
 
 #define MAX_PLANES 16
@@ -8,6 +10,7 @@
 #define MAX_PAYLOAD_BYTES 4096
 #define MAX_WINDOW_PACKETS (1 << 20)
 #define MAX_RETRIES 7
+#define SIGNALS_WITH_DATA UINT8_MAX
 #define MAX_MESSAGE_BYTES (UINT64_C(1) << 44)
 
 enum transport {
@@ -20,6 +23,7 @@ enum congestion {
     CONGESTION_DCQCN,
     CONGESTION_HPCC,
     CONGESTION_RTT_ECN,
+    CONGESTION_FECN_BECN,
 };
 
 enum plane_balance {
@@ -55,7 +59,23 @@ struct rtt_ecn_params {
     uint8_t uses_reports;      /* from the switches */
 };
 
+enum cct_shape {
+    CCT_LINEAR,
+    CCT_QUADRATIC,
+};
+
+struct fecn_becn_params {
+    uint32_t increase; /* of the index, for each BECN */
+    uint32_t least;
+    uint32_t limit; /* the table's last index, above 0 */
+    uint64_t timer_ps;
+    uint32_t max_delay_packets; /* the last entry; the first is 0 */
+    uint8_t table;              /* enum cct_shape */
+};
+
+/* In InfiniBand, a service level stands wherever a DSCP is named, and is its own priority. */
 struct nic_params {
+    uint8_t mode; /* enum mode */
     uint32_t payload_bytes; /* the path MTU */
     uint8_t transport;      /* enum transport */
     uint8_t congestion;     /* enum congestion */
@@ -65,7 +85,7 @@ struct nic_params {
     uint8_t mark_bth_byte;
     uint8_t mark_mask;
 
-    uint8_t signal_dscp; /* of CNPs and replies to probes */
+    uint8_t signal_dscp; /* of CNPs and replies to probes; or SIGNALS_WITH_DATA */
     uint8_t priority_of_dscp[DSCP_COUNT];
     uint8_t obeyed_priorities; /* whose pauses it acts on */
 
@@ -81,4 +101,19 @@ struct nic_params {
     struct dcqcn_params dcqcn;
     struct hpcc_params hpcc;
     struct rtt_ecn_params rtt_ecn;
+    struct fecn_becn_params fecn_becn;
 };
+
+/* Of a frame with so much between its BTH and its ICRC. */
+static inline uint32_t nic_frame_bytes(const struct nic_params *params, uint32_t body_bytes)
+{
+    return body_bytes + (params->mode == MODE_ETHERNET
+                             ? ROCE_BODY_AT + ROCE_ICRC_BYTES
+                             : LRH_BYTES + BTH_BYTES + ICRC_BYTES + VCRC_BYTES);
+}
+
+/* For how many bytes' time a frame holds a link. */
+static inline uint32_t link_wire_bytes(enum mode mode, uint32_t frame_bytes)
+{
+    return mode == MODE_ETHERNET ? ethernet_wire_bytes(frame_bytes) : frame_bytes;
+}

@@ -1,6 +1,7 @@
 #include "pipeline/nic/port.h"
 
 #include "pipeline/nic/channel.h"
+#include "pipeline/nic/lanes.h"
 #include "pipeline/packet/pause.h"
 
 static uint64_t answer_ready_ps(const struct port_class *class)
@@ -8,10 +9,12 @@ static uint64_t answer_ready_ps(const struct port_class *class)
     return class->answers.head ? class->answers.head->departure_ps : NEVER_PS;
 }
 
-uint64_t port_next_start_ps(const struct nic *nic, const struct nic_port *port)
+uint64_t port_next_start_ps(const struct nic *nic, struct nic_port *port)
 {
     uint64_t ready_ps = NEVER_PS;
 
+    if (port->link)
+        return lanes_review(nic, port);
     FOR_EACH_BIT (priority, port->priorities) {
         const struct port_class *class = &port->classes[priority];
 
@@ -55,14 +58,14 @@ static struct packet *take_frame(struct nic *nic, struct nic_port *port)
 void port_serve(struct nic *nic, unsigned plane)
 {
     struct nic_port *port = &nic->ports[plane];
-    struct packet *packet = take_frame(nic, port);
+    struct packet *packet = port->link ? lanes_take_packet(nic, port) : take_frame(nic, port);
 
     port_touch(nic, plane);
     if (!packet)
         return;
     packet->departure_ps = nic->now_ps;
     port->wire_free_ps =
-        nic->now_ps + wire_send_ps(&port->wire, ethernet_wire_bytes(packet_length(packet)));
+        nic->now_ps + wire_send_ps(&port->wire, link_wire_bytes(nic->params->mode, packet_length(packet)));
     port->counters.tx_packets++;
     port->counters.tx_bytes += packet_length(packet);
     nic->driver.transmit(nic->driver.context, plane, packet);
@@ -96,13 +99,9 @@ void port_queue_answer(struct nic *nic, unsigned plane, struct packet *packet, u
         nic->driver.release(nic->driver.context, packet);
         return;
     }
-
-    uint8_t tos = packet_data(packet)[ETHERNET_HEADER_BYTES + IPV4_TOS_AT];
-    unsigned priority = nic->params->priority_of_dscp[tos >> 2];
-
     packet->departure_ps = ready_ps;
-    line_join(&port->classes[priority].answers, packet);
-    port->priorities |= 1U << priority;
+    line_join(&port->classes[packet->priority].answers, packet);
+    port->priorities |= 1U << packet->priority;
     port_touch(nic, plane);
 }
 
@@ -149,7 +148,7 @@ void port_reset(struct nic *nic, unsigned plane)
     struct nic_port *port = &nic->ports[plane];
 
     wind_pause_clock(nic, port);
-    for (struct port_class *class = port->classes; class < port->classes + PRIORITY_COUNT;
+    for (struct port_class *class = port->classes; class < port->classes + SERVICE_LEVEL_COUNT;
          class ++) {
         while (class->answers.head) {
             struct packet *packet = class->answers.head;

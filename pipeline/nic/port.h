@@ -10,7 +10,7 @@ static inline void port_touch(struct nic *nic, unsigned plane)
 }
 
 /* When the port can next start a frame, or NEVER_PS. */
-uint64_t port_next_start_ps(const struct nic *nic, const struct nic_port *port);
+uint64_t port_next_start_ps(const struct nic *nic, struct nic_port *port);
 
 /* Starts a frame, if the port has one. */
 void port_serve(struct nic *nic, unsigned plane);
@@ -18,7 +18,7 @@ void port_serve(struct nic *nic, unsigned plane);
 void port_set_turn(struct nic *nic, struct path *path, uint64_t due_ps);
 void port_cancel_turn(struct nic *nic, struct path *path);
 
-/* Queues a frame without data, to leave from `ready_ps` on. Takes NULL too. */
+/* Queues what frame_make made, with no data, to leave from `ready_ps` on. Takes NULL too. */
 void port_queue_answer(struct nic *nic, unsigned plane, struct packet *packet, uint64_t ready_ps);
 
 /* That plane if its link is up, or else the next whose is. */

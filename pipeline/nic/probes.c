@@ -48,6 +48,7 @@ struct packet *probes_take(struct nic *nic, struct path *path)
     struct packet *packet = frame_make(nic, path->plane,
                                        &(struct frame_head){.peer_address = channel->peer_address,
                                                             .source_port = channel->source_port,
+.partition = channel->partition,
                                                             .tos = data_tos(nic, channel->dscp),
                                                             .opcode = ROCE_PROBE,
                                                             .queue_pair = channel->number,
@@ -159,7 +160,7 @@ bool probes_answer(struct nic *nic, const struct heard *heard)
     if (!body_bytes)
         return false;
     head.opcode = ROCE_PROBE_REPLY;
-    head.tos = (uint8_t)(nic->params->signal_dscp << 2);
+    head.tos = signal_tos(nic, head.tos >> 2);
 
     struct packet *reply = frame_make(nic, heard->plane, &head, body_bytes, 0);
 

@@ -51,7 +51,7 @@ static void notify_congestion(struct nic *nic, struct queue_pair *pair, unsigned
     struct frame_head head = head_for(pair, ROCE_CNP, 0);
 
     head.psn = 0;
-    head.tos = (uint8_t)(nic->params->signal_dscp << 2 | ECN_CAPABLE);
+    head.tos = signal_tos(nic, pair->params.dscp) | ECN_CAPABLE;
 
     uint8_t *body = answer(nic, pair, &head, ROCE_CNP_BODY_BYTES, nic->params->latency_ps);
 

@@ -325,6 +325,7 @@ bool source_hear(struct nic *nic, struct queue_pair *pair, const struct heard *h
 {
     if (heard->head.opcode == ROCE_CNP) {
         pair->counters.cnps++;
+        nic->ports[heard->plane].counters.cnps_received++;
         path_hear_signal(nic, &pair->source.channel->paths[heard->plane],
                          &(struct congestion_signal){.kind = SIGNAL_CNP});
         return true;

@@ -132,6 +132,7 @@ struct channel {
     uint64_t watch_until_ps; /* it probes silent planes until then, even with nothing to send */
     uint16_t source_port;    /* of the last data, so that a probe is hashed as that was */
     uint16_t usable_planes;
+    uint16_t partition;
     uint8_t dscp;
     uint8_t priority;
     uint8_t spread; /* enum spread */
@@ -145,8 +146,9 @@ struct nic_port {
     struct wire wire;
     uint64_t wire_free_ps;
     uint64_t due_ps; /* when it can next start a frame, unless it is in nic->stale_planes */
+    struct nic_link *link; /* in InfiniBand */
     bool up;
-    uint8_t priorities; /* that may have something to send */
+    uint16_t priorities; /* that may have something to send */
     uint8_t ethernet[ETHERNET_HEADER_BYTES];
     struct nic_port_counters counters;
     uint64_t paused_ps; /* in all, before pause_heard_ps */
@@ -155,7 +157,7 @@ struct nic_port {
         struct line answers; /* frames without data, which go first */
         struct due_heap turns;
         uint64_t paused_until_ps;
-    } classes[PRIORITY_COUNT];
+    } classes[SERVICE_LEVEL_COUNT];
 };
 
 struct nic {

@@ -126,7 +126,7 @@ static struct packet *take_data(struct nic *nic, struct path *path)
         return NULL;
     /* A packet that the port held up for less than a gap costs the path none of its rate. */
     pacer->last_ps = nic->now_ps - allowed_ps < gap ? allowed_ps : nic->now_ps;
-    pacer->last_bytes = ethernet_wire_bytes(packet_length(packet));
+    pacer->last_bytes = link_wire_bytes(nic->params->mode, packet_length(packet));
     pacer->facts.sent_bytes += pacer->last_bytes;
     channel->source_port = pair->params.source_port;
     if (channel->spread == SPREAD_IN_TURN)

@@ -7,7 +7,7 @@
 #include "control/config/ini.h"
 #include "control/config/suggest.h"
 #include "control/config/text.h"
-#include "control/config/units.h"
+#include "control/config/values_fabric.h"
 #include "tools/sim/fabric/topology_sketch.h"
 
 #define SEPARATORS BLANKS ","
@@ -27,7 +27,7 @@ static const struct setting_form {
     uint64_t least;
     uint64_t most;
 } forms[SETTING_COUNT] = {
-    [SETTING_SPEED] = {"speed", rate_parse, rate_format, MIN_SPEED_BPS, MAX_SPEED_BPS},
+    [SETTING_SPEED] = {"speed", link_rate_parse, rate_format, MIN_SPEED_BPS, MAX_SPEED_BPS},
     [SETTING_CABLE] = {"cable", length_parse, length_format, MIN_FABRIC_CABLE_MM, MAX_CABLE_MM},
     [SETTING_LINKS] = {"links", integer_parse, integer_format, 1, MAX_PORTS},
 };
