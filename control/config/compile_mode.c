@@ -6,7 +6,8 @@
 static bool refuse(struct compiler *compiler, struct place place, const struct mode_limit *limit)
 {
     const struct section *fabric = store_find(compiler->config, SECTION_FABRIC, "");
-    struct place mode = fabric ? place_of_key(fabric, "mode") : place_of_switch_key(compiler, "mode");
+    struct place mode =
+        fabric ? place_of_key(fabric, "mode") : place_of_switch_key(compiler, "mode");
     const char *subject = fabric ? "fabric" : "switch";
 
     error_append(compiler->error, " is for %s, and this %s ", mode_title(limit->mode), subject);

@@ -52,7 +52,10 @@ enum section_kind purpose_find_kind(enum purpose purpose, const char *word)
 static const char *refuses_port_key(const char *name)
 {
     static const char *const allowed[] = {
-        "mtu", "lanes", "trust", "default_priority", "flow_control", "bit_error_rate", "vls", "vl_buffer", "sl2vl", "vlarb_high", "vlarb_low", "high_limit", "hoq_lifetime", "vl_stall_count", "fecn_victim", "credit_update_period"};
+        "mtu",          "lanes",          "trust",       "default_priority",
+        "flow_control", "bit_error_rate", "vls",         "vl_buffer",
+        "sl2vl",        "vlarb_high",     "vlarb_low",   "high_limit",
+        "hoq_lifetime", "vl_stall_count", "fecn_victim", "credit_update_period"};
 
     for (size_t index = 0; index < COUNT_OF(allowed); index++)
         if (strcmp(allowed[index], name) == 0)

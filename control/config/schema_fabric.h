@@ -85,5 +85,5 @@ _Static_assert(sizeof(struct fabric_draft) + sizeof(struct host_draft) + sizeof(
 #define VARIANT_KEY_COUNT 1
 #define RESULT_KEY_COUNT 5
 
-extern const struct key fabric_keys[], host_keys[], dcqcn_keys[], hpcc_keys[], rtt_ecn_keys[], fecn_becn_keys[],
-    job_keys[], event_keys[], sweep_keys[], variant_keys[], result_keys[];
+extern const struct key fabric_keys[], host_keys[], dcqcn_keys[], hpcc_keys[], rtt_ecn_keys[],
+    fecn_becn_keys[], job_keys[], event_keys[], sweep_keys[], variant_keys[], result_keys[];

@@ -97,7 +97,8 @@ static bool compile_partition(struct fabric_compiler *compiler, const struct sec
     if (compiler->spec->mode != MODE_INFINIBAND)
         return true;
     if (text[0] && !named &&
-        (!integer_parse(text, &pkey, &unused) || pkey > UINT16_MAX || !(pkey & PKEY_PARTITION_MASK)))
+        (!integer_parse(text, &pkey, &unused) || pkey > UINT16_MAX ||
+         !(pkey & PKEY_PARTITION_MASK)))
         return REFUSE_AT(&compiler->base, place_of_key(section, "partition"),
                          "partition = %s: the file has no [partition %s], and it is no P_Key from "
                          "0x0001 to 0xffff with some of its low 15 bits set",
@@ -139,7 +140,8 @@ static bool compile_job(struct fabric_compiler *compiler, const struct section *
                          duration_format(spec->time_limit_ps, (char[UNIT_TEXT_BYTES]){""}));
     job->place = compiler_keep_text(base, PLACE(base, ((struct place){section, NULL})));
     return job->place && (!hosts || job_read_hosts(job, hosts->text, base->error)) &&
-           check_hosts(base, section, job) && compile_partition(compiler, section, draft.partition, job) &&
+           check_hosts(base, section, job) &&
+           compile_partition(compiler, section, draft.partition, job) &&
            (job->pattern != PATTERN_POISSON ||
             compile_sizes(base, section, draft.sizes_path, job)) &&
            (job->pattern != PATTERN_TRAINING ||

@@ -44,7 +44,8 @@ static bool compile_run(struct fabric_compiler *compiler)
     if (!section)
         return REFUSE_AT(base, (struct place){0},
                          "it has no [fabric] section, which says what the topology is");
-    if (!check_mode(compiler) || !draft_fill(base, SECTION_FABRIC, section, &compiler->fabric, sizeof(compiler->fabric)) ||
+    if (!check_mode(compiler) ||
+        !draft_fill(base, SECTION_FABRIC, section, &compiler->fabric, sizeof(compiler->fabric)) ||
         !draft_fill(base, SECTION_HOST, store_find(base->config, SECTION_HOST, ""), &compiler->host,
                     sizeof(compiler->host)))
         return false;

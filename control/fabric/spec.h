@@ -100,7 +100,7 @@ struct job_spec {
     uint8_t operation; /* enum operation */
     uint8_t dscp;
     uint8_t service_level;
-    uint16_t partition; /* a P_Key's low 15 bits */
+    uint16_t partition;   /* a P_Key's low 15 bits */
     uint64_t limit_bps;   /* of each flow; 0 for none */
     uint32_t queue_pairs; /* over which each flow is split */
 

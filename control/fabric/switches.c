@@ -37,9 +37,9 @@ static bool imply_defaults(struct fabric_compiler *compiler, struct config *conf
         const char *text;
     } implied[] = {
         {!is_ethernet, SECTION_SWITCH, "mode", "infiniband"},
-{needs_fecn, SECTION_SWITCH, "fecn_threshold", FECN_THRESHOLD},
-{needs_fecn, SECTION_SWITCH, "fecn_marking_rate", FECN_MARKING_RATE},
-{is_ethernet, SECTION_SWITCH, "qos", "roce-lossless"},
+        {needs_fecn, SECTION_SWITCH, "fecn_threshold", FECN_THRESHOLD},
+        {needs_fecn, SECTION_SWITCH, "fecn_marking_rate", FECN_MARKING_RATE},
+        {is_ethernet, SECTION_SWITCH, "qos", "roce-lossless"},
         {true, SECTION_TELEMETRY, "histograms", "off"},
         {is_ethernet, SECTION_SWITCH, "signal_dscp", integer_format(nic->signal_dscp, dscp)},
         {is_rtt_ecn, SECTION_SWITCH, "ecn_after_adaptive", "on"},
@@ -142,8 +142,8 @@ bool compile_switches(struct fabric_compiler *compiler)
     return ok;
 }
 
-static bool add_port(struct config *config, const char *prefix, uint32_t index, const struct port_shape *shape,
-                     struct error *error)
+static bool add_port(struct config *config, const char *prefix, uint32_t index,
+                     const struct port_shape *shape, struct error *error)
 {
     const struct section *shared = store_find(config, SECTION_EVERY_PORT, "");
     struct origin origin = fabric_origin(config);

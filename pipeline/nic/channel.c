@@ -28,7 +28,9 @@ static uint64_t shared_key_for(const struct nic *nic, const struct queue_pair_pa
     if (!nic->controller || !nic->controller->is_per_destination || params->limit_bps ||
         !is_marked(nic, params) || !may_reorder(nic, params))
         return 0;
-    return listing_key(LISTING_DESTINATION, (uint64_t)params->partition << 40 | (uint64_t)params->dscp << 32 | params->peer_address);
+    return listing_key(LISTING_DESTINATION, (uint64_t)params->partition << 40 |
+                                                (uint64_t)params->dscp << 32 |
+                                                params->peer_address);
 }
 
 static uint64_t line_bps_of(const struct nic *nic, const struct channel *channel, unsigned plane)
@@ -52,8 +54,8 @@ static void start_pacer(const struct nic *nic, struct path *path, uint64_t base_
         .params = nic->params,
         .line_bps = line_bps_of(nic, path->channel, path->plane),
         .base_rtt_ps = greater(base_rtt_ps, PS_PER_NS),
-        .packet_bytes =
-            link_wire_bytes(nic->params->mode, nic_frame_bytes(nic->params, nic->params->payload_bytes)),
+        .packet_bytes = link_wire_bytes(nic->params->mode,
+                                        nic_frame_bytes(nic->params, nic->params->payload_bytes)),
     };
     pacer->allowance.rate_bps = pacer->facts.line_bps;
     if (nic->controller)

@@ -39,8 +39,8 @@ static uint64_t advance(void *state, const struct path_facts *path, uint64_t now
         uint64_t ticks = (now_ps - control->tick_ps) / params->timer_ps + 1;
 
         control->tick_ps += ticks * params->timer_ps;
-        control->index =
-            ticks < control->index - params->least ? control->index - (uint32_t)ticks : params->least;
+        control->index = ticks < control->index - params->least ? control->index - (uint32_t)ticks
+                                                                : params->least;
     }
     allow(control, path, allowance);
     return control->index > params->least ? control->tick_ps - now_ps : 0;

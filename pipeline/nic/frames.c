@@ -71,7 +71,8 @@ bool frame_hear(const struct nic *nic, const struct packet *packet, struct heard
         memcmp(frame + ETHERNET_DESTINATION_AT, own_mac, MAC_BYTES) != 0)
         return false;
 
-    uint32_t other_bytes = ROCE_BODY_AT - ETHERNET_HEADER_BYTES + ROCE_ICRC_BYTES + bth_pad_bytes(bth);
+    uint32_t other_bytes =
+        ROCE_BODY_AT - ETHERNET_HEADER_BYTES + ROCE_ICRC_BYTES + bth_pad_bytes(bth);
 
     *heard = (struct heard){
         .head = bth_read(bth),

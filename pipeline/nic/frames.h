@@ -63,7 +63,9 @@ static inline struct frame_head bth_read(const uint8_t *bth)
 /* Of a CNP or a reply, about data of this DSCP. */
 static inline uint8_t signal_tos(const struct nic *nic, uint8_t dscp)
 {
-    return (uint8_t)((nic->params->signal_dscp == SIGNALS_WITH_DATA ? dscp : nic->params->signal_dscp) << 2);
+    return (
+        uint8_t)((nic->params->signal_dscp == SIGNALS_WITH_DATA ? dscp : nic->params->signal_dscp)
+                 << 2);
 }
 
 static inline bool heard_has(const struct heard *heard, uint32_t bytes)

@@ -35,9 +35,8 @@ void lanes_configure(struct nic *nic, struct nic_port *port)
     const struct link_params *params = &link->params;
 
     link->served = arbiter_configure(&link->arbiter, params);
-    link->full_blocks =
-        (uint16_t)blocks_for(nic_frame_bytes(nic->params, ROCE_RETH_BYTES + ROCE_IMMEDIATE_BYTES +
-                                                              nic->params->payload_bytes));
+    link->full_blocks = (uint16_t)blocks_for(nic_frame_bytes(
+        nic->params, ROCE_RETH_BYTES + ROCE_IMMEDIATE_BYTES + nic->params->payload_bytes));
     link->period_ps = params->update_period_ps
                           ? params->update_period_ps
                           : wire_time_ps(&port->wire, CREDIT_PERIOD_SYMBOLS * SYMBOL_BYTES);
@@ -111,8 +110,8 @@ HOT_INLINE struct readiness readiness_of(const struct nic_port *port, unsigned l
     const struct port_class *class = &port->classes[level];
     const struct packet *answer = class->answers.head;
     unsigned number = link->params.lane_of_level[level];
-    struct readiness ready = {answer ? answer->departure_ps : NEVER_PS,
-                              due_first_ps(&class->turns), NEVER_PS};
+    struct readiness ready = {answer ? answer->departure_ps : NEVER_PS, due_first_ps(&class->turns),
+                              NEVER_PS};
     uint32_t blocks = 0;
 
     if (USUALLY(port->up && link->served >> number & 1))

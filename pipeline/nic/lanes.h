@@ -26,7 +26,7 @@ struct nic_link {
     const struct lid_book *book;
     uint64_t repeat_ps;
     uint64_t period_ps;
-    uint64_t waits_from_ps; /* for credit, with the wire idle; or NEVER_PS */
+    uint64_t waits_from_ps;  /* for credit, with the wire idle; or NEVER_PS */
     struct credit_wait wait; /* before that */
 
     struct nic_lane {

@@ -236,8 +236,7 @@ static bool hear(struct nic *nic, const struct packet *packet)
     struct queue_pair *pair = find_queue_pair(nic, heard.head.queue_pair);
 
     if (RARELY(!pair || pair->params.peer_address != heard.head.peer_address ||
-               pair->params.partition != heard.head.partition ||
-               pair->patience.has_failed))
+               pair->params.partition != heard.head.partition || pair->patience.has_failed))
         return false;
     return pair->params.is_source ? source_hear(nic, pair, &heard) : sink_hear(nic, pair, &heard);
 }

@@ -1,7 +1,7 @@
 /*
- * A host's NIC, for RoCEv2 or InfiniBand, with a port in each plane. Like a pipeline it has no I/O, clock, thread or
- * global state, one thread at a time may call it, never from its callbacks, and times never go
- * back. They must not wrap, which leaves it 200 days.
+ * A host's NIC, for RoCEv2 or InfiniBand, with a port in each plane. Like a pipeline it has no I/O,
+ * clock, thread or global state, one thread at a time may call it, never from its callbacks, and
+ * times never go back. They must not wrap, which leaves it 200 days.
  *
  * Its frames hold their headers only. The payload is zeros, and nic_complete_frame makes it real.
  */

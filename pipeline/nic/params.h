@@ -75,7 +75,7 @@ struct fecn_becn_params {
 
 /* In InfiniBand, a service level stands wherever a DSCP is named, and is its own priority. */
 struct nic_params {
-    uint8_t mode; /* enum mode */
+    uint8_t mode;           /* enum mode */
     uint32_t payload_bytes; /* the path MTU */
     uint8_t transport;      /* enum transport */
     uint8_t congestion;     /* enum congestion */

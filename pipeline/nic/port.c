@@ -65,7 +65,8 @@ void port_serve(struct nic *nic, unsigned plane)
         return;
     packet->departure_ps = nic->now_ps;
     port->wire_free_ps =
-        nic->now_ps + wire_send_ps(&port->wire, link_wire_bytes(nic->params->mode, packet_length(packet)));
+        nic->now_ps +
+        wire_send_ps(&port->wire, link_wire_bytes(nic->params->mode, packet_length(packet)));
     port->counters.tx_packets++;
     port->counters.tx_bytes += packet_length(packet);
     nic->driver.transmit(nic->driver.context, plane, packet);

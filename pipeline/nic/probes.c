@@ -48,7 +48,7 @@ struct packet *probes_take(struct nic *nic, struct path *path)
     struct packet *packet = frame_make(nic, path->plane,
                                        &(struct frame_head){.peer_address = channel->peer_address,
                                                             .source_port = channel->source_port,
-.partition = channel->partition,
+                                                            .partition = channel->partition,
                                                             .tos = data_tos(nic, channel->dscp),
                                                             .opcode = ROCE_PROBE,
                                                             .queue_pair = channel->number,

@@ -145,7 +145,7 @@ struct channel {
 struct nic_port {
     struct wire wire;
     uint64_t wire_free_ps;
-    uint64_t due_ps; /* when it can next start a frame, unless it is in nic->stale_planes */
+    uint64_t due_ps;       /* when it can next start a frame, unless it is in nic->stale_planes */
     struct nic_link *link; /* in InfiniBand */
     bool up;
     uint16_t priorities; /* that may have something to send */

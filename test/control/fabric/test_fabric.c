@@ -140,8 +140,7 @@ TEST(mistakes_are_named_and_placed)
     CHECK_CONTAINS(REFUSAL("[fabrik]\n"), "did you mean fabric?");
     CHECK_CONTAINS(REFUSAL(FABRIC "leafs = 2\n"), "did you mean leaves?");
     CHECK_CONTAINS(REFUSAL(FABRIC "transport = selective\n"), "it belongs in [host]");
-    CHECK_CONTAINS(REFUSAL(FABRIC "mode = infiniband\n"), "f.ini:2: mode = infiniband: only Ether");
-    CHECK_CONTAINS(REFUSAL(FABRIC, "switch mode=infiniband"), "only Ethernet");
+    CHECK_CONTAINS(REFUSAL(FABRIC, "switch mode=infiniband"), "the fabric's mode is ethernet");
     CHECK_CONTAINS(REFUSAL(FABRIC "cable = 0.1m\n"), "too small; expected a length from 0.2m");
     CHECK_TEXT(REFUSAL(FABRIC "pods = 2\n"), "f.ini:2: pods has no meaning with topology = "
                                              "leaf-spine; it is for fat-tree or dragonfly-plus");

@@ -63,7 +63,8 @@ bool network_fits_memory(struct network *network, uint64_t extra_bytes, struct e
     const struct topology *topology = network->topology;
     uint64_t switch_bytes = routing_memory_bytes(network->routing);
     uint64_t host_bytes =
-        topology->host_count * (sizeof(struct station) + nic_idle_bytes(&network->spec->nic, topology->plane_count)) +
+        topology->host_count *
+            (sizeof(struct station) + nic_idle_bytes(&network->spec->nic, topology->plane_count)) +
         packets_under_way(network) * PACKET_BYTES;
     uint64_t link_bytes =
         topology->end_count * (sizeof(struct link_end) + sizeof(struct outlet) +
