@@ -78,6 +78,8 @@ static bool allocate_arrays(struct network *network)
 static bool build(struct network *network, uint64_t extra_bytes,
                   const struct warning_sink *warnings, struct error *error)
 {
+    if (network->spec->mode == MODE_INFINIBAND)
+        return REFUSE(error, "%s: only Ethernet fabrics can be run", network->spec->path);
     network->routing = routing_create(network->spec, network->topology, warnings, error);
     if (!network->routing || !network_fits_memory(network, extra_bytes, error))
         return false;
