@@ -79,7 +79,7 @@ static bool build(struct network *network, uint64_t extra_bytes,
                   const struct warning_sink *warnings, struct error *error)
 {
     if (network->spec->mode == MODE_INFINIBAND)
-        return REFUSE(error, "%s: only Ethernet fabrics can be run", network->spec->path);
+        return FAIL(error, STATUS_BAD_INPUT, "only Ethernet fabrics can be run");
     network->routing = routing_create(network->spec, network->topology, warnings, error);
     if (!network->routing || !network_fits_memory(network, extra_bytes, error))
         return false;
