@@ -6,6 +6,7 @@ pipeline_sources += files(
   'credit.c',
   'discard.c',
   'forward.c',
+  'holds.c',
   'lane_queue.c',
   'link.c',
   'multicast.c',

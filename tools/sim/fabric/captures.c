@@ -37,6 +37,7 @@ struct capture {
 
 struct captures {
     const struct topology *topology;
+    enum capture_kind kind;
     uint32_t snap_bytes;
     uint32_t count;
     uint16_t *of_end; /* the capture's index plus one, at both ends of its link */
@@ -175,7 +176,10 @@ static bool write_first(struct captures *captures, struct capture *capture,
         struct packet packet = {.next = NULL};
 
         packet_attach(&packet, held->buffer, held->stored_bytes, held->frame_bytes);
-        nic_complete_frame(&packet, captures->frame);
+        if (captures->kind == CAPTURE_INFINIBAND)
+            nic_complete_packet(&packet, captures->frame);
+        else
+            nic_complete_frame(&packet, captures->frame);
         frame.data = captures->frame;
     }
 
@@ -230,6 +234,8 @@ static bool sees(void *context, uint32_t from_end, const struct packet *packet, 
 bool captures_start(struct captures *captures, struct network *network, const char *folder,
                     struct error *error)
 {
+    captures->kind =
+        network_mode(network) == MODE_INFINIBAND ? CAPTURE_INFINIBAND : CAPTURE_ETHERNET;
     captures->tap = (struct network_tap){captures, sees};
     for (uint32_t index = 0; index < captures->count; index++) {
         struct capture *capture = &captures->items[index];
@@ -237,7 +243,7 @@ bool captures_start(struct captures *captures, struct network *network, const ch
 
         if (!path)
             return FAIL_NO_MEMORY(error);
-        capture->writer = capture_writer_create(path, CAPTURE_ETHERNET, error);
+        capture->writer = capture_writer_create(path, captures->kind, error);
         free(path);
         if (!capture->writer)
             return false;

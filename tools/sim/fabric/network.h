@@ -53,6 +53,8 @@ uint64_t network_needed_bytes(const struct network *network);
 /* The least of what the machine has free, and what a container and ulimit allow. */
 uint64_t network_available_bytes(void);
 
+enum mode network_mode(const struct network *network);
+
 /* About what an open connection takes, for `extra_bytes`. */
 uint64_t network_connection_bytes(const struct fabric_spec *spec);
 
@@ -82,6 +84,12 @@ bool network_set_alarm(struct network *network, uint64_t at_ps, void *owner, str
 /* From a callback: the run is over. */
 void network_stop(struct network *network);
 
+/* For how long a queue pair that makes no progress goes on trying. */
+static inline uint64_t nic_patience_ps(const struct nic_params *params)
+{
+    return (params->retries + UINT64_C(1)) * params->ack_timeout_ps;
+}
+
 enum run_end {
     RUN_STOPPED,
     RUN_IDLE, /* nothing more would have happened */
@@ -89,7 +97,7 @@ enum run_end {
     RUN_OUT_OF_TIME,
 };
 
-/* A queue that is paused by the next one's switch. The last is paused by the first's. */
+/* A queue that the next one's switch pauses, or gives no credit. The last waits for the first. */
 struct deadlock_step {
     uint32_t end;
     uint8_t queue;
@@ -107,10 +115,12 @@ struct network_outcome {
     uint64_t dropped_packets;
     uint64_t in_network_packets;
 
-    /* The first deadlock, if there was one. The run goes on where a watchdog may break it. */
+    /* The first deadlock, if there was one. The run goes on where a watchdog or a lifetime may
+     * break it. */
     const struct deadlock_step *cycle;
     uint32_t cycle_length;
     uint64_t deadlock_ps; /* when it was seen */
+    uint64_t lifetime_ps; /* InfiniBand: the shortest of a packet at the head of its queues, or 0 */
 };
 
 /* Once. It fails for want of memory, on an interrupt, or with a callback. */
@@ -122,6 +132,13 @@ const struct traffic *network_traffic(const struct network *network, uint32_t jo
 uint64_t network_interval_ps(const struct network *network);
 struct nic_port_counters network_host_counters(const struct network *network, uint32_t host,
                                                unsigned plane);
+
+/* InfiniBand. Of a host's port or a switch's. */
+struct link_counters network_link_counters(const struct network *network, uint32_t end);
+
+/* InfiniBand. That of a host or a switch in a plane, or 0. */
+uint16_t network_lid(const struct network *network, uint32_t node, unsigned plane);
+
 const struct pipeline *network_switch(const struct network *network, uint32_t node);
 
 /* For how long frames held the link in the direction that leaves this end. */

@@ -105,6 +105,21 @@ static void collect_port(struct switch_result *result, struct end_result *end,
     raise_to(&result->peak_queue_bytes, end->peak_queue_bytes);
 }
 
+static void collect_link(struct switch_result *result, struct end_result *end,
+                         const struct link_snapshot *link)
+{
+    for (unsigned lane = 0; lane < LANE_COUNT; lane++) {
+        raise_to(&end->peak_queue_bytes,
+                 (uint64_t)link->lanes[lane].peak_queued_blocks * BLOCK_BYTES);
+        raise_to(&end->paused_ns, link->lanes[lane].starved_ns);
+        result->vl_stalls += link->lanes[lane].counters.stalls;
+    }
+    end->credit_wait_ns = link->xmit_wait_ns;
+    result->credit_wait_ns += link->xmit_wait_ns;
+    result->credit_updates += link->counters.xmit_flow_packets;
+    raise_to(&result->peak_queue_bytes, end->peak_queue_bytes);
+}
+
 static bool collect_switch(struct simulation *simulation, uint32_t index, struct error *error)
 {
     const struct node *node = &simulation->topology->nodes[index];
@@ -120,6 +135,8 @@ static bool collect_switch(struct simulation *simulation, uint32_t index, struct
     for (unsigned port = 0; port < node->port_count; port++)
         collect_port(result, &simulation->ends[node->first_end + port], global,
                      &snapshot->ports[port]);
+    for (unsigned port = 0; snapshot->links && port < node->port_count; port++)
+        collect_link(result, &simulation->ends[node->first_end + port], &snapshot->links[port]);
     for (unsigned pool = 0; pool < global->pool_count; pool++)
         raise_to(&result->peak_pool_bytes, amount_bytes(global, snapshot->pools[pool].peak));
     if (result->totals.dropped)
@@ -139,7 +156,8 @@ static void collect_host(struct simulation *simulation, uint32_t host)
         struct end_result *end = &simulation->ends[node->first_end + plane];
 
         end->tx_packets = counters.tx_packets;
-        end->paused_ns = counters.paused_ns;
+        end->paused_ns = counters.paused_ns + counters.credit_wait_ns;
+        end->credit_wait_ns = counters.credit_wait_ns;
     }
 }
 
@@ -149,6 +167,13 @@ bool results_collect(struct simulation *simulation, struct error *error)
 
     for (uint32_t end = 0; end < topology->end_count; end++)
         simulation->ends[end].busy_ps = network_busy_ps(simulation->network, end);
+    for (uint32_t end = 0; simulation->spec->mode == MODE_INFINIBAND && end < topology->end_count;
+         end++) {
+        struct link_counters counters = network_link_counters(simulation->network, end);
+
+        simulation->ends[end].credit_updates = counters.xmit_flow_packets;
+        simulation->ends[topology->ends[end].peer].symbol_errors = counters.symbol_errors;
+    }
     for (uint32_t host = 0; host < topology->host_count; host++)
         collect_host(simulation, host);
     for (uint32_t node = topology->host_count; node < topology->node_count; node++)

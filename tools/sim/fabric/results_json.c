@@ -133,26 +133,34 @@ static json_t *switches_json(const struct simulation *simulation, bool has_zeros
     for (uint32_t node = topology->host_count; node < topology->node_count; node++) {
         const struct switch_result *result = &simulation->switches[node - topology->host_count];
         char label[NODE_LABEL_BYTES];
-
-        switches = build_set(
-            switches, topology_label(topology, node, label),
+        json_t *row =
             BUILD_OBJECT(VALUE("packets", packets_json(&result->totals)),
                          VALUE("drops", result->drops ? drops_json(result->drops, has_zeros)
                                                       : json_incref(no_drops)),
                          COUNTER(result, pfc_sent), COUNTER(result, pfc_received),
                          COUNTER(result, ecn_marked), COUNTER(result, watchdog_storms),
-                         COUNTER(result, peak_queue_bytes), COUNTER(result, peak_pool_bytes)));
+                         COUNTER(result, peak_queue_bytes), COUNTER(result, peak_pool_bytes));
+
+        if (simulation->spec->mode == MODE_INFINIBAND)
+            row = build_merge(
+                row, BUILD_OBJECT(NUMBER("lid", network_lid(simulation->network, node,
+                                                            topology->nodes[node].plane)),
+                                  NUMBER("fecn_marked", result->ecn_marked),
+                                  COUNTER(result, credit_wait_ns), COUNTER(result, credit_updates),
+                                  COUNTER(result, vl_stalls)));
+        switches = build_set(switches, topology_label(topology, node, label), row);
     }
     json_decref(no_drops);
     return switches;
 }
 
-static json_t *step_json(const struct topology *topology, const struct deadlock_step *step)
+static json_t *step_json(const struct simulation *simulation, const struct deadlock_step *step)
 {
+    const struct topology *topology = simulation->topology;
     const struct link_end *end = &topology->ends[step->end];
 
     return BUILD_OBJECT(VALUE("switch", label_json(topology, end->node)),
-                        VALUE("port", port_name_json(topology, step->end)), COUNTER(step, queue),
+                        VALUE("port", port_name_json(simulation, step->end)), COUNTER(step, queue),
                         COUNTER(step, queued_bytes),
                         VALUE("paused_by", label_json(topology, topology->ends[end->peer].node)));
 }
@@ -167,9 +175,9 @@ static json_t *deadlock_json(const struct simulation *simulation)
     json_t *cycle = json_array();
 
     if (!simulation->has_run)
-        cycle = build_append(cycle, step_json(simulation->topology, &(struct deadlock_step){0}));
+        cycle = build_append(cycle, step_json(simulation, &(struct deadlock_step){0}));
     for (uint32_t step = 0; step < outcome->cycle_length; step++)
-        cycle = build_append(cycle, step_json(simulation->topology, &outcome->cycle[step]));
+        cycle = build_append(cycle, step_json(simulation, &outcome->cycle[step]));
     return BUILD_OBJECT(MICROSECONDS("at_us", outcome->deadlock_ps), VALUE("cycle", cycle));
 }
 

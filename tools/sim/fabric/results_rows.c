@@ -20,6 +20,15 @@ json_t *flow_json(const struct job_flow *flow)
                                             : json_null()));
 }
 
+static json_t *lids_json(const struct simulation *simulation, uint32_t host)
+{
+    json_t *lids = json_array();
+
+    for (unsigned plane = 0; plane < simulation->topology->plane_count; plane++)
+        lids = build_append(lids, json_integer(network_lid(simulation->network, host, plane)));
+    return lids;
+}
+
 json_t *host_json(const struct simulation *simulation, uint32_t host)
 {
     struct nic_port_counters sum = {0};
@@ -37,14 +46,25 @@ json_t *host_json(const struct simulation *simulation, uint32_t host)
         sum.paused_ns += port.paused_ns;
         sum.marks_received += port.marks_received;
         sum.cnps_sent += port.cnps_sent;
+        sum.cnps_received += port.cnps_received;
+        sum.credit_wait_ns += port.credit_wait_ns;
         sum.probes_sent += port.probes_sent;
         sum.reports_received += port.reports_received;
     }
-    return BUILD_OBJECT(
+
+    json_t *row = BUILD_OBJECT(
         NUMBER("host", host), COUNTER(&sum, tx_packets), COUNTER(&sum, tx_bytes),
         COUNTER(&sum, rx_packets), COUNTER(&sum, rx_bytes), COUNTER(&sum, rx_ignored),
         COUNTER(&sum, pfc_received), COUNTER(&sum, paused_ns), COUNTER(&sum, marks_received),
         COUNTER(&sum, cnps_sent), COUNTER(&sum, probes_sent), COUNTER(&sum, reports_received));
+
+    if (simulation->spec->mode != MODE_INFINIBAND)
+        return row;
+    return build_merge(row, BUILD_OBJECT(VALUE("lids", lids_json(simulation, host)),
+                                         COUNTER(&sum, credit_wait_ns),
+                                         NUMBER("fecn_received", sum.marks_received),
+                                         NUMBER("becn_sent", sum.cnps_sent),
+                                         NUMBER("becn_received", sum.cnps_received)));
 }
 
 json_t *label_json(const struct topology *topology, uint32_t node)
@@ -54,12 +74,15 @@ json_t *label_json(const struct topology *topology, uint32_t node)
     return build_text(topology_label(topology, node, label));
 }
 
-json_t *port_name_json(const struct topology *topology, uint32_t end)
+json_t *port_name_json(const struct simulation *simulation, uint32_t end)
 {
+    const struct topology *topology = simulation->topology;
     uint32_t node = topology->ends[end].node;
     uint32_t port = end - topology->nodes[node].first_end;
 
-    return node < topology->host_count ? json_sprintf("plane%u", port) : json_sprintf("swp%u", port + 1);
+    return node < topology->host_count
+               ? json_sprintf("plane%u", port)
+               : json_sprintf("%s%u", fabric_port_prefix(simulation->spec), port + 1);
 }
 
 unsigned link_plane(const struct topology *topology, uint32_t end)
@@ -85,15 +108,21 @@ json_t *link_json(const struct simulation *simulation, uint32_t end)
 #define EACH_WAY(field) \
     VALUE(#field,       \
           pair_json(json_integer((json_int_t)near->field), json_integer((json_int_t)far->field)))
-    return BUILD_OBJECT(
+    json_t *row = BUILD_OBJECT(
         VALUE("ends", pair_json(label_json(topology, link->node),
                                 label_json(topology, topology->ends[link->peer].node))),
-        VALUE("ports", pair_json(port_name_json(topology, end), port_name_json(topology, link->peer))),
+        VALUE("ports",
+              pair_json(port_name_json(simulation, end), port_name_json(simulation, link->peer))),
         NUMBER("plane", link_plane(topology, end)), COUNTER(link, speed_bps), FLAG("up", link->up),
         VALUE("utilisation_percent",
               pair_json(real_json(end_utilisation_percent(simulation, end)),
                         real_json(end_utilisation_percent(simulation, link->peer)))),
         EACH_WAY(tx_packets), EACH_WAY(dropped), EACH_WAY(ecn_marked), EACH_WAY(pfc_sent),
         EACH_WAY(paused_ns), EACH_WAY(peak_queue_bytes));
+
+    if (simulation->spec->mode != MODE_INFINIBAND)
+        return row;
+    return build_merge(row, BUILD_OBJECT(EACH_WAY(credit_wait_ns), EACH_WAY(credit_updates),
+                                         EACH_WAY(symbol_errors)));
 #undef EACH_WAY
 }

@@ -130,8 +130,8 @@ bool simulation_check_finished(const struct simulation *simulation, struct error
         error_append(error, "and %u more ", unfinished - 1);
     error_append(error, "did not finish: ");
     if (simulation->ending == ENDING_DEADLOCK)
-        error_append(error, "%u queues were in a PFC deadlock at %s",
-                     simulation->outcome.cycle_length,
+        error_append(error, "%u queues were in a %s at %s", simulation->outcome.cycle_length,
+                     spec->mode == MODE_INFINIBAND ? "credit loop" : "PFC deadlock",
                      units_time(simulation->outcome.deadlock_ps / PS_PER_NS, text));
     else if (simulation->ending == ENDING_TIME_LIMIT)
         error_append(error, "the run came to its time_limit of %s",

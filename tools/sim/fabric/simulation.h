@@ -18,8 +18,13 @@ struct end_result {
     uint64_t dropped; /* on the way to it */
     uint64_t ecn_marked;
     uint64_t pfc_sent;
-    uint64_t paused_ns;        /* of the priority that was held longest */
+    uint64_t paused_ns;        /* of the priority or the lane that was held longest */
     uint64_t peak_queue_bytes; /* of the queue that was fullest */
+
+    /* InfiniBand. */
+    uint64_t credit_wait_ns; /* with the wire idle */
+    uint64_t credit_updates;
+    uint64_t symbol_errors; /* as the far end counts them */
 };
 
 struct switch_result {
@@ -31,6 +36,9 @@ struct switch_result {
     uint64_t watchdog_storms;
     uint64_t peak_queue_bytes;
     uint64_t peak_pool_bytes;
+    uint64_t credit_wait_ns;
+    uint64_t credit_updates;
+    uint64_t vl_stalls;
 };
 
 struct spread {

@@ -35,7 +35,7 @@ static void print_job_heading(const struct job_spec *spec, const struct job_resu
                 outcome->failed_flow_count);
 }
 
-static void print_transport(const struct queue_pair_counters *counters, FILE *out)
+static void print_transport(const struct queue_pair_counters *counters, enum mode mode, FILE *out)
 {
     if (counters->reordered_packets)
         fprintf(out, JOB_LABEL "%.3g%% of packets, at most %" PRIu64 " ahead\n", "Reordered",
@@ -48,10 +48,12 @@ static void print_transport(const struct queue_pair_counters *counters, FILE *ou
             "Resent", counters->resent_packets, plural(counters->resent_packets), counters->naks,
             plural(counters->naks), counters->timeouts, plural(counters->timeouts));
     if (counters->cnps)
-        fprintf(out, JOB_LABEL "%" PRIu64 "\n", "CNPs", counters->cnps);
+        fprintf(out, JOB_LABEL "%" PRIu64 "\n", mode == MODE_ETHERNET ? "CNPs" : "BECNs",
+                counters->cnps);
 }
 
-static void print_job(const struct job_spec *spec, const struct job_result *result, FILE *out)
+static void print_job(const struct job_spec *spec, const struct job_result *result, enum mode mode,
+                      FILE *out)
 {
     const struct histogram *latency_ps = &result->traffic->latency_ps;
     const struct spread *rates = &result->flow_gbps;
@@ -77,7 +79,7 @@ static void print_job(const struct job_spec *spec, const struct job_result *resu
         fprintf(out, JOB_LABEL "median %s, p99 %s, longest %s\n", "Latency",
                 TIME(histogram_quantile(latency_ps, 500000)),
                 TIME(histogram_quantile(latency_ps, 990000)), TIME(latency_ps->max));
-    print_transport(&result->traffic->counters, out);
+    print_transport(&result->traffic->counters, mode, out);
 }
 
 static void print_drops(const struct network_outcome *outcome, FILE *out)
@@ -130,14 +132,19 @@ static void print_links(const struct simulation *simulation, FILE *out)
 {
     const struct topology *topology = simulation->topology;
     const struct end_result *ends = simulation->ends;
+    bool is_ethernet = simulation->spec->mode == MODE_ETHERNET;
     struct tally tally;
 
     if (tally_ends(topology, COUNTER_IN(ends, ecn_marked), &tally))
-        fprintf(out, LABEL "%" PRIu64 " frame%s, most from %s to %s\n", "Marked", tally.sum,
-                plural(tally.sum), tally.from, tally.to);
+        fprintf(out, LABEL "%" PRIu64 " frame%s, most from %s to %s\n",
+                is_ethernet ? "Marked" : "FECN", tally.sum, plural(tally.sum), tally.from,
+                tally.to);
     if (tally_ends(topology, COUNTER_IN(ends, pfc_sent), &tally))
         fprintf(out, LABEL "%" PRIu64 " frame%s, most from %s to %s\n", "PFC", tally.sum,
                 plural(tally.sum), tally.from, tally.to);
+    if (tally_ends(topology, COUNTER_IN(ends, credit_wait_ns), &tally))
+        fprintf(out, LABEL "%s at most, from %s to %s\n", "No credit", TIME(tally.most * PS_PER_NS),
+                tally.from, tally.to);
     if (tally_ends(topology, COUNTER_IN(ends, peak_queue_bytes), &tally))
         fprintf(out, LABEL "%s, from %s to %s\n", "Top queue", SIZE(tally.most), tally.from,
                 tally.to);
@@ -146,10 +153,27 @@ static void print_links(const struct simulation *simulation, FILE *out)
                 end_utilisation_percent(simulation, tally.end), tally.from, tally.to);
 }
 
+/* Only a drop ends a credit loop. */
+static void print_lifetime(const struct simulation *simulation, FILE *out)
+{
+    uint64_t lifetime_ps = simulation->outcome.lifetime_ps;
+    uint64_t patience_ps = nic_patience_ps(&simulation->spec->nic);
+
+    if (!lifetime_ps)
+        fprintf(out, LABEL "With no hoq_lifetime, nothing is ever dropped to end it.\n", "");
+    else if (lifetime_ps < patience_ps)
+        fprintf(out, LABEL "Its packets are dropped after a lifetime of %s, and sent again.\n", "",
+                TIME(lifetime_ps));
+    else
+        fprintf(out, LABEL "A lifetime would drop a packet after %s, but hosts give up after %s.\n",
+                "", TIME(lifetime_ps), TIME(patience_ps));
+}
+
 void fabric_summary_print_deadlock(const struct simulation *simulation, FILE *out)
 {
     const struct network_outcome *outcome = &simulation->outcome;
     const struct topology *topology = simulation->topology;
+    bool is_ethernet = simulation->spec->mode == MODE_ETHERNET;
 
     if (!outcome->cycle_length)
         return;
@@ -160,11 +184,15 @@ void fabric_summary_print_deadlock(const struct simulation *simulation, FILE *ou
         const struct deadlock_step *step = &outcome->cycle[index];
         const struct link_end *end = &topology->ends[step->end];
 
-        fprintf(out, LABEL "%s swp%u queue %u holds %s, paused by %s\n", "",
-                NODE(topology, end->node), step->end - topology->nodes[end->node].first_end + 1,
+        fprintf(out, LABEL "%s %s%u %s %u holds %s, %s %s\n", "", NODE(topology, end->node),
+                fabric_port_prefix(simulation->spec),
+                step->end - topology->nodes[end->node].first_end + 1, is_ethernet ? "queue" : "VL",
                 step->queue, SIZE(step->queued_bytes),
+                is_ethernet ? "paused by" : "with no credit from",
                 NODE(topology, topology->ends[end->peer].node));
     }
+    if (!is_ethernet)
+        print_lifetime(simulation, out);
 }
 
 void fabric_summary_print(const struct simulation *simulation, FILE *out)
@@ -186,7 +214,7 @@ void fabric_summary_print(const struct simulation *simulation, FILE *out)
     print_links(simulation, out);
     fabric_summary_print_deadlock(simulation, out);
     for (uint32_t job = 0; job < spec->job_count && job < MAX_SHOWN_JOBS; job++)
-        print_job(&spec->jobs[job], &simulation->job_results[job], out);
+        print_job(&spec->jobs[job], &simulation->job_results[job], spec->mode, out);
     if (spec->job_count > MAX_SHOWN_JOBS)
         fprintf(out, "\n--json has the other %u job%s.\n", spec->job_count - MAX_SHOWN_JOBS,
                 plural(spec->job_count - MAX_SHOWN_JOBS));

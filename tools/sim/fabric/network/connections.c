@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "pipeline/packet/signals.h"
+#include "tools/sim/fabric/network/adapters.h"
 #include "tools/sim/fabric/network/stations.h"
 
 #define FIRST_SOURCE_PORT 49152 /* a lower one could make Wireshark see another protocol */
@@ -19,10 +20,9 @@ static uint64_t base_rtt_ps(const struct network *network, uint32_t source, uint
 {
     const struct nic_params *nic = &network->spec->nic;
 
-    return nic->latency_ps +
-           routing_round_trip_ps(network->routing, source, destination,
-                                 ROCE_BODY_AT + nic->payload_bytes + ROCE_ICRC_BYTES,
-                                 ROCE_BODY_AT + PROBE_FIXED_BYTES + ROCE_ICRC_BYTES);
+    return nic->latency_ps + routing_round_trip_ps(network->routing, source, destination,
+                                                   nic_frame_bytes(nic, nic->payload_bytes),
+                                                   nic_frame_bytes(nic, PROBE_FIXED_BYTES));
 }
 
 /* One that neither host has open. Numbers go round, so a late packet finds none, not the wrong one.
@@ -43,6 +43,11 @@ struct connection *network_connect(struct network *network, uint32_t job, uint32
                                    uint32_t destination, void *owner, struct error *error)
 {
     const struct job_spec *spec = &network->spec->jobs[job];
+
+    if (runs_infiniband(network) && (!adapter_check_job(network, spec, source, error) ||
+                                     !adapter_check_job(network, spec, destination, error)))
+        return NULL;
+
     struct connection *connection = malloc(sizeof(*connection));
 
     if (!connection) {
@@ -62,10 +67,11 @@ struct connection *network_connect(struct network *network, uint32_t job, uint32
                               network->job_states[job].draws++);
     struct queue_pair_params params = {
         .number = connection->number,
-        .peer_address = network->topology->nodes[destination].address,
+        .peer_address = host_address(network, destination),
         .is_source = true,
         .operation = spec->operation,
-        .dscp = spec->dscp,
+        .dscp = runs_infiniband(network) ? spec->service_level : spec->dscp,
+        .partition = spec->partition,
         .source_port = (uint16_t)(FIRST_SOURCE_PORT + drawn % SOURCE_PORT_COUNT),
         .first_psn = (uint32_t)(drawn >> 32) & ROCE_NUMBER_MASK,
         .base_rtt_ps = base_rtt_ps(network, source, destination),
@@ -74,7 +80,7 @@ struct connection *network_connect(struct network *network, uint32_t job, uint32
     };
     bool has_source = nic_open(nic_of(network, source), &params);
 
-    params.peer_address = network->topology->nodes[source].address;
+    params.peer_address = host_address(network, source);
     params.is_source = false;
     if (has_source && nic_open(nic_of(network, destination), &params))
         return connection;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "tools/sim/fabric/network/adapters.h"
 #include "tools/sim/fabric/network/stations.h"
 
 static uint64_t speed_after(const struct event_spec *event, const struct link_end *end)
@@ -13,6 +14,17 @@ static uint64_t speed_after(const struct event_spec *event, const struct link_en
         (uint64_t)((unsigned __int128)end->built_speed_bps * event->speed_ppm / PPM_CERTAIN);
 
     return speed_bps < MIN_SPEED_BPS ? MIN_SPEED_BPS : speed_bps;
+}
+
+/* In InfiniBand its ports' params follow the state of a link, and a host's its errors too. */
+static void review_link(struct network *network, uint32_t end)
+{
+    const struct topology *topology = network->topology;
+
+    if (!runs_infiniband(network))
+        return;
+    network->stations[topology->ends[end].node].needs_plan = true;
+    network->stations[topology_peer_node(topology, end)].needs_plan = true;
 }
 
 static void learn(struct network *network, uint32_t index)
@@ -29,6 +41,8 @@ static void learn(struct network *network, uint32_t index)
         else if (event->action != EVENT_ERRORS)
             known->up = event->action == EVENT_UP;
         network->known_links[end->peer] = *known;
+        if (event->action == EVENT_UP)
+            review_link(network, links->ends[link]);
     }
 }
 
@@ -118,20 +132,12 @@ uint64_t events_next_ps(const struct network *network)
     return event_ps < convergence_ps ? event_ps : convergence_ps;
 }
 
-static void set_up(struct network *network, uint32_t index, uint16_t port, bool up)
+static void set_up(struct network *network, uint32_t index, bool up)
 {
-    struct link_end *end = &network->topology->ends[index];
-    struct station *station = &network->stations[end->node];
-
-    if (end->up == up)
+    if (network->topology->ends[index].up == up)
         return;
-    end->up = up;
-    network->histories[index].up_since_ps = up ? network->now_ps : NO_TIME_PS;
-    station->has_had_link_down = true;
-    if (end->node < network->host_count)
-        nic_set_link(station->nic, port, up);
-    else
-        pipeline_set_link(station->pipeline, port, up);
+    network->topology->ends[index].up = up;
+    station_follow_link(network, index);
 }
 
 /* A switch has its new speed with its next plan. */
@@ -173,9 +179,18 @@ static void change_end(struct network *network, const struct event_spec *event, 
     else if (event->action == EVENT_ERRORS)
         set_error_rate(network, index, port, event->error_rate);
     else
-        set_up(network, index, port, event->action == EVENT_UP);
+        set_up(network, index, event->action == EVENT_UP);
     outlet_review(network, index);
     station_set_wake(network, end->node);
+}
+
+/* Whether the node is to have new params. */
+static bool take_need(struct network *network, uint32_t node, bool has_converged)
+{
+    bool needs_plan = network->stations[node].needs_plan;
+
+    network->stations[node].needs_plan = false;
+    return needs_plan || (has_converged && routing_has_changed(network->routing, node));
 }
 
 bool events_run(struct network *network, struct error *error)
@@ -187,6 +202,8 @@ bool events_run(struct network *network, struct error *error)
         for (uint32_t link = 0; link < links->count; link++) {
             change_end(network, event, links->ends[link]);
             change_end(network, event, network->topology->ends[links->ends[link]].peer);
+            if (event->action != EVENT_DOWN)
+                review_link(network, links->ends[link]);
         }
     }
 
@@ -194,13 +211,15 @@ bool events_run(struct network *network, struct error *error)
 
     if (converges && !converge(network, error))
         return false;
-    for (uint32_t node = network->host_count; node < network->topology->node_count; node++) {
-        struct station *station = &network->stations[node];
-
-        if ((station->needs_plan || (converges && routing_has_changed(network->routing, node))) &&
-            !station_replan(network, node, error))
+    for (uint32_t node = network->host_count; node < network->topology->node_count; node++)
+        if (take_need(network, node, converges) && !station_replan(network, node, error))
             return false;
-        station->needs_plan = false;
-    }
+    if (!runs_infiniband(network))
+        return true;
+    if (converges)
+        adapters_note_lids(network);
+    for (uint32_t host = 0; host < network->host_count; host++)
+        if (take_need(network, host, converges))
+            adapter_configure(network, host);
     return true;
 }

@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
+#include "tools/sim/fabric/deadlock_credit.h"
+#include "tools/sim/fabric/network/adapters.h"
+
 #define MIB (UINT64_C(1) << 20)
 #define PROGRAM_BYTES (16 * MIB)
 #define PACKET_BYTES 344                   /* with its place in the calendar */
@@ -68,7 +71,8 @@ bool network_fits_memory(struct network *network, uint64_t extra_bytes, struct e
         packets_under_way(network) * PACKET_BYTES;
     uint64_t link_bytes =
         topology->end_count * (sizeof(struct link_end) + sizeof(struct outlet) +
-                               sizeof(struct outlet_history) + sizeof(struct known_link));
+                               sizeof(struct outlet_history) + sizeof(struct known_link)) +
+        (runs_infiniband(network) ? adapters_bytes(topology) + credit_finder_bytes(topology) : 0);
     uint64_t needed_bytes = PROGRAM_BYTES + switch_bytes + link_bytes + host_bytes + extra_bytes;
     uint64_t free_bytes = network_available_bytes();
 

@@ -1,7 +1,10 @@
 /* Makes a network, answers questions about it, and frees it. */
 #include <stdlib.h>
 
+#include "pipeline/infiniband/holds.h"
 #include "tools/sim/fabric/deadlock.h"
+#include "tools/sim/fabric/deadlock_credit.h"
+#include "tools/sim/fabric/network/adapters.h"
 #include "tools/sim/fabric/network/connections.h"
 #include "tools/sim/fabric/network/events.h"
 #include "tools/sim/fabric/network/memory.h"
@@ -47,6 +50,7 @@ static void lay_links(struct network *network)
             .delay_ps = end->cable_mm * CABLE_PS_PER_MM,
             .peer_node = peer_node,
             .peer_port = (uint16_t)(end->peer - topology->nodes[peer_node].first_end),
+            .mode = network->spec->mode,
             .wire = wire_make(end->speed_bps),
         };
         network->histories[index].noise.random = random_make(network->spec->seed, index);
@@ -69,17 +73,18 @@ static bool allocate_arrays(struct network *network)
     network->histories = calloc(topology->end_count, sizeof(*network->histories));
     network->traffics = calloc(network->spec->job_count + 1, sizeof(*network->traffics));
     network->job_states = calloc(network->spec->job_count + 1, sizeof(*network->job_states));
-    network->finder = deadlock_finder_create(topology);
+    if (!runs_infiniband(network))
+        network->finder = deadlock_finder_create(topology);
+    else if (adapters_prepare(network))
+        network->credit_finder = credit_finder_create(topology);
     return network->arena && network->stations && network->plans && network->switches &&
            network->active_nodes && network->outlets && network->histories && network->traffics &&
-           network->job_states && network->finder;
+           network->job_states && (network->finder || network->credit_finder);
 }
 
 static bool build(struct network *network, uint64_t extra_bytes,
                   const struct warning_sink *warnings, struct error *error)
 {
-    if (network->spec->mode == MODE_INFINIBAND)
-        return FAIL(error, STATUS_BAD_INPUT, "only Ethernet fabrics can be run");
     network->routing = routing_create(network->spec, network->topology, warnings, error);
     if (!network->routing || !network_fits_memory(network, extra_bytes, error))
         return false;
@@ -94,6 +99,14 @@ static bool build(struct network *network, uint64_t extra_bytes,
             return false;
         }
     }
+    if (runs_infiniband(network)) {
+        adapters_note_lids(network);
+        for (uint32_t host = 0; host < network->host_count; host++)
+            adapter_configure(network, host);
+    }
+    for (uint32_t end = 0; end < network->topology->end_count; end++)
+        if (!network->topology->ends[end].up)
+            station_follow_link(network, end);
     return true;
 }
 
@@ -138,6 +151,8 @@ void network_free(struct network *network)
     for (uint32_t job = 0; network->traffics && job < network->spec->job_count; job++)
         free(network->traffics[job].series_bytes);
     deadlock_finder_free(network->finder);
+    credit_finder_free(network->credit_finder);
+    adapters_free(network);
     routing_free(network->routing);
     arena_destroy(network->arena);
     free(network->cycle);
@@ -153,6 +168,11 @@ void network_free(struct network *network)
     free(network->sorted_tasks.items);
     free(network->notes.items);
     free(network);
+}
+
+enum mode network_mode(const struct network *network)
+{
+    return network->spec->mode;
 }
 
 void network_tap_link(struct network *network, uint32_t end, const struct network_tap *tap)
@@ -179,6 +199,29 @@ struct nic_port_counters network_host_counters(const struct network *network, ui
                                                unsigned plane)
 {
     return nic_port_counters(network->stations[host].nic, plane);
+}
+
+struct link_counters network_link_counters(const struct network *network, uint32_t end)
+{
+    const struct link_end *link = &network->topology->ends[end];
+    uint16_t port = (uint16_t)(end - network->topology->nodes[link->node].first_end);
+
+    if (link->node >= network->host_count)
+        return holds_link_counters(network->switches[link->node], port);
+
+    /* A host never sees what the network has damaged on the way to it. */
+    const struct outlet_history *inward = &network->histories[link->peer];
+    struct link_counters counters = nic_link_counters(network->stations[link->node].nic, port);
+
+    counters.symbol_errors += inward->struck_bits;
+    counters.rcv_errors += inward->struck_frames;
+    counters.local_physical_errors += inward->struck_frames;
+    return counters;
+}
+
+uint16_t network_lid(const struct network *network, uint32_t node, unsigned plane)
+{
+    return network->books[plane].lid_of_address[node];
 }
 
 const struct pipeline *network_switch(const struct network *network, uint32_t node)

@@ -1,7 +1,9 @@
 /* Takes steps until the run ends, and then adds up the books. */
 #include <stdlib.h>
 
+#include "pipeline/infiniband/holds.h"
 #include "tools/sim/fabric/deadlock.h"
+#include "tools/sim/fabric/deadlock_credit.h"
 #include "tools/sim/fabric/network/connections.h"
 #include "tools/sim/fabric/network/events.h"
 #include "tools/sim/fabric/network/stations.h"
@@ -34,9 +36,27 @@ static uint64_t look_period_ps(const struct network *network)
     return period_ps;
 }
 
-/* A watchdog could, or an event that is still to come. */
+static uint64_t shortest_lifetime_ps(const struct network *network,
+                                     const struct network_outcome *outcome)
+{
+    uint64_t shortest_ps = 0;
+
+    for (uint32_t step = 0; runs_infiniband(network) && step < outcome->cycle_length; step++) {
+        uint32_t end = outcome->cycle[step].end, node = network->topology->ends[end].node;
+        uint64_t lifetime_ps = holds_lifetime_ps(
+            network->switches[node], (uint16_t)(end - network->topology->nodes[node].first_end));
+
+        if (lifetime_ps && (!shortest_ps || lifetime_ps < shortest_ps))
+            shortest_ps = lifetime_ps;
+    }
+    return shortest_ps;
+}
+
+/* A watchdog could, a lifetime that ends before the hosts give up, or an event that is to come. */
 static bool may_be_broken(const struct network *network, const struct network_outcome *outcome)
 {
+    if (outcome->lifetime_ps && outcome->lifetime_ps < nic_patience_ps(&network->spec->nic))
+        return true;
     for (uint32_t step = 0; step < outcome->cycle_length; step++) {
         uint32_t end = outcome->cycle[step].end, node = network->topology->ends[end].node;
         const struct port_params *port =
@@ -55,10 +75,14 @@ static bool look_for_deadlock(struct network *network, struct network_outcome *o
 {
     struct network_outcome seen = {0};
 
-    if (!deadlock_look(network->finder, network->switches, &seen.cycle, &seen.cycle_length))
+    if (!(runs_infiniband(network)
+              ? credit_finder_look(network->credit_finder, network->switches, &seen.cycle,
+                                   &seen.cycle_length)
+              : deadlock_look(network->finder, network->switches, &seen.cycle, &seen.cycle_length)))
         return FAIL_NO_MEMORY(network->error);
     if (!seen.cycle_length)
         return true;
+    seen.lifetime_ps = shortest_lifetime_ps(network, &seen);
     if (!may_be_broken(network, &seen))
         outcome->end = RUN_DEADLOCKED;
     else if (network->cycle)
@@ -69,7 +93,9 @@ static bool look_for_deadlock(struct network *network, struct network_outcome *o
         return FAIL_NO_MEMORY(network->error);
     outcome->cycle = memcpy(network->cycle, seen.cycle, seen.cycle_length * sizeof(*seen.cycle));
     outcome->cycle_length = seen.cycle_length;
-    outcome->deadlock_ps = network->now_ps;
+    outcome->lifetime_ps = seen.lifetime_ps;
+    /* A credit loop is silent, so the next thing to happen may be far off. */
+    outcome->deadlock_ps = runs_infiniband(network) ? network->step_end_ps : network->now_ps;
     return true;
 }
 
@@ -90,6 +116,10 @@ static bool move_on(struct network *network, struct network_outcome *outcome)
     next_ps = least(next_ps < network->step_end_ps ? network->step_end_ps : next_ps,
                     events_next_ps(network));
     if (next_ps >= network->spec->time_limit_ps) {
+        if (runs_infiniband(network) && !look_for_deadlock(network, outcome))
+            return false;
+        if (outcome->end == RUN_DEADLOCKED)
+            return true;
         outcome->end = next_ps == NO_TIME_PS ? RUN_IDLE : RUN_OUT_OF_TIME;
         if (outcome->end == RUN_OUT_OF_TIME)
             network->step_end_ps = network->spec->time_limit_ps;

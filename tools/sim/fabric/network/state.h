@@ -23,6 +23,7 @@ struct outlet {
     uint32_t peer_node;
     uint16_t peer_port;
     bool is_tapped;
+    uint8_t mode;  /* enum mode */
     bool is_plain; /* up, untapped and without bit errors */
     struct wire wire;
 };
@@ -32,6 +33,8 @@ struct outlet_history {
     uint64_t busy_ps;     /* at earlier speeds */
     uint64_t up_since_ps; /* what left before this is lost; NO_TIME_PS while it is down */
     struct noise noise;   /* toward a host; a switch has its own */
+    uint64_t struck_bits; /* by that */
+    uint64_t struck_frames;
 };
 
 /* A host or a switch. It is its NIC's or its pipeline's context. */
@@ -158,7 +161,10 @@ struct network {
     uint32_t converged_events;
     struct known_link *known_links; /* by end: as the routes have them */
 
-    struct deadlock_finder *finder;
+    struct lid_book *books; /* InfiniBand: by plane. A node's number is its address. */
+
+    struct deadlock_finder *finder; /* or in InfiniBand, the next */
+    struct credit_finder *credit_finder;
     struct deadlock_step *cycle;
 
     struct calendar calendar;
@@ -177,6 +183,17 @@ HOT_INLINE void network_schedule(struct network *network, struct entry entry)
 {
     if (RARELY(!calendar_add(&network->calendar, entry)))
         network_fail_for_memory(network);
+}
+
+static inline bool runs_infiniband(const struct network *network)
+{
+    return network->spec->mode == MODE_INFINIBAND;
+}
+
+/* As its NIC and its peers' know it. */
+static inline uint32_t host_address(const struct network *network, uint32_t host)
+{
+    return runs_infiniband(network) ? host : network->topology->nodes[host].address;
 }
 
 static inline uint32_t end_of_outlet(const struct network *network, const struct outlet *outlet)

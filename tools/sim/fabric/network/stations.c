@@ -1,6 +1,7 @@
 #include "tools/sim/fabric/network/stations.h"
 
 #include "p4/stage/stage.h"
+#include "tools/sim/fabric/network/adapters.h"
 #include "tools/sim/fabric/network/connections.h"
 
 static struct packet *allocate_frame(void *context, uint32_t stored_bytes, uint32_t frame_bytes)
@@ -55,17 +56,29 @@ NOT_INLINE bool is_lost_on_leaving(struct network *network, const struct outlet 
                                    struct packet *packet)
 {
     uint32_t end = end_of_outlet(network, outlet);
-    struct noise *noise = &network->histories[end].noise;
+    struct outlet_history *history = &network->histories[end];
+    uint32_t bytes = packet_length(packet);
+    bool is_ethernet = outlet->mode == MODE_ETHERNET;
 
     if (!network->topology->ends[end].up)
         return lose(network, packet, DROP_PORT_DOWN);
     if (outlet->is_tapped && !network->has_failed)
         network->has_failed = !network->tap.sees(network->tap.context, end, packet, network->error);
-    if (!noise->rate || !noise_cross(noise, ethernet_checked_bytes(packet_length(packet)), NULL))
+    if (!history->noise.rate)
         return false;
+
+    uint32_t struck_bits =
+        noise_cross(&history->noise, is_ethernet ? ethernet_checked_bytes(bytes) : bytes, NULL);
+
+    if (!struck_bits)
+        return false;
+    history->struck_bits += struck_bits;
+    history->struck_frames++;
     network->packet_hops++;
-    network->outlets[end].busy_bytes += ethernet_wire_bytes(packet_length(packet));
-    return lose(network, packet, DROP_FCS_ERROR);
+    network->outlets[end].busy_bytes += link_wire_bytes(outlet->mode, bytes);
+    if (is_ethernet)
+        return lose(network, packet, DROP_FCS_ERROR);
+    return lose(network, packet, bytes == CREDIT_PACKET_BYTES ? DROP_LPCRC_ERROR : DROP_VCRC_ERROR);
 }
 
 bool link_has_lost(struct network *network, uint32_t node, struct packet *packet)
@@ -82,7 +95,7 @@ HOT_INLINE void cross_link(struct network *network, struct outlet *outlet, struc
     if (RARELY(!outlet->is_plain) && is_lost_on_leaving(network, outlet, packet))
         return;
 
-    uint32_t wire_bytes = ethernet_wire_bytes(packet_length(packet));
+    uint32_t wire_bytes = link_wire_bytes(outlet->mode, packet_length(packet));
     uint64_t arrival_ps = packet->departure_ps + outlet->delay_ps;
 
     if (outlet->peer_node < network->host_count)
@@ -132,7 +145,7 @@ static bool create_host(struct network *network, uint32_t node, struct error *er
             .speed_bps = outlet->wire.speed_bps,
         };
     }
-    station->nic = nic_create(&network->spec->nic, topology->nodes[node].address, ports,
+    station->nic = nic_create(&network->spec->nic, host_address(network, node), ports,
                               topology->nodes[node].port_count, &driver);
     return station->nic || FAIL_NO_MEMORY(error);
 }
@@ -141,6 +154,9 @@ static struct plan *make_plan(struct network *network, uint32_t node, struct err
 {
     struct switch_params *params = routing_switch_params(network->routing, node, error);
 
+    for (uint32_t port = 0; params && runs_infiniband(network) && port < params->port_count; port++)
+        if (link_awaits_sweep(network, network->topology->nodes[node].first_end + port))
+            params->ports[port].link.state = LINK_INIT;
     return params ? plan_build(params, error) : NULL;
 }
 
@@ -150,6 +166,7 @@ static bool create_switch(struct network *network, uint32_t node, struct error *
     struct p4_instance *program;
     struct pipeline_driver driver = {.context = station,
                                      .cut_through = true,
+                                     .sound_links = true,
                                      .allocate = allocate,
                                      .allocate_frame = allocate_frame,
                                      .copy = copy,
@@ -185,6 +202,20 @@ void station_destroy(struct network *network, uint32_t node)
     }
     pipeline_destroy(network->switches[node]);
     plan_free(network->plans[node]);
+}
+
+void station_follow_link(struct network *network, uint32_t end)
+{
+    const struct link_end *link = &network->topology->ends[end];
+    struct station *station = &network->stations[link->node];
+    uint16_t port = (uint16_t)(end - network->topology->nodes[link->node].first_end);
+
+    network->histories[end].up_since_ps = link->up ? network->now_ps : NO_TIME_PS;
+    station->has_had_link_down = true;
+    if (link->node < network->host_count)
+        nic_set_link(station->nic, port, link->up);
+    else
+        pipeline_set_link(station->pipeline, port, link->up);
 }
 
 bool station_replan(struct network *network, uint32_t node, struct error *error)

@@ -9,6 +9,9 @@ void station_destroy(struct network *network, uint32_t node);
 /* Gives a switch the routes and the speeds that the routing now has for it. */
 bool station_replan(struct network *network, uint32_t node, struct error *error);
 
+/* Tells its node that an end has gone down or come up. */
+void station_follow_link(struct network *network, uint32_t end);
+
 /* Has it woken when it next has something to do. */
 HOT_INLINE void station_set_wake(struct network *network, uint32_t node)
 {
