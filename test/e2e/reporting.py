@@ -27,17 +27,10 @@ def text_of(element):
     return " ".join(" ".join(element.itertext()).split())
 
 
-class Report(Results):
-    def __post_init__(self):
-        super().__post_init__()
-        self.path = self.folder / "report.html"
-        self.page = ET.parse(self.path).getroot()  # so the page must be well formed
-        with open(self.folder / "series.csv", newline="") as file:
-            self.headers, *rows = csv.reader(file, strict=True)
-        columns = zip(*([int(cell) if cell else None for cell in row] for row in rows), strict=True)
-        self.series = dict(zip(self.headers, columns, strict=True))
-        assert len(self.series) == len(self.headers) and len(rows) <= 1024
-        assert self.series["start_ns"] == (0, *self.series["end_ns"][:-1])
+class Markup:
+    def read_page(self, path):
+        self.path = path
+        self.page = ET.parse(path).getroot()  # so the page must be well formed
         ids = [element.get("id") for element in self.page.iter() if element.get("id")]
         assert len(ids) == len(set(ids))
         assert {link.get("href")[1:] for link in self.page.iter("a")} <= set(ids)
@@ -55,6 +48,18 @@ class Report(Results):
             for finding in self.page.iter("article")
             if finding.get("class").split()[1] in (gravities or ("error", "warning"))
         }
+
+
+class Report(Results, Markup):
+    def __post_init__(self):
+        super().__post_init__()
+        self.read_page(self.folder / "report.html")
+        with open(self.folder / "series.csv", newline="") as file:
+            self.headers, *rows = csv.reader(file, strict=True)
+        columns = zip(*([int(cell) if cell else None for cell in row] for row in rows), strict=True)
+        self.series = dict(zip(self.headers, columns, strict=True))
+        assert len(self.series) == len(self.headers) and len(rows) <= 1024
+        assert self.series["start_ns"] == (0, *self.series["end_ns"][:-1])
 
     def slices(self, name):
         return list(zip(*(self.series[key] for key in ("start_ns", "end_ns", name)), strict=True))

@@ -1,4 +1,4 @@
-"""The page of swctl replay --report as Chromium lays it out and prints it."""
+"""The pages of --report as Chromium lays them out and prints them."""
 
 import html
 import json
@@ -6,6 +6,8 @@ import os
 import re
 
 import pytest
+from fabric_pages import CUTS, HASHED, PAIRS, example_page, run_page, sweep_page
+from fabric_runs import job
 from reporting import (
     LOSSLESS,
     LOSSY,
@@ -50,7 +52,8 @@ function measure(frame) {
                 faults.push(`faint: ${text.textContent}`);
             seen.push(box);
         }
-        if (![...svg.querySelectorAll(".area, .bars")].some(shape => shape.getBBox().width > 0))
+        const shapes = [...svg.querySelectorAll(".area, .bars, .line, .link, .cell")];
+        if (!shapes.some(shape => shape.getBBox().width + shape.getBBox().height > 0))
             faults.push(`empty: ${svg.ariaLabel}`);
     }
     if (page.documentElement.scrollWidth > page.documentElement.clientWidth)
@@ -82,6 +85,25 @@ def bursts_far_apart():
     return parts[0][0], {port: [r for _, part in parts for r in part[port]] for port in parts[0][1]}
 
 
+def fabric_pages(parent):
+    tiny = job("permutation", size="8KB")
+    chain = "".join(f"a-rather-long-name-{n} a-rather-long-name-{n + 1}\n" for n in range(40))
+    varied = ("--vary", "fabric balance=hash,adaptive", "--vary", "fabric congestion=none,dcqcn")
+    return [
+        example_page(parent, "deadlock.ini", status=1),
+        example_page(parent, "training.ini"),
+        run_page(parent, PAIRS, CUTS, convergence="5us", planes=2)[0],
+        run_page(parent, tiny, leaves=32, spines=8, hosts_per_leaf=2)[0],
+        run_page(parent, tiny, topology="dragonfly-plus", pods=16, spines=2)[0],
+        run_page(
+            parent,
+            tiny,
+            graph=f"host0 a-rather-long-name-0\nhost1 b\n{chain}b a-rather-long-name-40",
+        )[0],
+        sweep_page(parent, PAIRS, flags=(*varied, "--seeds", "2"), **HASHED),
+    ]
+
+
 def test_every_label_can_be_read_in_light_and_dark_and_on_a_phone(tmp_path):
     results = [
         report(tmp_path, *two_into_one(LOSSLESS, WATCHED, count=3000, gap_ns=3000), *STORM),
@@ -90,6 +112,7 @@ def test_every_label_can_be_read_in_light_and_dark_and_on_a_phone(tmp_path):
         report(tmp_path, *ecmp()),
         report(tmp_path, *slow_receiver()),
         hostile_names(tmp_path),
+        *fabric_pages(tmp_path),
     ]
     cases = [(result, width, scheme) for result in results for width, scheme in VIEWS]
     harness = tmp_path / "harness.html"

@@ -27,6 +27,14 @@ static struct words name_of(const struct drawing *drawing, unsigned variant)
     return words_of("%u. %s", variant + 1, drawing->comparison->variants[variant].name);
 }
 
+static bool has_long_names(const struct comparison *comparison)
+{
+    FOR_EACH_VARIANT(variant, comparison)
+    if (strlen("64. ") + strlen(comparison->variants[variant].name) >= NAME_CHARACTERS)
+        return true;
+    return false;
+}
+
 /* False, with nothing begun, if no run has the figure `high`. */
 static bool begin_rows(struct plot *plot, const struct drawing *drawing, struct rows_params params,
                        enum figure low, enum figure high)
@@ -40,10 +48,10 @@ static bool begin_rows(struct plot *plot, const struct drawing *drawing, struct 
         least = figures[low].count ? fmin(least, figures[low].least) : least;
         most = fmax(most, figures[high].most);
         params.count += digest_of(drawing, variant)->run_count != 0;
-        params.has_long_names |= strlen(name_of(drawing, variant).text) > NAME_CHARACTERS;
     }
     if (most == 0)
         return false;
+    params.has_long_names = has_long_names(drawing->comparison);
     /* The length of a bar means something only from 0. */
     params.x = scale_for(params.x.quantity, low == high ? 0 : least, most);
     plot_begin_rows(plot, drawing->out, &params);
@@ -112,8 +120,9 @@ static void draw_ranges(const struct drawing *drawing, enum figure least, const 
                      is_known ? WORDS("p99 %s", TIME(sample_mean(&four[2]))) : "none");
         if (is_known)
             plot_range(&plot, variant,
-                       &(struct range){four[0].least, sample_mean(&four[1]), sample_mean(&four[2]),
-                                       four[3].most});
+                       &(struct range){least == FIGURE_LATENCY_LEAST_NS ? sample_mean(&four[1])
+                                                                        : four[0].least,
+                                       sample_mean(&four[1]), sample_mean(&four[2]), four[3].most});
     }
     plot_end(&plot);
 }
@@ -135,8 +144,13 @@ static void draw_rates(const struct drawing *drawing)
     for (unsigned variant = 0; variant < count && variant < HUE_COUNT; variant++)
         if (digest_of(drawing, variant)->rates.count)
             plot_curve(&plot, &digest_of(drawing, variant)->rates, variant,
-                       name_of(drawing, variant).text);
+                       has_long_names(drawing->comparison) ? WORDS("%u", variant + 1)
+                                                           : name_of(drawing, variant).text);
     plot_end(&plot);
+    if (has_long_names(drawing->comparison))
+        for (unsigned variant = 0; variant < count && variant < HUE_COUNT; variant++)
+            html(drawing->out, "<p class=\"hint\"><span class=\"tag hue%u\">%u</span> %s</p>\n",
+                 variant, variant + 1, drawing->comparison->variants[variant].name);
 }
 
 static void tell_job(struct page *page, const struct comparison *comparison, size_t job)

@@ -31,7 +31,7 @@ enum figure {
     FIGURE_FLOW_MEDIAN_NS,
     FIGURE_FLOW_P99_NS,
     FIGURE_FLOW_MOST_NS,
-    FIGURE_LATENCY_LEAST_NS,
+    FIGURE_LATENCY_LEAST_NS, /* which no report has, so the median stands for it */
     FIGURE_LATENCY_MEDIAN_NS,
     FIGURE_LATENCY_P99_NS,
     FIGURE_LATENCY_MOST_NS,
