@@ -71,6 +71,15 @@ def test_flows_that_collide_are_told(tmp_path):
     assert flows > 1 and f"had {flows}.0 times the mean load of the 8 links" in text
 
 
+def test_so_they_are_when_congestion_control_leaves_all_links_idle_for_long(tmp_path):
+    page, report = run_page(
+        tmp_path, job("shift", offset=8, size="4MB"), congestion="dcqcn", **HASHED
+    )
+    assert max(max(link["utilisation_percent"]) for link in report["links"]) < 50
+    assert list(page.findings()) == ["Packets queued for one link while others had room"]
+    assert "busy4" in {style for style, _ in page.loads().values()}
+
+
 def test_the_plot_of_completion_times_is_to_scale(tmp_path):
     jobs = [job("incast", f"j{n}", hosts=n, target=n + 2, size=f"{n + 1}MB") for n in (0, 1)]
     page, _ = run_page(tmp_path, *jobs)

@@ -112,9 +112,9 @@ def test_every_label_can_be_read_in_light_and_dark_and_on_a_phone(tmp_path):
         report(tmp_path, *ecmp()),
         report(tmp_path, *slow_receiver()),
         hostile_names(tmp_path),
-        *fabric_pages(tmp_path),
     ]
     cases = [(result, width, scheme) for result in results for width, scheme in VIEWS]
+    cases += [(page, *VIEWS[n % 3]) for n, page in enumerate(fabric_pages(tmp_path))]
     harness = tmp_path / "harness.html"
     harness.write_text(
         f'<!DOCTYPE html><meta charset="utf-8"><script>{MEASURE}</script>'

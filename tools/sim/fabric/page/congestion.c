@@ -6,7 +6,7 @@
 
 /* Links are uneven if the busiest has so much of a queue, so much load, and so much of the mean. */
 #define UNEVEN_QUEUE_BYTES 65536
-#define UNEVEN_LOAD 0.5
+#define UNEVEN_LOAD 0.5 /* of that of the fabric's busiest link */
 #define UNEVEN_RATIO 1.25
 
 static bool is_switch(const struct tale *tale, uint32_t node)
@@ -104,7 +104,7 @@ static void tell_imbalance(const struct tale *tale)
          subject < 2 * tale->topology->node_count; subject++) {
         struct fan fan = fan_of(tale, subject / 2, subject % 2);
 
-        if (fan.most_percent >= UNEVEN_LOAD * tale->full_percent &&
+        if (fan.most_percent >= UNEVEN_LOAD * tale->most_percent && fan.most_percent > 0 &&
             fan.most_percent >= UNEVEN_RATIO * fan.mean_percent &&
             tale->simulation->ends[fan.busiest].peak_queue_bytes >= UNEVEN_QUEUE_BYTES)
             ranking_offer(&uneven, subject, fan.most_percent - fan.mean_percent);

@@ -8,7 +8,7 @@
 #include "tools/sim/report/page_file.h"
 
 #define SETTINGS_TO_LIST 24
-#define MOSTLY_IDLE_PERCENT 25
+#define MOSTLY_IDLE_PERCENT 50
 
 static void mark_link(const struct topology *topology, uint8_t *marks, uint32_t end, uint8_t mark)
 {
@@ -40,13 +40,13 @@ static bool mark_links(const struct tale *tale, uint8_t *marks, struct error *er
     return true;
 }
 
-static double full_percent_of(const struct simulation *simulation)
+static double most_percent_of(const struct simulation *simulation)
 {
     double most = 0;
 
     for (uint32_t end = 0; end < simulation->topology->end_count; end++)
         most = fmax(most, end_utilisation_percent(simulation, end));
-    return most > 0 && most < MOSTLY_IDLE_PERCENT ? most : 100;
+    return most;
 }
 
 static void tell_figures(const struct tale *tale)
@@ -133,13 +133,15 @@ bool run_page_write(const struct simulation *simulation, const struct run_argume
 {
     const struct fabric_spec *spec = simulation->spec;
     uint8_t *marks = calloc(simulation->topology->end_count, sizeof(*marks));
+    double most_percent = most_percent_of(simulation);
     struct tale tale = {
         .page = page_create(error),
         .simulation = simulation,
         .topology = simulation->topology,
         .marks = marks,
         .run_ns = ps_to_ns(simulation->outcome.end_ps),
-        .full_percent = full_percent_of(simulation),
+        .most_percent = most_percent,
+        .full_percent = most_percent > 0 && most_percent < MOSTLY_IDLE_PERCENT ? most_percent : 100,
         .is_infiniband = spec->mode == MODE_INFINIBAND,
     };
 

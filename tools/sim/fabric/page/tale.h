@@ -19,7 +19,8 @@ struct tale {
     const struct topology *topology;
     const uint8_t *marks; /* as topology->ends, and alike at both of a link's */
     double run_ns;
-    double full_percent; /* of load: 100, or the busiest link's if a long wait made all look idle */
+    double most_percent;  /* the busiest link's load */
+    double full_percent;  /* the top of a scale of load: 100, or that if all would look idle */
     uint32_t event_count; /* that happened before the end */
     bool is_infiniband;
 };
