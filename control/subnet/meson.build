@@ -14,3 +14,5 @@ control_subnet = declare_dependency(
     'switch_tables.c',
   ), dependencies: [control_config, libibmad, libm]),
   dependencies: [control_config, libibmad, libm])
+
+subdir('manager')

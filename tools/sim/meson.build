@@ -75,7 +75,7 @@ sim_sources = fabric_sources + report_sources + files(
   'whole_file.c',
   'words.c',
 )
-sim_dependencies = [capture, control_config, control_fabric, control_protocol, control_subnet,
+sim_dependencies = [capture, control_config, control_fabric, control_protocol, control_manager,
                     control_view, jansson, libm, p4]
 
 sim = declare_dependency(

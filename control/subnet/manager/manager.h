@@ -63,6 +63,9 @@ void manager_set_params(struct manager *manager, const struct manager_params *pa
  */
 bool manager_receive(struct manager *manager, const struct mad *mad);
 
+/* For when its own adapter's link has come or gone, of which no trap tells it. */
+void manager_notice_link(struct manager *manager);
+
 /* Does all that it can by now. Fails only for want of memory, and then tries again later. */
 bool manager_advance(struct manager *manager, uint64_t now_ps, struct error *error);
 

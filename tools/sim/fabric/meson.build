@@ -3,6 +3,7 @@ fabric_sources = files(
   'command.c',
   'deadlock.c',
   'deadlock_credit.c',
+  'infiniband/managers.c',
   'infiniband/subnets.c',
   'jobs/check.c',
   'jobs/direct.c',

@@ -5,6 +5,7 @@
 
 struct routing;
 struct managed_node;
+struct managers;
 struct subnets;
 
 /*
@@ -18,11 +19,20 @@ void routing_free(struct routing *routing);
 /* Computes routes and weights for the links as they are now. */
 bool routing_converge(struct routing *routing, struct error *error);
 
-/* Whether that gave a switch other routes than it had, or an InfiniBand host other settings. */
+/*
+ * Subnet managers keep time. routing_converge has them do what is due at the time last set, and is
+ * next needed at routing_next_ps, or with UINT64_MAX never. A restart makes the present time 0.
+ */
+void routing_set_time(struct routing *routing, uint64_t now_ps);
+void routing_restart_time(struct routing *routing);
+uint64_t routing_next_ps(const struct routing *routing);
+
+/* Whether the last convergence gave a switch other routes than it had, or an InfiniBand host other settings. */
 bool routing_has_changed(const struct routing *routing, uint32_t node);
 
 /* NULL in Ethernet. */
 struct subnets *routing_subnets(const struct routing *routing);
+struct managers *routing_managers(const struct routing *routing);
 
 /* In InfiniBand: what the plane's manager has given the host, in `address` and `ports[1]`. */
 const struct managed_node *routing_adapter(const struct routing *routing, uint32_t host,

@@ -15,10 +15,15 @@ struct routing {
 
     struct route_table *tables; /* by switch, over all planes; empty in InfiniBand */
     struct subnets *subnets;    /* only in InfiniBand */
+    struct managers *managers;
     bool *changed;              /* by node */
 
     uint64_t *converged_bps; /* of each end at the last convergence; 0 if it was down */
     bool has_converged;
+
+    /* On the managers' clock, which goes on from one run to the next. */
+    uint64_t now_ps;
+    uint64_t run_start_ps;
 
     /* Switches whose ports are alike are of one kind, which is compiled once. */
     uint32_t *kind_of_switch; /* in any plane */

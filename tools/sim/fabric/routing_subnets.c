@@ -1,5 +1,5 @@
 /* Routing in InfiniBand, which works nothing out: it passes on what the managers have written. */
-#include "tools/sim/fabric/infiniband/subnets.h"
+#include "tools/sim/fabric/infiniband/managers.h"
 #include "tools/sim/fabric/routing_state.h"
 
 static const struct switch_params *params_of(const void *routing, uint32_t node)
@@ -10,17 +10,44 @@ static const struct switch_params *params_of(const void *routing, uint32_t node)
 bool routing_open_subnets(struct routing *routing, struct error *error)
 {
     routing->subnets = subnets_create(routing->topology, params_of, routing, error);
-    return routing->subnets != NULL;
+    if (routing->subnets)
+        routing->managers = managers_create(routing->spec, routing->topology, routing->subnets, error);
+    return routing->managers != NULL;
 }
 
 void routing_close_subnets(struct routing *routing)
 {
+    managers_free(routing->managers);
     subnets_free(routing->subnets);
 }
 
 struct subnets *routing_subnets(const struct routing *routing)
 {
     return routing->subnets;
+}
+
+struct managers *routing_managers(const struct routing *routing)
+{
+    return routing->managers;
+}
+
+void routing_set_time(struct routing *routing, uint64_t now_ps)
+{
+    routing->now_ps = routing->run_start_ps + now_ps;
+}
+
+void routing_restart_time(struct routing *routing)
+{
+    routing->run_start_ps = routing->now_ps;
+}
+
+uint64_t routing_next_ps(const struct routing *routing)
+{
+    uint64_t next_ps = routing->managers ? managers_next_ps(routing->managers) : MANAGER_NEVER;
+
+    if (next_ps == MANAGER_NEVER)
+        return next_ps;
+    return (next_ps > routing->now_ps ? next_ps : routing->now_ps) - routing->run_start_ps;
 }
 
 static void note_changes(struct routing *routing)
@@ -37,8 +64,9 @@ static void note_changes(struct routing *routing)
 
 bool routing_converge_subnets(struct routing *routing, struct error *error)
 {
-    (void)error;
     subnets_follow_links(routing->subnets, routing->topology);
+    if (!managers_run(routing->managers, routing->now_ps, error))
+        return false;
     note_changes(routing);
     return true;
 }
