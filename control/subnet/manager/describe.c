@@ -67,11 +67,11 @@ bool manager_describe(const struct manager *manager, json_t *object)
         json_decref(sweep);
         return false;
     }
-    return json_object_update_new(
-               object, json_pack("{s:{s:s, s:i, s:b, s:I, s:o}, s:o}", "manager", "state",
-                                 manager_state_name(manager->state), "priority",
-                                 manager->params->priority, "sweeping",
-                                 manager->phase != PHASE_IDLE, "sweep_count",
-                                 (json_int_t)manager->sweep_count, "last_sweep", sweep, "nodes",
-                                 describe_nodes(manager))) == 0;
+    return json_object_update_new(object,
+                                  json_pack("{s:{s:s, s:i, s:b, s:I, s:o}, s:o}", "manager",
+                                            "state", manager_state_name(manager->state), "priority",
+                                            manager->params->priority, "sweeping",
+                                            manager->phase != PHASE_IDLE, "sweep_count",
+                                            (json_int_t)manager->sweep_count, "last_sweep", sweep,
+                                            "nodes", describe_nodes(manager))) == 0;
 }

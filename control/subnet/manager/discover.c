@@ -16,7 +16,8 @@ static bool take_description(struct manager *manager, const struct request *requ
     (void)error;
     node->has_failed |= !data;
     for (unsigned at = 0; data && at < SMP_DATA_BYTES; at++)
-        node->description[at] = (char)(!data[at] || (data[at] >= ' ' && data[at] <= '~') ? data[at] : '?');
+        node->description[at] =
+            (char)(!data[at] || (data[at] >= ' ' && data[at] <= '~') ? data[at] : '?');
     return true;
 }
 
@@ -80,7 +81,8 @@ static bool ask_about(struct manager *manager, uint32_t index, struct error *err
     bool ok =
         requests_add(manager, &(struct request){GET(take_description, index, NODE_DESC)}, error) &&
         (!node->is_switch ||
-         requests_add(manager, &(struct request){GET(take_switch_info, index, SWITCH_INFO)}, error));
+         requests_add(manager, &(struct request){GET(take_switch_info, index, SWITCH_INFO)},
+                      error));
 
     for (unsigned port = 0; ok && port <= node->last_port; port++)
         ok = requests_add(manager,
@@ -125,8 +127,8 @@ static bool is_free_end(const struct map_node *node, unsigned port, const struct
 {
     if (port > node->last_port || (node->is_switch && !port))
         return false;
-    return node->ports[port].peer == NO_ITEM ||
-           (node->ports[port].peer == request->node && node->ports[port].peer_port == request->port);
+    return node->ports[port].peer == NO_ITEM || (node->ports[port].peer == request->node &&
+                                                 node->ports[port].peer_port == request->port);
 }
 
 static bool take_node_info(struct manager *manager, const struct request *request,

@@ -39,10 +39,10 @@ struct graph {
     uint32_t reached;
 };
 
-#define FOR_EACH_LINK(link, graph, at)                                                     \
-    for (const struct graph_link * (link) = (graph)->links + (graph)->switches[at].first_link, \
-                                   *end_of_##link =                                        \
-                                       (graph)->links + (graph)->switches[(at) + 1].first_link; \
+#define FOR_EACH_LINK(link, graph, at)                                                        \
+    for (const struct graph_link *(link) = (graph)->links + (graph)->switches[at].first_link, \
+                                 *end_of_##link =                                             \
+                                     (graph)->links + (graph)->switches[(at) + 1].first_link; \
          (link) < end_of_##link; (link)++)
 
 /* Close it whatever the outcome. */
@@ -54,7 +54,8 @@ void graph_spread(struct graph *graph,
                   bool (*is_start)(const struct graph_switch *candidate, const void *context),
                   const void *context);
 
-/* Finds the shortest routes to a switch that keep the rule, and detours for those that have none. */
+/* Finds the shortest routes to a switch that keep the rule, and detours for those that have none.
+ */
 void graph_search(struct graph *graph, uint32_t destination);
 
 static inline bool graph_is_next_hop(const struct graph *graph, uint32_t from, uint32_t to)

@@ -92,7 +92,8 @@ void map_distrust(struct map_node *node);
 /* The present nodes, adapters first and then by GUID, in an array that the caller frees. */
 uint32_t *map_sort(const struct subnet_map *map, uint32_t *count, struct error *error);
 
-/* Gives each present node a LID, the one that it has if it can. One is left at 0 if none is free. */
+/* Gives each present node a LID, the one that it has if it can. One is left at 0 if none is free.
+ */
 bool map_assign_lids(struct subnet_map *map, struct error *error);
 
 void map_clear(struct subnet_map *map);

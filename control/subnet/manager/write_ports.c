@@ -116,9 +116,11 @@ static bool write_arbitration(struct manager *manager, struct request request, b
                               struct error *error)
 {
     const struct map_node *node = &manager->map.nodes[request.node];
-    const struct arbitration_params *table = is_high ? &manager->params->high : &manager->params->low;
-    unsigned room = port_field(&node->ports[request.port], is_high ? IB_PORT_VL_ARBITRATION_HIGH_CAP_F
-                                                                   : IB_PORT_VL_ARBITRATION_LOW_CAP_F);
+    const struct arbitration_params *table =
+        is_high ? &manager->params->high : &manager->params->low;
+    unsigned room =
+        port_field(&node->ports[request.port],
+                   is_high ? IB_PORT_VL_ARBITRATION_HIGH_CAP_F : IB_PORT_VL_ARBITRATION_LOW_CAP_F);
     uint32_t block = is_high ? FIRST_HIGH_BLOCK : FIRST_LOW_BLOCK;
     bool ok = true;
 
@@ -188,8 +190,12 @@ static bool write_port_info(struct manager *manager, uint32_t index, unsigned nu
 {
     /* In a Set, 0 leaves each of these as it is. */
     static const enum MAD_FIELDS orders[] = {
-        IB_PORT_STATE_F,    IB_PORT_PHYS_STATE_F,         IB_PORT_LINK_DOWN_DEF_F,
-        IB_PORT_OPER_VLS_F, IB_PORT_LINK_WIDTH_ENABLED_F, IB_PORT_LINK_SPEED_ENABLED_F,
+        IB_PORT_STATE_F,
+        IB_PORT_PHYS_STATE_F,
+        IB_PORT_LINK_DOWN_DEF_F,
+        IB_PORT_OPER_VLS_F,
+        IB_PORT_LINK_WIDTH_ENABLED_F,
+        IB_PORT_LINK_SPEED_ENABLED_F,
         IB_PORT_LINK_SPEED_EXT_ENABLED_F,
     };
     const struct map_node *node = &manager->map.nodes[index];

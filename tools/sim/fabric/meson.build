@@ -4,6 +4,7 @@ fabric_sources = files(
   'deadlock.c',
   'deadlock_credit.c',
   'infiniband/managers.c',
+  'infiniband/managers_summary.c',
   'infiniband/subnets.c',
   'jobs/check.c',
   'jobs/direct.c',

@@ -130,6 +130,7 @@ bool network_run(struct network *network, const struct network_client *client,
 /* After the run. */
 const struct traffic *network_traffic(const struct network *network, uint32_t job);
 uint64_t network_interval_ps(const struct network *network);
+const struct routing *network_routing(const struct network *network);
 struct nic_port_counters network_host_counters(const struct network *network, uint32_t host,
                                                unsigned plane);
 

@@ -6,6 +6,7 @@
 #include "control/view/build.h"
 #include "control/view/format.h"
 #include "control/view/print.h"
+#include "tools/sim/fabric/infiniband/managers.h"
 #include "tools/sim/fabric/results_rows.h"
 
 #define STATISTIC(spread, name) \
@@ -202,7 +203,10 @@ static json_t *report_json(const struct simulation *simulation, bool has_zeros, 
         MICROSECONDS("interval_us", network_interval_ps(simulation->network)), VALUE("jobs", jobs),
         VALUE("switches", switches_json(simulation, has_zeros)), VALUE("hosts", json_array()),
         VALUE("links", json_array()));
+    const struct managers *managers = routing_managers(network_routing(simulation->network));
 
+    if (managers)
+        report = build_set(report, "subnets", managers_report(managers));
     if (!report)
         FAIL_NO_MEMORY(error);
     return report;
@@ -351,7 +355,8 @@ json_t *results_json_with(const struct simulation *simulation, unsigned parts, s
 bool results_json_shape(struct report_shape *shape, const struct simulation *simulation,
                         unsigned parts, struct error *error)
 {
-    static const char *const open_lists[] = {"flows", "cycle", "series_gbps", "times_us", NULL};
+    static const char *const open_lists[] = {"flows",    "cycle",   "series_gbps",
+                                             "times_us", "history", NULL};
     json_t *endings = json_array();
 
     for (enum ending ending = 0; ending < ENDING_COUNT; ending++)

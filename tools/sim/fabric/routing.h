@@ -27,7 +27,8 @@ void routing_set_time(struct routing *routing, uint64_t now_ps);
 void routing_restart_time(struct routing *routing);
 uint64_t routing_next_ps(const struct routing *routing);
 
-/* Whether the last convergence gave a switch other routes than it had, or an InfiniBand host other settings. */
+/* Whether the last convergence gave a switch other routes than it had, or an InfiniBand host other
+ * settings. */
 bool routing_has_changed(const struct routing *routing, uint32_t node);
 
 /* NULL in Ethernet. */

@@ -16,7 +16,7 @@ struct routing {
     struct route_table *tables; /* by switch, over all planes; empty in InfiniBand */
     struct subnets *subnets;    /* only in InfiniBand */
     struct managers *managers;
-    bool *changed;              /* by node */
+    bool *changed; /* by node */
 
     uint64_t *converged_bps; /* of each end at the last convergence; 0 if it was down */
     bool has_converged;

@@ -11,7 +11,8 @@ bool routing_open_subnets(struct routing *routing, struct error *error)
 {
     routing->subnets = subnets_create(routing->topology, params_of, routing, error);
     if (routing->subnets)
-        routing->managers = managers_create(routing->spec, routing->topology, routing->subnets, error);
+        routing->managers =
+            managers_create(routing->spec, routing->topology, routing->subnets, error);
     return routing->managers != NULL;
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "control/view/units.h"
+#include "tools/sim/fabric/infiniband/managers.h"
 #include "tools/sim/replay/summary_lines.h"
 
 #define JOB_LABEL "  %-10s"
@@ -212,6 +213,8 @@ void fabric_summary_print(const struct simulation *simulation, FILE *out)
             outcome->sent_packets, plural(outcome->sent_packets), outcome->packet_hops);
     print_drops(outcome, out);
     print_links(simulation, out);
+    if (spec->mode == MODE_INFINIBAND)
+        managers_print_summary(routing_managers(network_routing(simulation->network)), out);
     fabric_summary_print_deadlock(simulation, out);
     for (uint32_t job = 0; job < spec->job_count && job < MAX_SHOWN_JOBS; job++)
         print_job(&spec->jobs[job], &simulation->job_results[job], spec->mode, out);

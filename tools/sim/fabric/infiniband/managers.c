@@ -146,8 +146,8 @@ static bool check_list(const struct subnet *subnet, const char *place, const cha
         bool is_a_name = found == 1 && item.stride && !is_digit(item.text[0]); /* such as gpu1-4 */
 
         if (found < named && !is_a_name)
-            return REFUSE(error, "%s: %s lists %s, but %s of the fabric's %s", place, key, item.text,
-                          named > 1 ? "those are not all among" : "that is not one",
+            return REFUSE(error, "%s: %s lists %s, but %s of the fabric's %s", place, key,
+                          item.text, named > 1 ? "those are not all among" : "that is not one",
                           of_switches ? "switches" : "hosts");
     }
     return true;
@@ -311,7 +311,8 @@ static const char *find_master(const struct managers *managers, uint32_t plane)
 
     for (const struct seat *seat = managers->seats; seat < managers->seats + managers->count;
          seat++) {
-        if (seat->plane != plane || !seat->manager || manager_state(seat->manager) != MANAGER_MASTER)
+        if (seat->plane != plane || !seat->manager ||
+            manager_state(seat->manager) != MANAGER_MASTER)
             continue;
         if (!master || seat->swept_nodes > master->swept_nodes)
             master = seat;

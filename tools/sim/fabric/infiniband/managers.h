@@ -1,6 +1,8 @@
 /* The built-in subnet managers of a fabric, on their nodes in every plane. One thread owns it. */
 #pragma once
 
+#include <stdio.h>
+
 #include <jansson.h>
 
 #include "tools/sim/fabric/infiniband/subnets.h"
@@ -20,3 +22,4 @@ uint64_t managers_next_ps(const struct managers *managers);
 
 /* The report's `subnets`, or NULL for want of memory. */
 json_t *managers_report(const struct managers *managers);
+void managers_print_summary(const struct managers *managers, FILE *out);

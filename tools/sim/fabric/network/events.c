@@ -76,6 +76,7 @@ static bool converge(struct network *network, struct error *error)
     while (next_convergence_ps(network) <= network->now_ps)
         learn(network, network->converged_events++);
     swap_known_and_real(network);
+    routing_set_time(network->routing, network->now_ps);
 
     bool has_converged = routing_converge(network->routing, error);
 
@@ -106,6 +107,7 @@ bool events_prepare(struct network *network, struct error *error)
     for (uint32_t end = 0; end < topology->end_count; end++)
         network->known_links[end] =
             (struct known_link){topology->ends[end].speed_bps, topology->ends[end].up};
+    routing_restart_time(network->routing);
     return converge(network, error);
 }
 
@@ -125,11 +127,19 @@ static uint64_t next_event_ps(const struct network *network)
                                                        : NO_TIME_PS;
 }
 
-uint64_t events_next_ps(const struct network *network)
+uint64_t events_next_change_ps(const struct network *network)
 {
     uint64_t event_ps = next_event_ps(network), convergence_ps = next_convergence_ps(network);
 
     return event_ps < convergence_ps ? event_ps : convergence_ps;
+}
+
+uint64_t events_next_ps(const struct network *network)
+{
+    uint64_t change_ps = events_next_change_ps(network);
+    uint64_t managers_ps = routing_next_ps(network->routing);
+
+    return change_ps < managers_ps ? change_ps : managers_ps;
 }
 
 static void set_up(struct network *network, uint32_t index, bool up)
@@ -207,7 +217,8 @@ bool events_run(struct network *network, struct error *error)
         }
     }
 
-    bool converges = next_convergence_ps(network) <= network->now_ps;
+    bool converges = next_convergence_ps(network) <= network->now_ps ||
+                     routing_next_ps(network->routing) <= network->now_ps;
 
     if (converges && !converge(network, error))
         return false;

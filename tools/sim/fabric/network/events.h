@@ -7,6 +7,9 @@
 bool events_prepare(struct network *network, struct error *error);
 
 /* When the next takes effect or is converged on, or NO_TIME_PS. */
+uint64_t events_next_change_ps(const struct network *network);
+
+/* That, or when a subnet manager next has something to do. */
 uint64_t events_next_ps(const struct network *network);
 
 /* Does what is due at network->now_ps. */

@@ -190,6 +190,11 @@ const struct traffic *network_traffic(const struct network *network, uint32_t jo
     return &network->traffics[job];
 }
 
+const struct routing *network_routing(const struct network *network)
+{
+    return network->routing;
+}
+
 uint64_t network_interval_ps(const struct network *network)
 {
     return network->interval_ps;

@@ -66,7 +66,7 @@ static bool may_be_broken(const struct network *network, const struct network_ou
         if (port->watchdog.detect_ps && port->watchdog.action != WATCHDOG_ALERT)
             return true;
     }
-    return events_next_ps(network) < network->spec->time_limit_ps;
+    return events_next_change_ps(network) < network->spec->time_limit_ps;
 }
 
 /* Sets outcome->end if the run is stuck for good. It keeps the first cycle, or else the fatal one.
