@@ -61,12 +61,13 @@ static uint64_t *load_of(const struct router *router, uint32_t at, uint32_t link
                                        : &router->loads[link].idle_lids;
 }
 
+/* An entry that a failure displaces ignores the trunk, which was laid as if none had been kept. */
 static uint32_t choose_link(const struct router *router, uint32_t at, uint16_t lid, bool has_trunk)
 {
     const struct graph_switch *here = &router->graph.switches[at];
     const uint32_t *links = &router->next_hops[here->first_link];
-    bool follows_trunk = has_trunk && router->tree.switches[at].reaches_trunk;
     uint8_t kept = router->keeps_entries ? here->node->table.ports[lid] : NO_ROUTE;
+    bool follows_trunk = has_trunk && kept == NO_ROUTE && router->tree.switches[at].reaches_trunk;
     uint32_t best = links[0];
     uint64_t least = UINT64_MAX;
 
