@@ -42,4 +42,10 @@ foreach program : programs
                             dependencies: program['dependencies'], install: true)
 endforeach
 
+# `swctl ib exec` loads this into other people's programs, which carry no sanitizer.
+executables += shared_module('sluice-umad', preload_sources, name_prefix: '',
+                             dependencies: [dependency('dl'), dependency('libibumad')],
+                             override_options: ['b_sanitize=none'],
+                             install: true, install_dir: preload_folder)
+
 subdir('test')

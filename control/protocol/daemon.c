@@ -25,6 +25,7 @@ struct daemon {
     struct switch_paths paths;
     const struct daemon_paths *own;
     const char *first_config;
+    void *context;
     struct process_lock lock;
     struct event_base *events;
     struct event *signals[STOP_SIGNAL_COUNT];
@@ -119,7 +120,7 @@ static bool make_event_loop(struct daemon *daemon, struct error *error)
 static bool run(const struct daemon_program *program, const struct options *options,
                 struct error *error)
 {
-    struct daemon daemon = {.first_config = options->config};
+    struct daemon daemon = {.first_config = options->config, .context = program->context};
 
     daemon.own = program->role == DAEMON_CONTROL ? &daemon.paths.control : &daemon.paths.dataplane;
 
@@ -137,6 +138,11 @@ static bool run(const struct daemon_program *program, const struct options *opti
         event_base_free(daemon.events);
     libevent_global_shutdown();
     return done;
+}
+
+bool daemon_run(const struct daemon_program *program, const char *socket, struct error *error)
+{
+    return run(program, &(struct options){.socket = socket}, error);
 }
 
 int daemon_main(const struct daemon_program *program, int argc, char **argv)
@@ -157,6 +163,11 @@ int daemon_main(const struct daemon_program *program, int argc, char **argv)
 const struct switch_paths *daemon_switch(const struct daemon *daemon)
 {
     return &daemon->paths;
+}
+
+void *daemon_context(const struct daemon *daemon)
+{
+    return daemon->context;
 }
 
 const char *daemon_first_config(const struct daemon *daemon)

@@ -18,12 +18,17 @@ struct daemon_program {
 
     /* Runs with the lock held: sets up, calls daemon_serve, and clears up. */
     bool (*run)(struct daemon *daemon, struct error *error);
+    void *context;
 };
 
 /* Returns the exit status. */
 int daemon_main(const struct daemon_program *program, int argc, char **argv);
 
+/* For a program that has read its own arguments. `socket` is as for switch_paths_resolve. */
+bool daemon_run(const struct daemon_program *program, const char *socket, struct error *error);
+
 const struct switch_paths *daemon_switch(const struct daemon *daemon);
+void *daemon_context(const struct daemon *daemon);
 /* The value of --config, or NULL. */
 const char *daemon_first_config(const struct daemon *daemon);
 struct event_base *daemon_events(const struct daemon *daemon);

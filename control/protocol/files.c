@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -14,6 +15,7 @@
 #define SOCKET_UMASK 0117
 #define EXIT_PATIENCE_MS 5000
 #define EXIT_POLL_MS 20
+#define OPEN_FOLDERS 8
 
 int file_open_own(const char *path, int flags, struct error *error)
 {
@@ -39,6 +41,24 @@ bool file_remove(const char *path, struct error *error)
     if (unlink(path) != 0 && errno != ENOENT)
         return FAIL(error, STATUS_SYSTEM, "cannot remove %s: %s", path, strerror(errno));
     return true;
+}
+
+static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *at)
+{
+    (void)info, (void)kind, (void)at;
+    return remove(path) != 0 && errno != ENOENT;
+}
+
+bool folder_remove_own(const char *path, struct error *error)
+{
+    struct stat info;
+
+    if (lstat(path, &info) != 0 && errno == ENOENT)
+        return true;
+    if (lstat(path, &info) != 0 || !S_ISDIR(info.st_mode) || info.st_uid != geteuid())
+        return FAIL(error, STATUS_SYSTEM, "%s is not a folder that belongs to this user", path);
+    return nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) == 0 ||
+           FAIL(error, STATUS_SYSTEM, "cannot remove %s: %s", path, strerror(errno));
 }
 
 static int socket_open(const char *path, bool listens)

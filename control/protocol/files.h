@@ -9,6 +9,9 @@ int file_open_own(const char *path, int flags, struct error *error);
 /* A file that is not there counts as removed. */
 bool file_remove(const char *path, struct error *error);
 
+/* With all that it holds, following no link. Refuses what is not a folder of this user's. */
+bool folder_remove_own(const char *path, struct error *error);
+
 /* A connected socket that never blocks, or -1 with errno set. */
 int socket_connect(const char *path);
 

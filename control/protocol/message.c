@@ -65,10 +65,10 @@ static bool check_sizes(size_t json_bytes, size_t payload_bytes, struct error *e
     if (json_bytes > MAX_JSON_BYTES)
         return FAIL(error, STATUS_BAD_INPUT, "a message has %zu bytes of JSON; the limit is %zu",
                     json_bytes, MAX_JSON_BYTES);
-    if (payload_bytes > MAX_PAYLOAD_BYTES)
+    if (payload_bytes > MAX_MESSAGE_PAYLOAD_BYTES)
         return FAIL(error, STATUS_BAD_INPUT,
                     "a message has a payload of %zu bytes; the limit is %zu", payload_bytes,
-                    MAX_PAYLOAD_BYTES);
+                    MAX_MESSAGE_PAYLOAD_BYTES);
     return true;
 }
 

@@ -13,7 +13,7 @@
 
 #define PROTOCOL_VERSION 1
 #define MAX_JSON_BYTES ((size_t)1 << 20)
-#define MAX_PAYLOAD_BYTES ((size_t)1 << 30)
+#define MAX_MESSAGE_PAYLOAD_BYTES ((size_t)1 << 30)
 
 /* In network order. The first two fields stay as they are in every version. */
 struct message_header {

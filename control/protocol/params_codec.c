@@ -46,10 +46,10 @@ bool params_encode(const struct switch_params *params, const struct live_params 
 
     uint64_t bytes = encoded_bytes(&preamble);
 
-    if (bytes > MAX_PAYLOAD_BYTES)
+    if (bytes > MAX_MESSAGE_PAYLOAD_BYTES)
         return FAIL(error, STATUS_BAD_INPUT,
                     "the configuration compiles to %" PRIu64 " bytes; the limit is %zu", bytes,
-                    MAX_PAYLOAD_BYTES);
+                    MAX_MESSAGE_PAYLOAD_BYTES);
     *encoded = (struct payload){malloc(bytes), bytes};
     if (!encoded->bytes)
         return FAIL_NO_MEMORY(error);

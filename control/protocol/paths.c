@@ -103,6 +103,7 @@ bool switch_paths_resolve(struct switch_paths *paths, const char *socket, struct
     beside(paths->program, path, ".program");
     beside(paths->next_program, path, ".program.next");
     beside(paths->source, path, ".source");
+    beside(paths->tool_folder, path, ".ib");
     return !paths->is_default || check_default_directory(paths, error);
 }
 

@@ -29,6 +29,7 @@ struct switch_paths {
     char program[SWITCH_PATH_BYTES];        /* the P4 files of `config`, as they were read */
     char next_program[SWITCH_PATH_BYTES];   /* those of `next_config`, if they differ */
     char source[SWITCH_PATH_BYTES];         /* names the file that the switch was started from */
+    char tool_folder[SWITCH_PATH_BYTES];    /* for the tools that run on a served fabric */
     bool is_default;
 };
 

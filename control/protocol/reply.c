@@ -30,9 +30,9 @@ bool reply_add_bytes(struct reply *reply, struct payload more, struct error *err
 
     if (more.length == 0)
         return true;
-    if (length > MAX_PAYLOAD_BYTES)
+    if (length > MAX_MESSAGE_PAYLOAD_BYTES)
         return FAIL(error, STATUS_SYSTEM, "the answer is larger than the limit of %zu bytes",
-                    MAX_PAYLOAD_BYTES);
+                    MAX_MESSAGE_PAYLOAD_BYTES);
 
     char *bytes = realloc(payload->bytes, length);
 

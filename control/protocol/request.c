@@ -22,6 +22,13 @@ static const struct request_kind *find_kind(const struct request_table **table, 
             if (strcmp(kind->name, name) == 0)
                 return kind;
 
+    const struct request_kind *last = first->kinds;
+
+    while (last->name)
+        last++;
+    *table = first;
+    if (name && last->handle)
+        return last;
     if (name)
         error_format(error, STATUS_BAD_INPUT, "unknown request '%.100s'", name);
     else
@@ -65,6 +72,6 @@ bool request_dispatch(const struct request_table *table, const struct message *r
 {
     const struct request_kind *kind = find_kind(&table, request_field(request, "request"), error);
 
-    return kind && check_request(kind, request, error) &&
+    return kind && (!kind->name || check_request(kind, request, error)) &&
            (!kind->handle || kind->handle(table->context, request, reply, error));
 }

@@ -14,7 +14,8 @@ struct request_kind {
 };
 
 struct request_table {
-    const struct request_kind *kinds; /* ends with one that has no name */
+    const struct request_kind
+        *kinds; /* the last has no name; its `handle`, if any, takes all others */
     void *context;
     const struct request_table *more; /* with another context; may be NULL */
 };

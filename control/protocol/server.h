@@ -12,7 +12,7 @@ struct server_limits {
     size_t buffered_bytes; /* of requests and replies under way, over all connections */
 };
 
-#define SERVER_LIMITS ((struct server_limits){64, 30000, 2 * MAX_PAYLOAD_BYTES})
+#define SERVER_LIMITS ((struct server_limits){64, 30000, 2 * MAX_MESSAGE_PAYLOAD_BYTES})
 
 struct event_base;
 struct server;

@@ -92,14 +92,6 @@ static bool is_for_manager(const struct mad *mad)
     return mad->header.method == UMAD_METHOD_TRAP || mad_attribute(mad) == UMAD_SM_ATTR_SM_INFO;
 }
 
-static bool wants_answer(const struct mad *mad)
-{
-    uint8_t method = mad->header.method;
-
-    return !mad_is_answer(mad) && method != UMAD_METHOD_TRAP &&
-           method != UMAD_METHOD_TRAP_REPRESS && method != UMAD_METHOD_SEND;
-}
-
 static uint16_t ask_agent(struct managed_node *node, unsigned in_port, struct mad *mad)
 {
     uint8_t method = mad->header.method;
@@ -143,7 +135,7 @@ int node_handle(struct managed_node *node, unsigned in_port, struct mad *mad)
     if (!in_port)
         sign(node, mad);
     if (!has_sound_route(in_port, mad)) {
-        if (in_port || !wants_answer(mad))
+        if (in_port || !mad_wants_answer(mad))
             return MAD_DISCARDED;
         mad_turn_round(mad, BAD_VALUE);
         return MAD_FOR_CLIENT;
@@ -156,7 +148,7 @@ int node_handle(struct managed_node *node, unsigned in_port, struct mad *mad)
     if (mad_is_answer(mad) || (node->has_manager && is_for_manager(mad)))
         return MAD_FOR_CLIENT;
 
-    uint16_t status = wants_answer(mad) ? ask_agent(node, in_port, mad) : NO_ANSWER;
+    uint16_t status = mad_wants_answer(mad) ? ask_agent(node, in_port, mad) : NO_ANSWER;
 
     if (status == NO_ANSWER)
         return MAD_DISCARDED;

@@ -102,6 +102,14 @@ static inline bool mad_is_answer(const struct mad *mad)
     return mad->header.method & UMAD_METHOD_RESP_MASK;
 }
 
+static inline bool mad_wants_answer(const struct mad *mad)
+{
+    uint8_t method = mad->header.method;
+
+    return !mad_is_answer(mad) && method != UMAD_METHOD_TRAP &&
+           method != UMAD_METHOD_TRAP_REPRESS && method != UMAD_METHOD_SEND;
+}
+
 static inline uint16_t mad_status(const struct mad *mad)
 {
     return be16toh(mad->header.status) & (mad_is_directed(mad) ? ~UMAD_SMP_DIRECTION : 0xffff);

@@ -98,12 +98,12 @@ struct nic_port_params {
     uint64_t speed_bps;
 };
 
-#define NO_ADDRESS UINT32_MAX
+#define NO_NIC_ADDRESS UINT32_MAX
 
 /* What path records would tell the hosts of one subnet. The driver writes it, between calls. */
 struct lid_book {
     uint16_t *lid_of_address;                     /* 0 for none */
-    uint32_t address_of_lid[FIRST_MULTICAST_LID]; /* or NO_ADDRESS */
+    uint32_t address_of_lid[FIRST_MULTICAST_LID]; /* or NO_NIC_ADDRESS */
 };
 
 struct nic;

@@ -69,7 +69,7 @@ bool packet_hear(const struct nic *nic, const struct packet *packet, struct hear
                                 (bth[BTH_CONGESTION_AT] & BTH_FECN ? ECN_CONGESTED : 0));
     if (RARELY(heard->head.opcode == INFINIBAND_CNP))
         heard->head.opcode = ROCE_CNP;
-    return packet_length(packet) >= other_bytes && heard->head.peer_address != NO_ADDRESS;
+    return packet_length(packet) >= other_bytes && heard->head.peer_address != NO_NIC_ADDRESS;
 }
 
 void nic_complete_packet(const struct packet *packet, uint8_t *bytes)

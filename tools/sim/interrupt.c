@@ -2,9 +2,10 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <string.h>
 
-static volatile sig_atomic_t caught;
+static atomic_int caught;
 
 static void note_signal(int number)
 {
@@ -30,6 +31,11 @@ bool interrupt_catch(struct error *error)
         handle(SIGHUP, note_signal) && handle(SIGPIPE, SIG_IGN) && handle(SIGXFSZ, SIG_IGN))
         return true;
     return FAIL(error, STATUS_SYSTEM, "cannot handle signals: %s", strerror(errno));
+}
+
+void interrupt_request(void)
+{
+    caught = SIGTERM;
 }
 
 bool interrupt_check(struct error *error)

@@ -6,6 +6,9 @@
 /* Also makes a closed pipe and a file size limit fail the write, instead of ending the process. */
 bool interrupt_catch(struct error *error);
 
+/* As if SIGTERM had come, which ends a run on another thread. */
+void interrupt_request(void);
+
 /* Fails once a signal has come. */
 bool interrupt_check(struct error *error);
 

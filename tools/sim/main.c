@@ -9,16 +9,15 @@
 #include "tools/sim/gen/command.h"
 #include "tools/sim/interrupt.h"
 #include "tools/sim/replay/command.h"
+#include "tools/sim/serve/serve.h"
 #include "tools/sim/trace/request.h"
 
 static const struct {
     const char *name;
     bool (*run)(int argc, char **argv, struct error *error);
 } commands[] = {
-    {"replay", replay_command},
-    {"gen", gen_command},
-    {"trace", trace_command},
-    {"fabric", fabric_command},
+    {"replay", replay_command}, {"gen", gen_command}, {"trace", trace_command},
+    {"fabric", fabric_command}, {"ib", ib_command},
 };
 
 static bool run(int argc, char **argv, struct error *error)

@@ -17,6 +17,7 @@ capture = declare_dependency(
   dependencies: capture_dependencies)
 
 subdir('fabric')
+subdir('serve')
 subdir('report')
 
 sim_sources = fabric_sources + report_sources + files(
@@ -76,10 +77,10 @@ sim_sources = fabric_sources + report_sources + files(
   'words.c',
 )
 sim_dependencies = [capture, control_config, control_fabric, control_protocol, control_manager,
-                    control_view, jansson, libm, p4]
+                    control_view, jansson, libm, p4, threads]
 
 sim = declare_dependency(
-  link_with: static_library('sim', sim_sources, dependencies: sim_dependencies),
+  link_with: static_library('sim', sim_sources, serve_sources, dependencies: sim_dependencies),
   dependencies: sim_dependencies)
 
 programs += {'name': 'sluice-sim', 'sources': files('main.c'), 'dependencies': sim}

@@ -92,6 +92,13 @@ static const struct command commands[] = {
         .run = run_simulator,
     },
     {
+        "ib",
+        "exec -- COMMAND...",
+        "Run opensm or a diagnostic tool on a served fabric",
+        .delegated = true,
+        .run = run_simulator,
+    },
+    {
         "gen",
         "PACKET ...",
         "Write a capture of RoCE, InfiniBand, pauses or other packets",

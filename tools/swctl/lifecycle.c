@@ -282,6 +282,8 @@ bool lifecycle_down(const struct switch_paths *paths, const struct warning_sink 
     /* The dataplane is stopped even if the control process could not be. */
     is_down = process_stop(&paths->dataplane, warnings, error) && is_down &&
               remove_daemon_files(paths, error) && stored_config_remove(paths, error);
+    if (is_down && !folder_remove_own(paths->tool_folder, error))
+        warn_to(warnings, "%s", error->message);
     process_lock_release(&turn);
     return is_down;
 }

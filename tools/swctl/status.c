@@ -77,10 +77,35 @@ static void print_dataplane(const json_t *status)
         printf("\n%-10s %s", "Warning", json_is_string(value) ? json_string_value(value) : "?");
 }
 
+static void print_fabric(const json_t *status, const json_t *fabric)
+{
+    bool is_up = json_is_true(json_object_get(fabric, "subnet_up"));
+
+    printf("%-10s %s, healthy\n", "Fabric", text_at(fabric, "file"));
+    printf("%-10s %s\n", "Socket", text_at(status, "socket"));
+    print_process("Control", number_at(status, "control_pid"));
+    printf("\n%-10s Sluice %s, up ", "Running", text_at(status, "sluice_version"));
+    print_uptime(number_at(status, "uptime_s"));
+    printf("\n%-10s %s: hosts %lld, switches %lld, planes %lld\n", "Nodes", text_at(fabric, "mode"),
+           number_at(fabric, "hosts"), number_at(fabric, "switches"), number_at(fabric, "planes"));
+    if (json_is_string(json_object_get(fabric, "manager"))) {
+        printf("%-10s %s; the subnet is %s\n", "Manager", text_at(fabric, "manager"),
+               is_up ? "up" : "not up");
+        printf("%-10s %lld attached; their files are in %s\n", "Tools", number_at(fabric, "tools"),
+               text_at(fabric, "folder"));
+    }
+    printf("%-10s %s; runs so far: %lld\n", "Jobs", text_at(fabric, "jobs"),
+           number_at(fabric, "runs"));
+}
+
 static void print_status(const json_t *status)
 {
     bool dataplane_answered = json_object_get(status, "name");
 
+    if (json_object_get(status, "fabric")) {
+        print_fabric(status, json_object_get(status, "fabric"));
+        return;
+    }
     printf("%-10s %s%s%s\n", "Switch", dataplane_answered ? text_at(status, "name") : "",
            dataplane_answered ? ", " : "",
            json_is_true(json_object_get(status, "healthy")) ? "healthy" : "NOT HEALTHY");

@@ -157,7 +157,7 @@ TEST(a_garbled_header_is_never_taken_for_the_message)
 
 TEST(a_message_past_the_limit_is_not_sent)
 {
-    struct message message = {json_object(), {NULL, MAX_PAYLOAD_BYTES + 1}};
+    struct message message = {json_object(), {NULL, MAX_MESSAGE_PAYLOAD_BYTES + 1}};
     struct message_writer writer;
     struct error error;
 

@@ -13,7 +13,6 @@
 #include "tools/sim/output_folder.h"
 
 #define CAPTURE_NAME_BYTES (2 * NODE_LABEL_BYTES + 16)
-#define PLANE_WORD "plane="
 
 /* A frame that waits until the other direction can have no earlier one. */
 struct held_frame {
@@ -46,40 +45,6 @@ struct captures {
     struct capture items[MAX_CAPTURES];
     uint8_t frame[UINT16_MAX];
 };
-
-static bool parse_plane(const char *text, uint32_t *plane, struct error *error)
-{
-    uint64_t number = ALL_PLANES;
-
-    if (strcmp(text, "all") != 0 && (!integer_parse(text, &number, error) || number >= MAX_PLANES))
-        return REFUSE(error, "a plane is a number from 0 to %u, or all", MAX_PLANES - 1);
-    *plane = (uint32_t)number;
-    return true;
-}
-
-static bool parse_choice(const char *text, struct link_choice *choice, struct error *error)
-{
-    char *names[] = {choice->first, choice->second};
-    size_t name_count = 0;
-
-    *choice = (struct link_choice){.share_ppm = PPM_CERTAIN};
-    for (size_t length; *(text += strspn(text, BLANKS)); text += length) {
-        char word[NAME_BYTES];
-
-        length = strcspn(text, BLANKS);
-        if (length >= sizeof(word))
-            return REFUSE(error, "no node has a name of over %zu characters", sizeof(word) - 1);
-        snprintf(word, sizeof(word), "%.*s", (int)length, text);
-        if (strncmp(word, PLANE_WORD, strlen(PLANE_WORD)) == 0) {
-            if (!parse_plane(word + strlen(PLANE_WORD), &choice->plane, error))
-                return false;
-        } else if (name_count++ < COUNT_OF(names)) {
-            memcpy(names[name_count - 1], word, sizeof(word));
-        }
-    }
-    return (name_count && name_count <= COUNT_OF(names)) ||
-           REFUSE(error, "expected one or two nodes, as in 'leaf0 spine3' or 'host5 plane=1'");
-}
 
 static bool is_taken(const struct captures *captures, const char *name)
 {
@@ -119,7 +84,7 @@ static bool add_choice(struct captures *captures, const char *text, struct error
 {
     struct link_choice choice;
     uint32_t count = 0;
-    uint32_t *ends = parse_choice(text, &choice, error)
+    uint32_t *ends = link_choice_parse(text, &choice, error)
                          ? topology_choose_links(captures->topology, &choice, 0, &count, error)
                          : NULL;
     bool added = ends != NULL;

@@ -5,6 +5,7 @@
 
 #include "control/config/suggest.h"
 #include "control/config/text.h"
+#include "tools/sim/serve/serve.h"
 
 static const struct verb {
     const char *name;
@@ -15,6 +16,10 @@ static const struct verb {
     {"run", "FILE", "Run the jobs of a fabric file", fabric_run_command},
     {"sweep", "FILE", "Compare its variants, over settings and seeds", fabric_sweep_command},
     {"published", "[NAME]", "Print published results beside ours", fabric_published_command},
+    {"serve", "FILE", "Hold a fabric open, for opensm and other tools", fabric_serve_command},
+    {"report", "", "Wait for a served fabric's jobs, and print the report", fabric_report_command},
+    {"rerun", "", "Run a served fabric's jobs again", fabric_rerun_command},
+    {"link", "...", "Take a served fabric's link down, or up", fabric_link_command},
 };
 
 static void print_help(void)

@@ -45,6 +45,10 @@ struct network_tap {
 struct network *network_create(const struct fabric_spec *spec, struct topology *topology,
                                uint64_t extra_bytes, const struct warning_sink *warnings,
                                struct error *error);
+/* The same on a routing of the caller's, which may have served other networks before. */
+struct network *network_create_on(const struct fabric_spec *spec, struct topology *topology,
+                                  struct routing *routing, uint64_t extra_bytes,
+                                  struct error *error);
 void network_free(struct network *network);
 
 /* About what the whole process takes while the fabric is calm. */

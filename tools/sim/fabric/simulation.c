@@ -47,21 +47,68 @@ static bool allocate_results(struct simulation *simulation, struct error *error)
     return true;
 }
 
+static bool lay_out(struct simulation *simulation, const struct fabric_spec *spec, bool has_jobs,
+                    const struct warning_sink *warnings, struct error *error)
+{
+    struct topology *topology = topology_build(spec, error);
+
+    *simulation = (struct simulation){.spec = spec, .topology = topology};
+    if (!topology || (has_jobs && !jobs_check(spec, topology, &simulation->job_bytes, error)))
+        return false;
+    simulation->routing = routing_create(spec, topology, warnings, error);
+    return simulation->routing != NULL;
+}
+
+bool simulation_lay_out(struct simulation *simulation, const struct fabric_spec *spec,
+                        const struct warning_sink *warnings, struct error *error)
+{
+    return lay_out(simulation, spec, spec->job_count, warnings, error);
+}
+
+static void forget_run(struct simulation *simulation)
+{
+    const struct topology *topology = simulation->topology;
+
+    for (uint32_t index = 0;
+         simulation->switches && index < topology->node_count - topology->host_count; index++)
+        free(simulation->switches[index].drops);
+    free(simulation->switches);
+    free(simulation->job_results);
+    free(simulation->ends);
+    jobs_free(simulation->jobs);
+    network_free(simulation->network);
+    *simulation = (struct simulation){.spec = simulation->spec,
+                                      .topology = simulation->topology,
+                                      .routing = simulation->routing,
+                                      .job_bytes = simulation->job_bytes};
+}
+
+bool simulation_prepare_run(struct simulation *simulation, struct error *error)
+{
+    struct topology *topology = simulation->topology;
+    uint64_t extra_bytes = simulation->job_bytes + topology->end_count * sizeof(struct end_result);
+
+    forget_run(simulation);
+    simulation->network =
+        network_create_on(simulation->spec, topology, simulation->routing, extra_bytes, error);
+    if (!simulation->network)
+        return false;
+    simulation->jobs = jobs_create(simulation->spec, topology, simulation->network, error);
+    return simulation->jobs && allocate_results(simulation, error);
+}
+
 bool simulation_open(struct simulation *simulation, const struct fabric_spec *spec,
                      const struct warning_sink *warnings, struct error *error)
 {
-    struct topology *topology = topology_build(spec, error);
-    uint64_t extra_bytes;
-
-    *simulation = (struct simulation){.spec = spec, .topology = topology};
-    if (!topology || !jobs_check(spec, topology, &extra_bytes, error))
-        return false;
-    extra_bytes += (uint64_t)topology->end_count * sizeof(struct end_result);
-    simulation->network = network_create(spec, topology, extra_bytes, warnings, error);
-    if (!simulation->network)
-        return false;
-    simulation->jobs = jobs_create(spec, topology, simulation->network, error);
-    return simulation->jobs && allocate_results(simulation, error);
+    *simulation = (struct simulation){0};
+    if (spec->external_manager)
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s has manager = external, so nothing would bring its subnet up in this run. "
+                    "Hold it open with `swctl fabric serve`, run `swctl ib exec -- opensm -o`, and "
+                    "read `swctl fabric report`; or add --set 'fabric manager=builtin'",
+                    spec->path);
+    return lay_out(simulation, spec, true, warnings, error) &&
+           simulation_prepare_run(simulation, error);
 }
 
 static enum ending ending_of(const struct simulation *simulation)
@@ -146,17 +193,8 @@ bool simulation_check_finished(const struct simulation *simulation, struct error
 
 void simulation_close(struct simulation *simulation)
 {
-    const struct topology *topology = simulation->topology;
-
-    for (uint32_t index = 0;
-         simulation->switches && index < topology->node_count - topology->host_count; index++)
-        free(simulation->switches[index].drops);
-    free(simulation->switches);
-    free(simulation->job_results);
-    free(simulation->ends);
-    jobs_free(simulation->jobs);
-    if (simulation->network)
-        network_free(simulation->network);
+    forget_run(simulation);
+    routing_free(simulation->routing);
     if (simulation->topology)
         topology_free(simulation->topology);
     *simulation = (struct simulation){0};

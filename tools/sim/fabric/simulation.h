@@ -66,6 +66,8 @@ struct job_result {
 struct simulation {
     const struct fabric_spec *spec;
     struct topology *topology;
+    struct routing *routing;
+    uint64_t job_bytes; /* about what the jobs will take */
     struct network *network;
     struct jobs *jobs;
 
@@ -80,6 +82,14 @@ struct simulation {
 /* Refuses all that can be refused. The spec must outlive it. Close it also after a failure. */
 bool simulation_open(struct simulation *simulation, const struct fabric_spec *spec,
                      const struct warning_sink *warnings, struct error *error);
+
+/*
+ * The two halves of that, for a fabric that is held open: it may lack jobs, and have an external
+ * manager. The second forgets any earlier run, but for how it left the links and the managers.
+ */
+bool simulation_lay_out(struct simulation *simulation, const struct fabric_spec *spec,
+                        const struct warning_sink *warnings, struct error *error);
+bool simulation_prepare_run(struct simulation *simulation, struct error *error);
 
 /* A run in which jobs do not finish has not failed: see `ending`. */
 bool simulation_run(struct simulation *simulation, struct error *error);

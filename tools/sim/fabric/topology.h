@@ -76,3 +76,9 @@ const char *topology_label(const struct topology *topology, uint32_t node,
  */
 uint32_t *topology_choose_links(const struct topology *topology, const struct link_choice *choice,
                                 uint64_t seed, uint32_t *count, struct error *error);
+
+/* Reads a command line's 'leaf0 spine3' or 'host5 plane=1'. */
+bool link_choice_parse(const char *text, struct link_choice *choice, struct error *error);
+
+/* For an EVENT_SPEED. */
+uint64_t link_speed_after(const struct event_spec *event, const struct link_end *end);

@@ -8,6 +8,7 @@
 #include "tools/sim/fabric/topology_sketch.h"
 
 #define MAX_NEIGHBORS_LISTED 4
+#define PLANE_WORD "plane="
 
 struct chooser {
     const struct topology *topology;
@@ -171,4 +172,49 @@ uint32_t *topology_choose_links(const struct topology *topology, const struct li
     }
     *count = chooser.count;
     return chooser.ends;
+}
+
+static bool parse_plane(const char *text, uint32_t *plane, struct error *error)
+{
+    uint64_t number = ALL_PLANES;
+
+    if (strcmp(text, "all") != 0 && (!integer_parse(text, &number, error) || number >= MAX_PLANES))
+        return REFUSE(error, "a plane is a number from 0 to %u, or all", MAX_PLANES - 1);
+    *plane = (uint32_t)number;
+    return true;
+}
+
+bool link_choice_parse(const char *text, struct link_choice *choice, struct error *error)
+{
+    char *names[] = {choice->first, choice->second};
+    size_t name_count = 0;
+
+    *choice = (struct link_choice){.share_ppm = PPM_CERTAIN};
+    for (size_t length; *(text += strspn(text, BLANKS)); text += length) {
+        char word[NAME_BYTES];
+
+        length = strcspn(text, BLANKS);
+        if (length >= sizeof(word))
+            return REFUSE(error, "no node has a name of over %zu characters", sizeof(word) - 1);
+        snprintf(word, sizeof(word), "%.*s", (int)length, text);
+        if (strncmp(word, PLANE_WORD, strlen(PLANE_WORD)) == 0) {
+            if (!parse_plane(word + strlen(PLANE_WORD), &choice->plane, error))
+                return false;
+        } else if (name_count++ < COUNT_OF(names)) {
+            memcpy(names[name_count - 1], word, sizeof(word));
+        }
+    }
+    return (name_count && name_count <= COUNT_OF(names)) ||
+           REFUSE(error, "expected one or two nodes, as in 'leaf0 spine3' or 'host5 plane=1'");
+}
+
+uint64_t link_speed_after(const struct event_spec *event, const struct link_end *end)
+{
+    if (event->speed_bps)
+        return event->speed_bps;
+
+    uint64_t speed_bps =
+        (uint64_t)((unsigned __int128)end->built_speed_bps * event->speed_ppm / PPM_CERTAIN);
+
+    return speed_bps < MIN_SPEED_BPS ? MIN_SPEED_BPS : speed_bps;
 }

@@ -48,7 +48,7 @@ void adapters_note_lids(struct network *network)
         struct lid_book *book = &network->books[plane];
 
         for (uint32_t lid = 0; lid < FIRST_MULTICAST_LID; lid++)
-            book->address_of_lid[lid] = NO_ADDRESS;
+            book->address_of_lid[lid] = NO_NIC_ADDRESS;
         for (uint32_t host = 0; host < topology->host_count; host++)
             note_lid(book, host, routing_adapter(network->routing, host, plane)->address.lid);
     }

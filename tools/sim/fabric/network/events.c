@@ -5,17 +5,6 @@
 #include "tools/sim/fabric/network/adapters.h"
 #include "tools/sim/fabric/network/stations.h"
 
-static uint64_t speed_after(const struct event_spec *event, const struct link_end *end)
-{
-    if (event->speed_bps)
-        return event->speed_bps;
-
-    uint64_t speed_bps =
-        (uint64_t)((unsigned __int128)end->built_speed_bps * event->speed_ppm / PPM_CERTAIN);
-
-    return speed_bps < MIN_SPEED_BPS ? MIN_SPEED_BPS : speed_bps;
-}
-
 /* In InfiniBand its ports' params follow the state of a link, and a host's its errors too. */
 static void review_link(struct network *network, uint32_t end)
 {
@@ -37,7 +26,7 @@ static void learn(struct network *network, uint32_t index)
         struct known_link *known = &network->known_links[links->ends[link]];
 
         if (event->action == EVENT_SPEED)
-            known->speed_bps = speed_after(event, end);
+            known->speed_bps = link_speed_after(event, end);
         else if (event->action != EVENT_ERRORS)
             known->up = event->action == EVENT_UP;
         network->known_links[end->peer] = *known;
@@ -185,7 +174,7 @@ static void change_end(struct network *network, const struct event_spec *event, 
 
     station_advance(network, end->node, network->now_ps);
     if (event->action == EVENT_SPEED)
-        set_speed(network, index, port, speed_after(event, end));
+        set_speed(network, index, port, link_speed_after(event, end));
     else if (event->action == EVENT_ERRORS)
         set_error_rate(network, index, port, event->error_rate);
     else

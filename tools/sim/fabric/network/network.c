@@ -82,11 +82,9 @@ static bool allocate_arrays(struct network *network)
            network->job_states && (network->finder || network->credit_finder);
 }
 
-static bool build(struct network *network, uint64_t extra_bytes,
-                  const struct warning_sink *warnings, struct error *error)
+static bool build(struct network *network, uint64_t extra_bytes, struct error *error)
 {
-    network->routing = routing_create(network->spec, network->topology, warnings, error);
-    if (!network->routing || !network_fits_memory(network, extra_bytes, error))
+    if (!network_fits_memory(network, extra_bytes, error))
         return false;
     if (!allocate_arrays(network))
         return FAIL_NO_MEMORY(error);
@@ -110,9 +108,9 @@ static bool build(struct network *network, uint64_t extra_bytes,
     return true;
 }
 
-struct network *network_create(const struct fabric_spec *spec, struct topology *topology,
-                               uint64_t extra_bytes, const struct warning_sink *warnings,
-                               struct error *error)
+struct network *network_create_on(const struct fabric_spec *spec, struct topology *topology,
+                                  struct routing *routing, uint64_t extra_bytes,
+                                  struct error *error)
 {
     struct network *network = calloc(1, sizeof(*network));
 
@@ -122,12 +120,28 @@ struct network *network_create(const struct fabric_spec *spec, struct topology *
     }
     network->spec = spec;
     network->topology = topology;
+    network->routing = routing;
     network->host_count = topology->host_count;
     network->interval_ps = spec->interval_ps ? spec->interval_ps : FIRST_INTERVAL_PS;
-    if (build(network, extra_bytes, warnings, error))
+    if (build(network, extra_bytes, error))
         return network;
     network_free(network);
     return NULL;
+}
+
+struct network *network_create(const struct fabric_spec *spec, struct topology *topology,
+                               uint64_t extra_bytes, const struct warning_sink *warnings,
+                               struct error *error)
+{
+    struct routing *routing = routing_create(spec, topology, warnings, error);
+    struct network *network =
+        routing ? network_create_on(spec, topology, routing, extra_bytes, error) : NULL;
+
+    if (network)
+        network->owns_routing = true;
+    else
+        routing_free(routing);
+    return network;
 }
 
 /* Frames go with the arena. */
@@ -153,7 +167,8 @@ void network_free(struct network *network)
     deadlock_finder_free(network->finder);
     credit_finder_free(network->credit_finder);
     adapters_free(network);
-    routing_free(network->routing);
+    if (network->owns_routing)
+        routing_free(network->routing);
     arena_destroy(network->arena);
     free(network->cycle);
     free(network->job_states);

@@ -1,0 +1,186 @@
+/* The MADs that one tool sends and is given. */
+#include "tools/sim/serve/umad_tool.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include <event2/buffer.h>
+
+#define TAG_SHIFT 48
+#define DATAGRAMS_PER_TURN 64
+#define MAX_BACKLOG_BYTES (16 << 20) /* a table of 50,000 segments */
+
+struct socket_name socket_name_make(const char *format, ...)
+{
+    struct socket_name name = {.address.sun_family = AF_UNIX};
+    char *text = name.address.sun_path + 1;
+    va_list arguments;
+
+    va_start(arguments, format);
+    (void)vsnprintf(text, sizeof(name.address.sun_path) - 1, format, arguments);
+    va_end(arguments);
+    name.length = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + strlen(text) + 2);
+    return name;
+}
+
+int socket_open_named(const struct socket_name *name)
+{
+    int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+    if (fd < 0 || (setsockopt(fd, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) == 0 &&
+                   bind(fd, (const struct sockaddr *)&name->address, name->length) == 0))
+        return fd;
+
+    int cause = errno;
+
+    close(fd);
+    errno = cause;
+    return -1;
+}
+
+ssize_t socket_receive(int fd, void *buffer, size_t bytes, struct sender *sender)
+{
+    /* The credentials come first and fill it, so no descriptor can be pressed on us. */
+    union {
+        struct cmsghdr header;
+        char bytes[CMSG_SPACE(sizeof(struct ucred))];
+    } extra;
+    struct msghdr message = {
+        .msg_name = &sender->name.address,
+        .msg_namelen = sizeof(sender->name.address),
+        .msg_iov = &(struct iovec){buffer, bytes},
+        .msg_iovlen = 1,
+        .msg_control = &extra,
+        .msg_controllen = sizeof(extra),
+    };
+
+    *sender = (struct sender){0};
+
+    ssize_t length = recvmsg(fd, &message, MSG_TRUNC | MSG_CMSG_CLOEXEC);
+    const struct cmsghdr *header = length < 0 ? NULL : CMSG_FIRSTHDR(&message);
+    struct ucred credentials;
+
+    sender->name.length = message.msg_namelen;
+    if (header && header->cmsg_level == SOL_SOCKET && header->cmsg_type == SCM_CREDENTIALS) {
+        memcpy(&credentials, CMSG_DATA(header), sizeof(credentials));
+        sender->pid = credentials.pid;
+        sender->is_owner = credentials.uid == getuid();
+    }
+    return length;
+}
+
+static void watch_for_room(struct tool *tool, bool wants_room)
+{
+    struct epoll_event event = {EPOLLIN | (wants_room ? EPOLLOUT : 0), {.ptr = tool}};
+
+    tool->is_gone |= epoll_ctl(tool->bus->epoll_fd, EPOLL_CTL_MOD, tool->fd, &event) != 0;
+}
+
+/* False if it must wait. */
+static bool try_to_send(struct tool *tool, const void *datagram)
+{
+    if (send(tool->fd, datagram, sizeof(struct umad_datagram), 0) >= 0)
+        return true;
+    tool->is_gone |= errno != EAGAIN;
+    return tool->is_gone;
+}
+
+/* One that reads nothing loses what comes past the limit, as on a real port. */
+static void give(struct tool *tool, const struct mad *mad, size_t bytes, int status)
+{
+    size_t waiting_bytes = evbuffer_get_length(tool->backlog);
+    struct umad_datagram datagram = {
+        .dlid = htobe16(mad->dlid),
+        .slid = htobe16(mad->slid),
+        .destination_qp = htobe32(!mad_is_smp(mad)),
+        .source_qp = htobe32(!mad_is_smp(mad)),
+        .status = htobe32((uint32_t)status),
+        .length = htobe64(bytes),
+    };
+
+    memcpy(datagram.mad, mad->bytes, MAD_BYTES);
+    if ((!waiting_bytes && try_to_send(tool, &datagram)) || waiting_bytes >= MAX_BACKLOG_BYTES)
+        return;
+    if (evbuffer_add(tool->backlog, &datagram, sizeof(datagram)) == 0 && !waiting_bytes)
+        watch_for_room(tool, true);
+}
+
+static void send_backlog(struct tool *tool)
+{
+    struct umad_datagram datagram;
+
+    while (evbuffer_copyout(tool->backlog, &datagram, sizeof(datagram)) > 0 &&
+           try_to_send(tool, &datagram)) {
+        (void)evbuffer_drain(tool->backlog, sizeof(datagram));
+        if (!evbuffer_get_length(tool->backlog))
+            watch_for_room(tool, false);
+    }
+}
+
+/* The preload crashes on a class that is not yet registered, as SA is not until a first sweep. */
+static bool is_for(const struct tool *tool, const struct mad *mad)
+{
+    if (mad_is_answer(mad))
+        return be64toh(mad->header.tid) >> TAG_SHIFT == tool->tag;
+    return tool->is_manager && (mad_is_smp(mad) || tool->has_sent);
+}
+
+bool tool_receive(void *context, const struct mad *mad)
+{
+    struct tool *tool = context;
+    bool keeps_length = mad->header.mgmt_class == UMAD_CLASS_SUBN_ADM && tool->bus->passing_bytes;
+
+    if (!is_for(tool, mad))
+        return false;
+    give(tool, mad, keeps_length ? tool->bus->passing_bytes : MAD_BYTES, 0);
+    return true;
+}
+
+static void pass_on(struct tool *tool, const struct umad_datagram *datagram, size_t datagram_bytes)
+{
+    uint64_t bytes = be64toh(datagram->length);
+    uint64_t tag = (uint64_t)tool->tag << TAG_SHIFT, below_tag = (UINT64_C(1) << TAG_SHIFT) - 1;
+    struct mad mad = {.dlid = be16toh(datagram->dlid)};
+
+    memcpy(mad.bytes, datagram->mad, MAD_BYTES);
+    if (datagram_bytes != sizeof(*datagram) || bytes < sizeof(mad.header) || bytes > MAD_BYTES) {
+        mad_turn_round(&mad, UMAD_STATUS_INVALID_ATTR_VALUE);
+        give(tool, &mad, MAD_BYTES, EINVAL);
+        return;
+    }
+    memset(mad.bytes + bytes, 0, MAD_BYTES - bytes);
+    if (!mad_is_answer(&mad))
+        mad.header.tid = htobe64((be64toh(mad.header.tid) & below_tag) | tag);
+    tool->has_sent = true;
+    tool->bus->manager_smps += tool->is_manager && mad_is_smp(&mad);
+    tool->bus->passing_bytes = (uint16_t)bytes;
+
+    bool has_arrived = subnet_send(tool->subnet, tool->host, &mad);
+
+    tool->bus->passing_bytes = 0;
+    /* The preload has no timer, so this stands for the one in the kernel. */
+    if (!has_arrived && mad_wants_answer(&mad)) {
+        mad.slid = mad.dlid;
+        give(tool, &mad, MAD_BYTES, ETIMEDOUT);
+    }
+}
+
+void tool_serve(struct tool *tool)
+{
+    send_backlog(tool);
+    for (unsigned turn = 0; turn < DATAGRAMS_PER_TURN; turn++) {
+        struct umad_datagram datagram = {0};
+        struct sender sender;
+        ssize_t length = socket_receive(tool->fd, &datagram, sizeof(datagram), &sender);
+
+        if (length < 0) {
+            tool->is_gone |= errno != EAGAIN;
+            return;
+        }
+        if (sender.is_owner)
+            pass_on(tool, &datagram, (size_t)length);
+    }
+}
