@@ -31,6 +31,10 @@ static uint8_t *acknowledge(struct nic *nic, struct queue_pair *pair, uint8_t sy
     struct sink *sink = &pair->sink;
     bool is_nak = syndrome == ROCE_SYNDROME_SEQUENCE_NAK;
     struct frame_head head = head_for(pair, ROCE_ACKNOWLEDGE, sink->expected_psn - !is_nak);
+
+    /* Hashed, every one of them could meet the same dead link. */
+    head.is_marked = nic->params->marks && may_reorder(nic, &pair->params);
+
     uint8_t *body = answer(nic, pair, &head, body_bytes, nic->params->latency_ps);
 
     sink->acked_psn = sink->expected_psn;

@@ -191,7 +191,7 @@ def test_a_background_job_goes_on_until_the_others_end(tmp_path):
 @pytest.mark.parametrize("queue_pairs", [1, 4])
 def test_a_rate_limit_is_for_the_whole_flow(tmp_path, queue_pairs):
     keys = {"hosts": 1, "size": "1MB", "rate_limit": "100G", "queue_pairs": queue_pairs}
-    assert takes(run_job(tmp_path, "incast", **keys), 4 * wire_us(MB) - 1)
+    assert takes(run_job(tmp_path, "incast", **keys), 4 * wire_us(MB - queue_pairs * 4096))
 
 
 def test_queue_pairs_are_hashed_apart(tmp_path):

@@ -94,8 +94,8 @@ static bool look_for_deadlock(struct network *network, struct network_outcome *o
     outcome->cycle = memcpy(network->cycle, seen.cycle, seen.cycle_length * sizeof(*seen.cycle));
     outcome->cycle_length = seen.cycle_length;
     outcome->lifetime_ps = seen.lifetime_ps;
-    /* A credit loop is silent, so the next thing to happen may be far off. */
-    outcome->deadlock_ps = runs_infiniband(network) ? network->step_end_ps : network->now_ps;
+    /* A deadlock is quiet, so now_ps, when the next thing happens, may be far off. */
+    outcome->deadlock_ps = network->step_end_ps;
     return true;
 }
 
