@@ -160,6 +160,7 @@ bool probes_answer(struct nic *nic, const struct heard *heard)
     if (!body_bytes)
         return false;
     head.opcode = ROCE_PROBE_REPLY;
+    head.is_marked = nic->params->marks && repairs_selectively(nic); /* as ACKs are */
     head.tos = signal_tos(nic, head.tos >> 2);
 
     struct packet *reply = frame_make(nic, heard->plane, &head, body_bytes, 0);
