@@ -201,3 +201,9 @@ def test_the_examples_of_the_ci_manual(shell, tmp_path):
         "incast.xml",
         "storm.xml",
     ]
+
+
+def test_the_fabric_manual_shows_what_the_command_prints():
+    summary, deadlock = blocks_in("docs/fabric.md", "text")
+    assert swctl("fabric", "run", ROOT / "conf/fabric/bisection.ini").stdout == summary
+    assert deadlock in swctl("fabric", "run", ROOT / "conf/fabric/deadlock.ini", status=1).stdout

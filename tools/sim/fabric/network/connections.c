@@ -75,7 +75,7 @@ struct connection *network_connect(struct network *network, uint32_t job, uint32
         .source_port = (uint16_t)(FIRST_SOURCE_PORT + drawn % SOURCE_PORT_COUNT),
         .first_psn = (uint32_t)(drawn >> 32) & ROCE_NUMBER_MASK,
         .base_rtt_ps = base_rtt_ps(network, source, destination),
-        .limit_bps = spec->limit_bps,
+        .limit_bps = (spec->limit_bps + spec->queue_pairs - 1) / spec->queue_pairs,
         .owner = connection,
     };
     bool has_source = nic_open(nic_of(network, source), &params);
