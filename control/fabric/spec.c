@@ -97,6 +97,19 @@ struct fabric_spec *fabric_spec_load(const char *path, const char *const *settin
                         error);
 }
 
+/* A live host's timeouts have to outlast a machine's stalls, and a slow link's queues. */
+static bool add_live_defaults(struct config *config, struct error *error)
+{
+    static const char *const defaults[][2] = {{"ack_timeout", "host ack_timeout=2s"},
+                                              {"repair_delay", "host repair_delay=200ms"}};
+
+    for (size_t index = 0; index < COUNT_OF(defaults); index++)
+        if (!place_of_key(store_find(config, SECTION_HOST, ""), defaults[index][0]).entry &&
+            !config_set(config, defaults[index][1], ".", error))
+            return false;
+    return true;
+}
+
 struct fabric_spec *fabric_spec_load_host(const char *path, const char *const *settings,
                                           size_t setting_count, const struct warning_sink *warnings,
                                           struct error *error)
@@ -105,8 +118,9 @@ struct fabric_spec *fabric_spec_load_host(const char *path, const char *const *s
                                  : config_parse_for(FOR_FABRIC, "", 0, "the settings", ".", error);
     uint32_t index;
 
-    if (config && !store_open(config, SECTION_FABRIC, "", (struct origin){++config->block_count, 0},
-                              &index, error)) {
+    if (config && (!store_open(config, SECTION_FABRIC, "",
+                               (struct origin){++config->block_count, 0}, &index, error) ||
+                   !add_live_defaults(config, error))) {
         config_free(config);
         return NULL;
     }

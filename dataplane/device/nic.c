@@ -144,7 +144,7 @@ static bool listen_for_events(struct nic *nic, struct error *error)
     return true;
 }
 
-bool nic_open(struct device *device, const char *name, struct error *error)
+bool nic_start(struct device *device, const char *name, struct error *error)
 {
     struct nic *nic = (struct nic *)device;
     struct rte_eth_dev_info info;
@@ -163,7 +163,7 @@ bool nic_open(struct device *device, const char *name, struct error *error)
     return true;
 }
 
-void nic_close(struct device *device)
+void nic_stop(struct device *device)
 {
     struct nic *nic = (struct nic *)device;
 

@@ -23,14 +23,14 @@ uint32_t nic_rx_descriptors(const struct device_params *params);
 uint64_t nic_mbufs_for_credit(const struct device_params *params, uint32_t promised_frames);
 
 /* Probes the NIC of this name, and starts it with the largest MTU that it has. */
-bool nic_open(struct device *device, const char *name, struct error *error);
-void nic_close(struct device *device);
+bool nic_start(struct device *device, const char *name, struct error *error);
+void nic_stop(struct device *device);
 void nic_watch(struct device *device);
 void nic_describe(struct device *device, struct nic_report *report);
 
 /* From now on, any NIC's interrupt adds to this eventfd, which must outlive the NICs. */
 void nic_signal_events_on(int fd);
 
-#define NIC_DRIVER_FIELDS                                                       \
-    .struct_bytes = sizeof(struct nic), .close = nic_close, .watch = nic_watch, \
+#define NIC_DRIVER_FIELDS                                                      \
+    .struct_bytes = sizeof(struct nic), .close = nic_stop, .watch = nic_watch, \
     .describe = nic_describe, .receive = ethdev_receive, .transmit = ethdev_transmit

@@ -104,7 +104,7 @@ static bool pci_open(struct device *device, struct error *error)
         return FAIL(error, STATUS_SYSTEM,
                     "a NIC on a uio driver needs physical addresses, which the switch has only if "
                     "root starts it with such a NIC: use `swctl down` and `swctl up`, or vfio-pci");
-    return nic_open(device, address, error);
+    return nic_start(device, address, error);
 }
 
 const struct device_driver pci_driver = {

@@ -46,7 +46,7 @@ HOT_INLINE uint64_t gap_ps(const struct path *path)
                                ? (unsigned)__builtin_popcount(channel->usable_planes)
                                : 1;
 
-        rate_bps = lesser(rate_bps, greater(channel->limit_bps / (sharing ? sharing : 1), 1));
+        rate_bps = lesser(rate_bps, channel->limit_bps / greater(sharing, 1)) ?: 1;
     }
     return (uint64_t)pacer->last_bytes * 8 * PS_PER_S / rate_bps;
 }

@@ -20,6 +20,7 @@ COMMANDS = [
     "gen",
     "trace",
     "send",
+    "host",
     "doctor",
     "up",
     "down",

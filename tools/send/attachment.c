@@ -1,41 +1,11 @@
 #include "tools/send/attachment.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <poll.h>
-#include <sys/socket.h>
-#include <sys/un.h>
-#include <unistd.h>
 
-#include <rte_lcore.h>
-
-#include "dataplane/device/nic.h"
-#include "dataplane/eal.h"
 #include "dataplane/port_fitness.h"
-
-#define OWN_MBUFS 4096
-#define NAP_PS (50 * PS_PER_US) /* for a device that is full, or has no descriptor */
 
 /* More than any device's ring holds. */
 #define MOST_DRAINED_BURSTS 4096
-
-static bool start_dpdk(struct attachment *attachment, const struct device_params *params,
-                       uint64_t mbufs, struct error *error)
-{
-    struct eal_settings settings = {.hugepages = params->kind == DEVICE_PCI};
-    struct live_params live = {.devices = {*params}};
-    cpu_set_t cpus;
-
-    if (sched_getaffinity(0, sizeof(cpus), &cpus) != 0)
-        return FAIL(error, STATUS_SYSTEM, "cannot find the CPUs: %s", strerror(errno));
-    if (settings.hugepages &&
-        !host_has_hugepages(packet_pool_bytes_for(mbufs) + EAL_OWN_BYTES, error))
-        return false;
-    attachment->eal_started = eal_start(&settings, &cpus, &live, 1, error);
-    if (attachment->eal_started)
-        attachment->pool = packet_pool_create(settings.hugepages, SOCKET_ID_ANY, error);
-    return attachment->pool && packet_pool_grow(attachment->pool, mbufs, error);
-}
 
 static bool carries_script(const struct device *device, const struct script *script,
                            struct error *error)
@@ -53,63 +23,17 @@ static bool carries_script(const struct device *device, const struct script *scr
     return false;
 }
 
-/*
- * Linux lets any number of programs have packet sockets on an interface, and two hosts would spend
- * the same credit. An abstract socket's name belongs to the network namespace, as an interface's
- * does.
- */
-static bool claim_interface(struct attachment *attachment, const char *name, struct error *error)
-{
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-
-    snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1, "sluice-send %.16s", name);
-    attachment->claim_fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (attachment->claim_fd >= 0 &&
-        bind(attachment->claim_fd, (struct sockaddr *)&address, sizeof(address)) == 0)
-        return true;
-    if (errno != EADDRINUSE)
-        return FAIL(error, STATUS_SYSTEM, "cannot make a socket: %s", strerror(errno));
-    return FAIL(error, STATUS_SYSTEM,
-                "another `swctl send` is the host on it; one can take both --in and --out");
-}
-
-/* An xdp: device takes no frames until it has been told which are Linux's. */
-static bool put_in_use(struct device *device, struct error *error)
-{
-    struct port_params port = {0};
-    struct switch_params params = {.ports = &port, .port_count = 1};
-
-    if (!device->driver->prepare)
-        return true;
-    if (!device->driver->prepare(device, &device->params, &params, error))
-        return false;
-    device->driver->commit(device, &params, 0, NULL);
-    return true;
-}
-
 static bool open_device(struct attachment *attachment, struct error *error)
 {
     const struct send_options *options = attachment->adapter->options;
-    const struct device_params *params = &options->device;
     uint32_t promised_frames = options->lane_count * frames_promised_by(options->lane_buffer_bytes);
-    uint64_t mbufs;
 
-    if (!device_check(params, &mbufs, error))
-        return false;
-    if ((params->kind == DEVICE_PACKET || params->kind == DEVICE_XDP) &&
-        !claim_interface(attachment, params->target, error))
-        return false;
-    if (params->kind == DEVICE_PCI)
-        mbufs += nic_mbufs_for_credit(params, promised_frames);
-    if (!start_dpdk(attachment, params, mbufs + OWN_MBUFS, error))
+    if (!plug_open(&attachment->plug, &options->device, promised_frames, error))
         return false;
 
-    struct device *device =
-        device_open(params, promised_frames, packet_pool_mempool(attachment->pool), error);
+    const struct device *device = attachment->plug.device;
 
-    attachment->device = device;
-    if (!device || !carries_script(device, attachment->adapter->script, error) ||
-        !put_in_use(device, error))
+    if (!carries_script(device, attachment->adapter->script, error))
         return false;
     if (device->room_frames && device->room_frames < promised_frames)
         fprintf(stderr,
@@ -123,7 +47,6 @@ bool attachment_open(struct attachment *attachment, struct error *error)
 {
     char text[DEVICE_TEXT_BYTES];
 
-    attachment->claim_fd = -1;
     attachment->encapsulation = encapsulation_make();
     if (open_device(attachment, error))
         return true;
@@ -150,13 +73,7 @@ static void discard_backlog(struct attachment *attachment, enum drop_reason reas
 void attachment_close(struct attachment *attachment)
 {
     discard_backlog(attachment, DROP_NONE);
-    if (attachment->device)
-        device_close(attachment->device);
-    if (attachment->claim_fd >= 0)
-        close(attachment->claim_fd);
-    packet_pool_destroy(attachment->pool);
-    if (attachment->eal_started)
-        eal_stop();
+    plug_close(&attachment->plug);
 }
 
 static bool record(const struct attachment *attachment, const struct packet *packet,
@@ -176,7 +93,7 @@ static bool record(const struct attachment *attachment, const struct packet *pac
 static bool take_burst(struct attachment *attachment, bool *busy, struct error *error)
 {
     struct packet *packets[BURST_PACKETS];
-    struct device *device = attachment->device;
+    struct device *device = attachment->plug.device;
     unsigned count = device->driver->receive(device, packets, BURST_PACKETS);
     bool is_well = true;
 
@@ -193,7 +110,7 @@ static bool take_burst(struct attachment *attachment, bool *busy, struct error *
 
 bool attachment_receive(struct attachment *attachment, bool *busy, struct error *error)
 {
-    return !attachment->device->link_up || take_burst(attachment, busy, error);
+    return !attachment->plug.device->link_up || take_burst(attachment, busy, error);
 }
 
 static bool fill_backlog(struct attachment *attachment, struct error *error)
@@ -203,7 +120,7 @@ static bool fill_backlog(struct attachment *attachment, struct error *error)
     while (attachment->backlog_count < BURST_PACKETS &&
            adapter_next(attachment->adapter, &outgoing)) {
         struct packet *packet =
-            packet_from_frame(attachment->device->mempool, outgoing.data, outgoing.length);
+            packet_from_frame(attachment->plug.device->mempool, outgoing.data, outgoing.length);
 
         if (!packet) {
             adapter_unsend(attachment->adapter, outgoing.data, outgoing.length);
@@ -217,7 +134,7 @@ static bool fill_backlog(struct attachment *attachment, struct error *error)
 
 bool attachment_transmit(struct attachment *attachment, bool *busy, struct error *error)
 {
-    struct device *device = attachment->device;
+    struct device *device = attachment->plug.device;
     struct packet **backlog = attachment->backlog;
     bool refused = false;
 
@@ -237,26 +154,12 @@ bool attachment_transmit(struct attachment *attachment, bool *busy, struct error
     return true;
 }
 
-static void book_losses(uint64_t errors[DROP_REASON_COUNT], struct rx_losses *losses)
-{
-    errors[DROP_HOST_RX_OVERFLOW] += losses->overflow;
-    errors[DROP_HOST_RX_ERROR] += losses->errors;
-    errors[DROP_HOST_NO_MEMORY] += losses->no_memory;
-    *losses = (struct rx_losses){0};
-}
-
 bool attachment_watch(struct attachment *attachment, struct error *error)
 {
-    struct device *device = attachment->device;
-    uint64_t *errors = attachment->adapter->errors;
+    struct device *device = attachment->plug.device;
     bool was_up = device->link_up, has_more = true;
 
-    device->driver->watch(device);
-    attachment->has_had_carrier |= was_up || device->link_up;
-    book_losses(errors, &device->polled_losses);
-    book_losses(errors, &device->watched_losses);
-    errors[DROP_HOST_TX_ERROR] += device->sent_losses.packets;
-    device->sent_losses = (struct tx_losses){0};
+    plug_watch(&attachment->plug, attachment->adapter->errors);
     if (device->link_up || !was_up)
         return true;
 
@@ -273,16 +176,7 @@ bool attachment_watch(struct attachment *attachment, struct error *error)
 
 void attachment_wait(const struct attachment *attachment, uint64_t most_ps)
 {
-    const struct device *device = attachment->device;
-    struct pollfd descriptor = {.fd = device->link_up ? device->poll_fd : -1, .events = POLLIN};
+    const struct plug *plug = &attachment->plug;
 
-    if (!device->link_up)
-        most_ps = UPDATE_PERIOD_PS;
-    else if (attachment->backlog_count)
-        most_ps = NAP_PS;
-    else if (descriptor.fd < 0)
-        most_ps = RTE_MIN(most_ps, NAP_PS);
-
-    /* However it ends, the caller looks again. */
-    (void)ppoll(&descriptor, 1, &(struct timespec){.tv_nsec = (long)(most_ps / PS_PER_NS)}, NULL);
+    plug_wait(plug, attachment->backlog_count, plug->device->link_up ? most_ps : UPDATE_PERIOD_PS);
 }

@@ -1,10 +1,9 @@
 /* An adapter on a device: frames in and out, and the capture of what comes. */
 #pragma once
 
-#include "dataplane/device/device.h"
 #include "dataplane/encapsulation.h"
-#include "dataplane/packet_pool.h"
 #include "tools/send/adapter.h"
+#include "tools/send/plug.h"
 #include "tools/sim/capture/writer.h"
 
 /* Starts as zeros, but for `adapter`. One thread owns it. */
@@ -13,12 +12,8 @@ struct attachment {
     struct capture_writer *writer; /* borrowed, or NULL */
     uint64_t start_ns;             /* the adapter's time 0, since 1970 */
 
-    int claim_fd; /* keeps other hosts off the interface */
-    bool eal_started;
-    struct packet_pool *pool;
-    struct device *device;
+    struct plug plug;
     struct encapsulation encapsulation;
-    bool has_had_carrier;
 
     /* Frames that a full device has yet to take. */
     unsigned backlog_count;

@@ -112,13 +112,6 @@ static bool run(int argc, char **argv, struct error *error)
 int main(int argc, char **argv)
 {
     struct error error = {.status = STATUS_OK};
-    bool done = run(argc, argv, &error);
 
-    if ((fflush(stdout) != 0 || ferror(stdout)) && done)
-        done = file_failed(&error, "write to", "standard output");
-    if (done)
-        return STATUS_OK;
-    fprintf(stderr, "swctl: %s\n", error.message);
-    interrupt_deliver();
-    return (int)error.status;
+    return ending_exit_status(run(argc, argv, &error), &error);
 }

@@ -1,20 +1,17 @@
 #include "tools/send/options.h"
 
-#include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "control/config/text.h"
 #include "control/config/values_infiniband.h"
+#include "tools/send/flags.h"
 
-#define USAGE_ERROR(error, ...) FAIL(error, STATUS_BAD_INPUT, __VA_ARGS__)
-#define LONGEST_TIMEOUT_PS (30 * PS_PER_DAY)
 #define MOST_REPEATS UINT64_C(1000000000000)
 
 #define FIELD(member)                                \
     .offset = offsetof(struct send_options, member), \
     .size = sizeof(((struct send_options *)0)->member)
-#define CHOICES(...) .choices = ((const struct choice[]){__VA_ARGS__, {0}})
 
 /* The options that are read like the keys of a configuration. */
 static const struct key keys[] = {
@@ -33,16 +30,12 @@ static const struct key keys[] = {
 };
 
 enum {
-    OPTION_WORD = 1, /* getopt's name for an argument that is no option */
-    OPTION_NO_VALUE = ':',
-    OPTION_HELP = 'h',
-    OPTION_IN = 256,
+    OPTION_IN = FIRST_OWN_FLAG,
     OPTION_OUT,
     OPTION_SPEED,
     OPTION_TIMESTAMPS,
     OPTION_DRAIN,
     OPTION_JSON,
-    OPTION_FIRST_KEY,
 };
 
 static const struct option other_options[] = {
@@ -52,7 +45,7 @@ static const struct option other_options[] = {
     {"timestamps", no_argument, NULL, OPTION_TIMESTAMPS},
     {"drain", required_argument, NULL, OPTION_DRAIN},
     {"json", no_argument, NULL, OPTION_JSON},
-    {"help", no_argument, NULL, OPTION_HELP},
+    {0},
 };
 
 void send_options_print_help(FILE *out)
@@ -94,27 +87,6 @@ void send_options_print_help(FILE *out)
         out);
 }
 
-static bool blame(const char *name, const char *value, struct error *error)
-{
-    error_prepend(error, "%s '%.200s': ", name, value);
-    return false;
-}
-
-static bool take_device(struct send_options *options, const char *word, struct error *error)
-{
-    static const struct key key = {"device", &type_device, FIELD(device)};
-
-    if (options->device.kind != DEVICE_NONE)
-        return USAGE_ERROR(error, "unexpected '%.200s' after the device; a capture follows --in",
-                           word);
-    if (!key_parse(&key, word, options, error))
-        return blame("the device", word, error);
-    if (options->device.kind == DEVICE_NULL || options->device.kind == DEVICE_PCAP_LOOP)
-        return USAGE_ERROR(error, "%s has no far end to answer it",
-                           device_prefix(options->device.kind));
-    return true;
-}
-
 static bool take_path(const char **path, const char *name, const char *value, struct error *error)
 {
     if (*path)
@@ -146,70 +118,31 @@ static bool take_drain(struct send_options *options, const char *value, struct e
     return true;
 }
 
-static bool take_key(struct send_options *options, const struct key *key, const char *value,
-                     struct error *error)
+static bool take_option(void *context, int option, const char *value, struct error *error)
 {
-    if (key_parse(key, value, options, error))
-        return true;
-    error_prepend(error, "--%s '%.200s': ", key->name, value);
-    return false;
-}
+    struct send_options *options = context;
 
-static bool take_option(struct send_options *options, int option, const char *value,
-                        struct error *error)
-{
     switch (option) {
-    case OPTION_WORD:
-        return take_device(options, value, error);
     case OPTION_IN:
         return take_path(&options->in_path, "--in", value, error);
     case OPTION_OUT:
         return take_path(&options->out_path, "--out", value, error);
     case OPTION_SPEED:
         return infiniband_speed_parse(value, &options->speed_bps, error) ||
-               blame("--speed", value, error);
+               flags_blame("--speed", value, error);
     case OPTION_DRAIN:
-        return take_drain(options, value, error) || blame("--drain", value, error);
+        return take_drain(options, value, error) || flags_blame("--drain", value, error);
     case OPTION_TIMESTAMPS:
         options->keeps_times = true;
         return true;
-    case OPTION_JSON:
+    default:
         options->wants_json = true;
         return true;
-    case OPTION_HELP:
-        options->wants_help = true;
-        return true;
-    case OPTION_NO_VALUE:
-        return USAGE_ERROR(error, "%s needs a value", value);
-    default:
-        if (option < OPTION_FIRST_KEY)
-            return USAGE_ERROR(error, "unknown option '%.200s'", value);
-        return take_key(options, &keys[option - OPTION_FIRST_KEY], value, error);
     }
-}
-
-static bool take_all(struct send_options *options, int argc, char **argv, struct error *error)
-{
-    struct option all[COUNT_OF(keys) + COUNT_OF(other_options) + 1] = {0};
-
-    for (size_t index = 0; index < COUNT_OF(keys); index++)
-        all[index] = (struct option){keys[index].name, required_argument, NULL,
-                                     OPTION_FIRST_KEY + (int)index};
-    memcpy(all + COUNT_OF(keys), other_options, sizeof(other_options));
-    for (int at = optind, option; (option = getopt_long(argc, argv, "-:h", all, NULL)) != -1;
-         at = optind)
-        if (!take_option(options, option, optarg ? optarg : argv[at], error))
-            return false;
-    for (; optind < argc; optind++)
-        if (!take_device(options, argv[optind], error))
-            return false;
-    return true;
 }
 
 static bool check_complete(const struct send_options *options, struct error *error)
 {
-    if (options->device.kind == DEVICE_NONE)
-        return USAGE_ERROR(error, "the device is missing, as in packet:veth1");
     if (!options->in_path && (options->speed_bps || options->keeps_times || options->rounds != 1 ||
                               !options->obeys_credit))
         return USAGE_ERROR(error, "--speed, --timestamps, --repeat and --flow-control are for "
@@ -231,7 +164,17 @@ bool send_options_parse(struct send_options *options, int argc, char **argv, str
     };
     for (unsigned lane = 0; lane < MAX_DATA_LANES; lane++)
         options->drain_bps[lane] = DRAIN_AT_ONCE;
-    if (take_all(options, argc, argv, error) &&
+
+    struct flags flags = {.keys = keys,
+                          .key_count = COUNT_OF(keys),
+                          .others = other_options,
+                          .take_other = take_option,
+                          .options = options,
+                          .device = &options->device,
+                          .wants_help = &options->wants_help,
+                          .hint = "a capture follows --in"};
+
+    if (flags_parse(&flags, argc, argv, error) &&
         (options->wants_help || check_complete(options, error)))
         return true;
     error_append(error, "; see 'swctl send --help'");

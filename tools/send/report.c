@@ -10,13 +10,6 @@
 #define REPORT_VERSION 1
 #define BPS_PER_MBPS 1e6
 
-static const char *const ending_names[] = {
-    [ENDED_DONE] = "done",
-    [ENDED_BY_TIMEOUT] = "timeout",
-    [ENDED_BY_INTERRUPT] = "interrupt",
-    [ENDED_BY_ERROR] = "error",
-};
-
 static const struct table_spec lane_table = {
     .rows = {"vls", "*"},
     .columns =
@@ -28,11 +21,6 @@ static const struct table_spec lane_table = {
             {"Credit blocks", "credit_blocks", &as_count, 0},
             {"Healed blocks", "healed_blocks", &as_count, COLUMN_ACTIVITY | COLUMN_OPTIONAL},
         },
-};
-
-static const struct table_spec error_table = {
-    .rows = {"errors", "*"},
-    .columns = {{"Error", FIELD_KEY, &as_text, 0}, {"Packets", FIELD_ROW, &as_count, 0}},
 };
 
 static uint64_t span_ns(const struct flow *flow)
@@ -65,20 +53,16 @@ static json_t *build_lane(const struct adapter_lane *lane, unsigned index)
 
 static json_t *build_report(const struct adapter *adapter, enum ending ending)
 {
-    json_t *lanes = json_array(), *errors = json_object();
+    json_t *lanes = json_array();
 
     for (unsigned index = 0; index < LANE_COUNT; index++)
         lanes = build_append(lanes, build_lane(&adapter->lanes[index], index));
-    for (unsigned reason = DROP_NONE + 1; reason < DROP_REASON_COUNT; reason++)
-        if (adapter->errors[reason])
-            errors = build_set(errors, drop_reason_info(reason)->name,
-                               json_integer((json_int_t)adapter->errors[reason]));
-    return BUILD_OBJECT(NUMBER("version", REPORT_VERSION), TEXT("ended", ending_names[ending]),
+    return BUILD_OBJECT(NUMBER("version", REPORT_VERSION), TEXT("ended", ending_name(ending)),
                         NUMBER("duration_ns", adapter->now_ps / PS_PER_NS),
                         VALUE("sent", build_flow(&adapter->sent)),
                         VALUE("received", build_flow(&adapter->received)),
                         NUMBER("starved_ns", adapter->starved_ps / PS_PER_NS),
-                        VALUE("errors", errors), VALUE("vls", lanes));
+                        VALUE("errors", ending_build_errors(adapter->errors)), VALUE("vls", lanes));
 }
 
 /* The span ends as the last packet starts, so the rate leaves out an average one. */
@@ -97,19 +81,6 @@ static void print_flow(const char *label, const struct flow *flow, FILE *out)
     fputc('\n', out);
 }
 
-static bool print_table(const struct table_spec *spec, const json_t *report, FILE *out,
-                        struct error *error)
-{
-    struct table *table = table_create(spec, false);
-    bool is_made = table && table_add_rows(table, report), started = true;
-
-    if (is_made)
-        table_print(table, &started, out);
-    if (table)
-        table_destroy(table);
-    return is_made || FAIL_NO_MEMORY(error);
-}
-
 static bool print_text(const struct adapter *adapter, const json_t *report, FILE *out,
                        struct error *error)
 {
@@ -119,8 +90,7 @@ static bool print_text(const struct adapter *adapter, const json_t *report, FILE
     print_flow("Received", &adapter->received, out);
     if (adapter->options->in_path)
         fprintf(out, "%-9s %s\n", "Starved", units_time(adapter->starved_ps / PS_PER_NS, time));
-    return print_table(&lane_table, report, out, error) &&
-           print_table(&error_table, report, out, error);
+    return ending_print_tables(&lane_table, report, out, error);
 }
 
 bool send_report_print(const struct adapter *adapter, enum ending ending, FILE *out,

@@ -59,15 +59,6 @@ static bool is_finished(const struct run *run)
     return quiet_ps >= (adapter_has_all_credit(adapter) ? LEAST_LINGER_PS : MOST_LINGER_PS);
 }
 
-static const char *carrier_advice(const struct device_params *device)
-{
-    if (device->kind != DEVICE_MEMIF && device->kind != DEVICE_VHOST)
-        return "the device has no carrier; set both ends of the link up";
-    return device->is_client ? "nothing answered on the socket; start the switch, with the port's "
-                               "`role = server`, or give --role server"
-                             : "nothing connected to the socket; give the port `role = client`";
-}
-
 static bool fail_for_link(const struct run *run, struct error *error)
 {
     const struct adapter *adapter = run->adapter;
@@ -76,8 +67,8 @@ static bool fail_for_link(const struct run *run, struct error *error)
     error_format(error, STATUS_SYSTEM, "%s: the link did not come up in %s: ",
                  device_format(&run->options->device, device),
                  units_time(adapter->now_ps / PS_PER_NS, time));
-    if (!run->attachment->has_had_carrier)
-        error_append(error, "%s", carrier_advice(&run->options->device));
+    if (!run->attachment->plug.has_had_carrier)
+        error_append(error, "%s", plug_carrier_advice(&run->options->device));
     else if (adapter->received.updates)
         error_append(error, "flow control comes from the far end, but no answer to ours; does the "
                             "link lose frames that way?");
@@ -170,7 +161,7 @@ static bool do_chores(struct run *run, struct error *error)
     struct attachment *attachment = run->attachment;
     uint64_t now_ps = run->adapter->now_ps;
 
-    if (attachment->device->link_up && now_ps - run->watched_ps < WATCH_INTERVAL_PS)
+    if (attachment->plug.device->link_up && now_ps - run->watched_ps < WATCH_INTERVAL_PS)
         return true;
     run->watched_ps = now_ps;
     warn_of_starving(run);

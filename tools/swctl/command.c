@@ -120,6 +120,13 @@ static const struct command commands[] = {
         .run = run_send,
     },
     {
+        "host",
+        "DEVICE ...",
+        "Be a RoCE host on a live link, which reacts to congestion",
+        .delegated = true,
+        .run = run_host,
+    },
+    {
         "doctor",
         "[CONF]",
         "Check that this machine is fit for a live switch",

@@ -113,6 +113,7 @@ bool run_check(const struct invocation *invocation, struct error *error);
 bool run_headroom(const struct invocation *invocation, struct error *error);
 bool run_simulator(const struct invocation *invocation, struct error *error);
 bool run_send(const struct invocation *invocation, struct error *error);
+bool run_host(const struct invocation *invocation, struct error *error);
 bool run_doctor(const struct invocation *invocation, struct error *error);
 bool run_up(const struct invocation *invocation, struct error *error);
 bool run_down(const struct invocation *invocation, struct error *error);

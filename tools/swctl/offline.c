@@ -95,3 +95,8 @@ bool run_send(const struct invocation *invocation, struct error *error)
 {
     return delegate("sluice-send", invocation, error);
 }
+
+bool run_host(const struct invocation *invocation, struct error *error)
+{
+    return delegate("sluice-host", invocation, error);
+}

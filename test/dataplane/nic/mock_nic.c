@@ -133,7 +133,7 @@ struct device *mock_open(uint8_t rx_queues, struct error *error)
                               .mempool = mempool,
                               .promised_frames = mock.promised_frames,
                               .params.rx_queues = rx_queues};
-    if (nic_open(device, NAME, error)) {
+    if (nic_start(device, NAME, error)) {
         nic_watch(device);
         return device;
     }
