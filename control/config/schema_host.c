@@ -68,8 +68,7 @@ const struct key host_keys[] = {
      .fallback = "500us",
      .help = "With `selective`, how long a gap counts as reordering and not as loss."},
     {"cnp_gap", &type_duration, NIC(cnp_gap_ps), .max = MAX_DURATION_PS, .fallback = "4us",
-     IN_INFINIBAND("cnp_gap", &type_duration, NIC(cnp_gap_ps), .max = MAX_DURATION_PS,
-                   .fallback = "0", .help = "Likewise for BECNs. With 0, every FECN gets one."),
+     .fallback_note = "`4us`; with `fecn-becn`, a third of `ccti_timer`",
      .help = "The least time between two congestion notifications of a queue pair on one plane."},
     {"plane_timeout", &type_duration, NIC(plane_timeout_ps), .min = PS_PER_US,
      .max = MAX_DURATION_PS,
@@ -122,6 +121,8 @@ const struct key hpcc_keys[] = {
 
 const struct key rtt_ecn_keys[] = {
     {"target", &type_duration, PERIOD(rtt_ecn_params, target_ps), .fallback = "6us",
+     IN_INFINIBAND("target", &type_duration, PERIOD(rtt_ecn_params, target_ps), .fallback = "2us",
+                   .help = "The same. A lane's buffer holds less than an Ethernet queue."),
      .help = "The queueing, over a whole path, that it aims to stay under."},
     {"increase", &type_percent, SHARE(rtt_ecn_params, increase_ppm), .fallback = "10%",
      .help = "What a round trip adds to the largest window. A smaller one gains by the root of its size."},
@@ -136,17 +137,18 @@ const struct key rtt_ecn_keys[] = {
 const struct key fecn_becn_keys[] = {
     {"ccti_increase", &type_integer, CCTI(increase), .min = 1, .fallback = "1",
      .help = "What each BECN adds to the index."},
-    {"ccti_timer", &type_duration, PERIOD(fecn_becn_params, timer_ps), .fallback = "10us",
+    {"ccti_timer", &type_duration, PERIOD(fecn_becn_params, timer_ps),
+     .fallback_note = "the time of 150 KB on a host's link: `3us` at NDR",
      .help = "How often the index falls by one."},
     {"ccti_min", &type_integer, CCTI(least), .fallback = "0",
      .help = "Where the index starts, and the least that it falls to."},
     {"ccti_limit", &type_integer, CCTI(limit), .min = 1, .fallback = "127",
      .help = "The table's last index."},
     {"max_delay", &type_integer, FIELD(fecn_becn_params, max_delay_packets), .min = 1,
-     .max = MAX_DELAY_PACKETS, .fallback = "127",
+     .max = MAX_DELAY_PACKETS, .fallback = "31",
      .help = "Its last entry: after each packet, a silence of so many times that packet's length."},
     {"table", &type_choice, FIELD(fecn_becn_params, table),
-     CHOICES({"linear", CCT_LINEAR}, {"quadratic", CCT_QUADRATIC}), .fallback = "quadratic",
+     CHOICES({"linear", CCT_LINEAR}, {"quadratic", CCT_QUADRATIC}), .fallback = "linear",
      .help = "How the entries rise from 0 to the last."},
 };
 

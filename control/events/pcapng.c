@@ -105,10 +105,10 @@ bool pcapng_put_packet(FILE *file, const struct pcapng_packet *packet)
 {
     uint32_t fields[PACKET_FIELD_COUNT + ERF_HEADER_BYTES / sizeof(uint32_t)];
     uint32_t erf_bytes = packet->is_infiniband ? ERF_HEADER_BYTES : 0;
-    uint32_t zeros = erf_bytes
-                         ? erf_make_header((uint8_t *)&fields[PACKET_FIELD_COUNT], packet->time_ns,
-                                           packet->stored_bytes, packet->frame_bytes)
-                         : 0;
+    uint32_t zeros =
+        erf_bytes ? erf_make_header((uint8_t *)&fields[PACKET_FIELD_COUNT], packet->time_ns,
+                                    packet->stored_bytes, packet->frame_bytes, ERF_CREDIT_BYTES)
+                  : 0;
     const uint32_t packet_fields[PACKET_FIELD_COUNT] = {
         packet->interface,
         (uint32_t)(packet->time_ns >> 32),

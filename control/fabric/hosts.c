@@ -1,6 +1,9 @@
 /* The hosts' NIC, but for what it takes from the switches. */
 #include "control/fabric/compiler.h"
 
+#define CCTI_TIMER_BYTES 150000
+#define BECNS_PER_TIMER 3
+
 #define RATE(bps) rate_format(bps, (char[UNIT_TEXT_BYTES]){""})
 
 static bool is_given(const struct fabric_compiler *compiler, const char *key)
@@ -66,6 +69,25 @@ static bool check_congestion(struct fabric_compiler *compiler)
                      params->least, params->limit);
 }
 
+/* The index must be able to rise faster than it falls, and not so fast that it overshoots far. */
+static void settle_becn_times(struct fabric_compiler *compiler, struct nic_params *nic)
+{
+    struct fecn_becn_params *params = &nic->fecn_becn;
+    struct place timer = place_in(compiler, SECTION_FECN_BECN, "ccti_timer");
+    struct wire wire = wire_make(compiler->spec->topology.tiers[TIER_HOST].speed_bps);
+
+    if (!timer.entry)
+        params->timer_ps = wire_time_ps(&wire, CCTI_TIMER_BYTES);
+    if (nic->congestion != CONGESTION_FECN_BECN)
+        return;
+    if (!is_given(compiler, "cnp_gap"))
+        nic->cnp_gap_ps = params->timer_ps / BECNS_PER_TIMER;
+    if (nic->cnp_gap_ps >= params->timer_ps * params->increase)
+        warn_at(&compiler->base, place_later(place_in(compiler, SECTION_HOST, "cnp_gap"), timer),
+                "cnp_gap lets BECNs raise the index no faster than ccti_timer lowers it, so no "
+                "source will slow much; shorten cnp_gap, or raise ccti_timer or ccti_increase");
+}
+
 bool compile_hosts(struct fabric_compiler *compiler)
 {
     struct compiler *base = &compiler->base;
@@ -90,6 +112,7 @@ bool compile_hosts(struct fabric_compiler *compiler)
     if (!is_given(compiler, "plane_timeout") && nic->plane_balance == PLANES_SOFTWARE &&
         !duration_parse(SOFTWARE_PLANE_TIMEOUT, &nic->plane_timeout_ps, base->error))
         return false;
+    settle_becn_times(compiler, nic);
     compiler->spec->nic = *nic;
     advise_on_preset(compiler);
     advise_on_order(compiler);

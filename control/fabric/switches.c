@@ -4,8 +4,8 @@
 /* IPv4, UDP, BTH, RETH and ICRC. */
 #define ROCE_PACKET_OVERHEAD_BYTES (20 + 8 + 12 + 16 + 4)
 
-#define FECN_THRESHOLD "4"
-#define FECN_MARKING_RATE "0"
+/* The laxest. Lower queues come and go under adaptive routing, with no link overloaded. */
+#define FECN_THRESHOLD "1"
 
 static bool put(struct config *config, enum section_kind kind, const char *name, const char *key,
                 const char *text, struct origin origin, struct error *error)
@@ -38,7 +38,6 @@ static bool imply_defaults(struct fabric_compiler *compiler, struct config *conf
     } implied[] = {
         {!is_ethernet, SECTION_SWITCH, "mode", "infiniband"},
         {needs_fecn, SECTION_SWITCH, "fecn_threshold", FECN_THRESHOLD},
-        {needs_fecn, SECTION_SWITCH, "fecn_marking_rate", FECN_MARKING_RATE},
         {is_ethernet, SECTION_SWITCH, "qos", "roce-lossless"},
         {true, SECTION_TELEMETRY, "histograms", "off"},
         {is_ethernet, SECTION_SWITCH, "signal_dscp", integer_format(nic->signal_dscp, dscp)},

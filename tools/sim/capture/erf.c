@@ -44,9 +44,11 @@ static bool take_wire_length(const uint8_t *header, struct capture_frame *frame,
     }
     frame->frame_bytes = CREDIT_PACKET_BYTES;
     return (bytes >= CREDIT_PACKET_BYTES && bytes <= ERF_CREDIT_BYTES) ||
+           bytes == ERF_LONG_CREDIT_BYTES ||
            FAIL(error, STATUS_BAD_INPUT,
-                "it is a flow-control record of %u bytes; allowed: %u, or up to %u with padding",
-                bytes, CREDIT_PACKET_BYTES, ERF_CREDIT_BYTES);
+                "it is a flow-control record of %u bytes; allowed: %u, or with padding up to %u or "
+                "just %u",
+                bytes, CREDIT_PACKET_BYTES, ERF_CREDIT_BYTES, ERF_LONG_CREDIT_BYTES);
 }
 
 bool erf_unwrap(const uint8_t *record, uint32_t stored_bytes, struct capture_frame *frame,

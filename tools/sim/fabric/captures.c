@@ -212,6 +212,7 @@ bool captures_start(struct captures *captures, struct network *network, const ch
         free(path);
         if (!capture->writer)
             return false;
+        capture_writer_pad_long(capture->writer);
         network_tap_link(network, capture->end, &captures->tap);
     }
     return true;
