@@ -70,6 +70,11 @@ struct port_group {
     uint8_t ports[32]; /* port n is bit n % 8 of byte n / 8 */
 };
 
+static inline uint8_t mtu_code(unsigned bytes)
+{
+    return (uint8_t)(32 - __builtin_clz(bytes / MIN_INFINIBAND_MTU_BYTES));
+}
+
 /* mad_get_field, for data that is constant. mad_set_field(data, 0, ...) is its counterpart. */
 static inline uint32_t mad_field(const void *data, enum MAD_FIELDS field)
 {

@@ -10,11 +10,6 @@ enum {
     PROTECT_ALL = 2,
 };
 
-static uint64_t port_guid(const struct managed_node *node)
-{
-    return node->guid + !node->is_switch;
-}
-
 static uint16_t serve_description(const struct request *request)
 {
     memcpy(request->data, request->node->description, NODE_DESCRIPTION_BYTES);
@@ -32,7 +27,7 @@ static uint16_t serve_node_info(const struct request *request)
     mad_set_field(data, 0, IB_NODE_NPORTS_F, node->port_count);
     mad_set_field64(data, 0, IB_NODE_SYSTEM_GUID_F, node->guid);
     mad_set_field64(data, 0, IB_NODE_GUID_F, node->guid);
-    mad_set_field64(data, 0, IB_NODE_PORT_GUID_F, port_guid(node));
+    mad_set_field64(data, 0, IB_NODE_PORT_GUID_F, node_port_guid(node));
     mad_set_field(data, 0, IB_NODE_PARTITION_CAP_F, node->pkey_capacity);
     mad_set_field(data, 0, IB_NODE_DEVID_F, node->is_switch ? SWITCH_DEVICE_ID : ADAPTER_DEVICE_ID);
     mad_set_field(data, 0, IB_NODE_LOCAL_PORT_F, node->is_switch ? request->in_port : 1);
@@ -46,7 +41,7 @@ static uint16_t serve_guids(const struct request *request)
     if (request->modifier)
         return BAD_VALUE;
     memset(request->data, 0, UMAD_LEN_SMP_DATA);
-    mad_set_field64(request->data, 0, IB_GUID_GUID0_F, port_guid(request->node));
+    mad_set_field64(request->data, 0, IB_GUID_GUID0_F, node_port_guid(request->node));
     return 0;
 }
 

@@ -89,6 +89,11 @@ bool node_open_adapter(struct managed_node *node, uint64_t guid, const char *des
                        const struct port_params *far_port, struct error *error);
 void node_close(struct managed_node *node);
 
+static inline uint64_t node_port_guid(const struct managed_node *node)
+{
+    return node->guid + !node->is_switch;
+}
+
 /* A port that gains carrier, or changes its speed, is in LINK_INIT. A switch then has trap 128. */
 void node_set_link(struct managed_node *node, unsigned port, bool has_carrier, uint64_t speed_bps);
 

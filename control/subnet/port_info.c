@@ -30,11 +30,6 @@ static unsigned code_of_lanes(unsigned lanes)
     return lanes == MAX_DATA_LANES ? LAST_LANES_CODE : 32 - (unsigned)__builtin_clz(lanes);
 }
 
-static unsigned code_of_mtu(unsigned bytes)
-{
-    return 32 - (unsigned)__builtin_clz(bytes / MIN_INFINIBAND_MTU_BYTES);
-}
-
 static unsigned width_bit(unsigned width)
 {
     static const uint8_t bits[] = {[1] = 1, [4] = 2, [8] = 4, [12] = 8, [2] = 16};
@@ -113,8 +108,8 @@ static void write_link(const struct managed_port *port, uint8_t *data)
     mad_set_field(data, 0, IB_PORT_STATE_F, port->state);
     mad_set_field(data, 0, IB_PORT_PHYS_STATE_F, port->disabled ? PHYSICAL_DISABLED : physical);
     mad_set_field(data, 0, IB_PORT_LINK_DOWN_DEF_F, PHYSICAL_POLLING);
-    mad_set_field(data, 0, IB_PORT_MTU_CAP_F, code_of_mtu(port->mtu_capacity_bytes));
-    mad_set_field(data, 0, IB_PORT_NEIGHBOR_MTU_F, code_of_mtu(port->mtu_bytes));
+    mad_set_field(data, 0, IB_PORT_MTU_CAP_F, mtu_code(port->mtu_capacity_bytes));
+    mad_set_field(data, 0, IB_PORT_NEIGHBOR_MTU_F, mtu_code(port->mtu_bytes));
     mad_set_field(data, 0, IB_PORT_VL_CAP_F, code_of_lanes(port->lane_capacity));
     mad_set_field(data, 0, IB_PORT_OPER_VLS_F, code_of_lanes(port->lane_count));
     mad_set_field(data, 0, IB_PORT_VL_HIGH_LIMIT_F, port->high_limit);
@@ -143,7 +138,7 @@ static bool is_sound_link(const struct managed_port *port, const uint8_t *data)
                       (state == port->state + 1U && state >= LINK_ARMED && state <= LINK_ACTIVE);
 
     return may_change && mad_field(data, IB_PORT_PHYS_STATE_F) <= PHYSICAL_DISABLED &&
-           mad_field(data, IB_PORT_NEIGHBOR_MTU_F) <= code_of_mtu(port->mtu_capacity_bytes) &&
+           mad_field(data, IB_PORT_NEIGHBOR_MTU_F) <= mtu_code(port->mtu_capacity_bytes) &&
            mad_field(data, IB_PORT_OPER_VLS_F) <= code_of_lanes(port->lane_capacity);
 }
 

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "control/config/text.h"
 #include "control/protocol/process_lock.h"
+#include "tools/sim/serve/clock.h"
 
 #define HINT_AFTER_MS 2000
 #define MAX_PAUSES 10 /* between two questions, which come less often as the wait goes on */
@@ -65,26 +65,18 @@ bool served_find(struct switch_paths *paths, const char *socket, struct error *e
     return read_jobs_state(paths, (char[16]){""}, error);
 }
 
-static uint64_t monotonic_ms(void)
-{
-    struct timespec now = {0};
-
-    (void)clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
-}
-
 bool served_await(const struct switch_paths *paths, enum awaited awaited, uint64_t patience_ms,
                   struct error *error)
 {
     static const char hint[] = "the jobs are waiting for a subnet manager to bring every plane "
                                "up, as `swctl ib exec -- opensm -o` does one";
-    uint64_t start_ms = monotonic_ms();
+    uint64_t start_ns = monotonic_ns();
     bool has_hinted = false;
     char state[16];
 
     for (unsigned asked = 0; read_jobs_state(paths, state, error); asked++) {
         bool needs_manager = strcmp(state, "waiting") == 0;
-        uint64_t waited_ms = monotonic_ms() - start_ms;
+        uint64_t waited_ms = (monotonic_ns() - start_ns) / NS_PER_MS;
 
         if (needs_manager ? awaited == AWAIT_IDLE
                           : strcmp(state, "starting") != 0 && strcmp(state, "running") != 0)

@@ -2,6 +2,7 @@ serve_sources = files(
   'client.c',
   'held.c',
   'ib_command.c',
+  'path_records.c',
   'requests.c',
   'serve_command.c',
   'service.c',
@@ -10,7 +11,7 @@ serve_sources = files(
   'verbs.c',
 )
 
-preload_sources = files('preload_files.c', 'preload_tables.c')
+preload_sources = files('preload_files.c', 'preload_tables.c', 'preload_tails.c')
 preload_folder = get_option('libdir') / 'sluice'
 
 multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()

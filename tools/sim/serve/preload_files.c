@@ -21,7 +21,6 @@
 
 #include "tools/sim/serve/preload.h"
 
-#define NEXT(function) ((typeof(&(function)))dlsym(RTLD_NEXT, #function))
 #define SYSFS_PREFIX "./sys-"
 #define OPENSM_LOG "/var/log/opensm.log"
 #define OPEN_FOLDERS 8

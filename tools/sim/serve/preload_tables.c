@@ -1,25 +1,15 @@
-/*
- * libumad2sim cuts every message at one MAD, and so a table from the subnet administrator after its
- * first records. The kernel would send it in segments and join them, and so does this.
- */
+/* Cuts up and joins the long messages of a subnet administrator, as the kernel would. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include <infiniband/umad_sa.h>
+#include "tools/sim/serve/preload.h"
+#include "tools/sim/serve/table_segments.h"
 
-#define NEXT(function) ((typeof(&(function)))dlsym(RTLD_NEXT, #function))
-#define MAD_BYTES ((int)sizeof(struct umad_sa_packet))
-#define HEADER_BYTES (MAD_BYTES - UMAD_LEN_SA_DATA)
-#define MAX_TABLE_BYTES (64 << 20)
-
-enum {
-    SEGMENT_DATA = 1,
-    FLAG_FIRST = 2,
-    FLAG_LAST = 4,
-};
+#define MAD_BYTES ((int)SA_MAD_BYTES)
+#define HEADER_BYTES ((int)SA_HEADER_BYTES)
 
 /* The table that this thread is receiving, or has yet to be given room for. */
 static __thread struct {
@@ -43,22 +33,11 @@ int umad_send(int fd, int agent, void *umad, int bytes, int timeout_ms, int retr
     void *piece = malloc(umad_size() + MAD_BYTES);
     int result = piece ? 0 : -ENOMEM;
 
-    for (int done = 0, rest = bytes - HEADER_BYTES; !result && rest > 0;
-         done += UMAD_LEN_SA_DATA, rest -= UMAD_LEN_SA_DATA) {
-        int data_bytes = rest < UMAD_LEN_SA_DATA ? rest : UMAD_LEN_SA_DATA;
-        struct umad_sa_packet *segment = umad_get_mad(piece);
+    for (size_t index = 0; !result && index < table_segment_count((size_t)bytes); index++) {
+        size_t piece_bytes = table_segment_cut(whole, (size_t)bytes, index, umad_get_mad(piece));
 
-        memcpy(piece, umad, umad_size() + HEADER_BYTES);
-        memcpy(segment->data, (const char *)whole + HEADER_BYTES + done, (size_t)data_bytes);
-        segment->rmpp_hdr = (struct umad_rmpp_hdr){
-            .rmpp_version = UMAD_RMPP_VERSION,
-            .rmpp_type = SEGMENT_DATA,
-            .rmpp_rtime_flags = UMAD_RMPP_FLAG_ACTIVE | (done ? 0 : FLAG_FIRST) |
-                                (rest == data_bytes ? FLAG_LAST : 0),
-            .seg_num = htobe32((uint32_t)done / UMAD_LEN_SA_DATA + 1),
-            .paylen_newwin = htobe32((uint32_t)bytes),
-        };
-        result = send(fd, agent, piece, HEADER_BYTES + data_bytes, timeout_ms, retries);
+        memcpy(piece, umad, umad_size());
+        result = send(fd, agent, piece, (int)piece_bytes, timeout_ms, retries);
     }
     free(piece);
     return result;
@@ -80,7 +59,7 @@ static void join(int fd, int agent, void *umad, int bytes)
     const struct umad_sa_packet *segment = umad_get_mad(umad);
     int data_bytes = bytes - HEADER_BYTES;
 
-    if (segment->rmpp_hdr.rmpp_rtime_flags & FLAG_FIRST) {
+    if (segment->rmpp_hdr.rmpp_rtime_flags & SEGMENT_FIRST) {
         free(table.umad);
         table.fd = fd;
         table.agent = agent;
@@ -134,6 +113,8 @@ int umad_recv(int fd, void *umad, int *bytes, int timeout_ms)
         int received_bytes = *bytes;
         int agent = receive(fd, umad, &received_bytes, timeout_ms);
 
+        if (agent >= 0)
+            restore_tail(umad_get_mad(umad), received_bytes);
         if (agent < 0 || !is_segment(umad, received_bytes)) {
             *bytes = received_bytes;
             return agent;

@@ -107,10 +107,12 @@ static bool handle_link(void *context, const struct message *request, struct rep
 
     if (!up && strcmp(action, "down") != 0)
         return REFUSE(error, "unknown action '%s'; expected down or up", EXCERPT(action));
+    service_run_managers(service);
     if (!check_idle(service, error) || !held_set_links(&service->held, links, up, &count, error))
         return false;
     daemon_log("%u link%s set %s: %s", count, count == 1 ? "" : "s", action, EXCERPT(links));
     service->is_stirred = true;
+    service_run_managers(service);
     service_review(service);
     return reply_add_line(reply, json_pack("{s:i}", "links", count), error);
 }
@@ -136,11 +138,11 @@ static bool handle_attach(void *context, const struct message *request, struct r
         return REFUSE(error, "%s is an Ethernet fabric; these tools need mode = infiniband",
                       service->path);
     if (!read_index(request, "host", topology->host_count, &host, error) ||
-        !read_index(request, "plane", topology->plane_count, &plane, error) ||
-        !check_idle(service, error))
+        !read_index(request, "plane", topology->plane_count, &plane, error))
         return false;
 
-    uint64_t speed_bps = topology->ends[topology->nodes[host].first_end + plane].speed_bps;
+    const struct link_end *end = &topology->ends[topology->nodes[host].first_end + plane];
+    uint64_t speed_bps = service->is_running ? end->built_speed_bps : end->speed_bps;
 
     return reply_add_line(
         reply,

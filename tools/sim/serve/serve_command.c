@@ -115,10 +115,12 @@ static void on_listening(evutil_socket_t fd, short what, void *context)
     struct launch *launch = context;
 
     (void)fd, (void)what;
-    if (tell_parent(launch, &(struct error){.status = STATUS_OK}))
-        service_review(&launch->service);
-    else
+    if (!tell_parent(launch, &(struct error){.status = STATUS_OK})) {
         (void)raise(SIGTERM); /* whoever asked for it has given up */
+        return;
+    }
+    service_run_managers(&launch->service);
+    service_review(&launch->service);
 }
 
 static bool make_folder(const struct launch *launch, struct error *error)

@@ -7,10 +7,41 @@
 #include <event2/event.h>
 
 #include "tools/sim/interrupt.h"
+#include "tools/sim/serve/clock.h"
 
 /* A manager is at rest once it has sent nothing for this long, and has hardly used the CPU. */
 #define REST_US 250000
 #define RESTING_CPU_MS 5
+#define LEAST_MANAGER_PAUSE_US 1000
+
+void service_run_managers(struct service *service)
+{
+    struct routing *routing = service->held.simulation.routing;
+    uint64_t now_ns = monotonic_ns(), passed_ps = (now_ns - service->managed_ns) * PS_PER_NS;
+    struct error error;
+
+    if (service->is_running || service->held.is_prepared)
+        return;
+    service->managed_ns = now_ns;
+    routing_restart_time(routing);
+    routing_set_time(routing, passed_ps);
+    if (routing_next_ps(routing) <= passed_ps && !routing_converge(routing, &error))
+        daemon_log("%s", error.message);
+    if (routing_next_ps(routing) == UINT64_MAX)
+        return;
+
+    uint64_t pause_us = (routing_next_ps(routing) - passed_ps) / PS_PER_US + LEAST_MANAGER_PAUSE_US;
+
+    if (event_add(service->manager_timer, &(struct timeval){(time_t)(pause_us / 1000000),
+                                                            (suseconds_t)(pause_us % 1000000)}) != 0)
+        daemon_log("cannot keep the built-in managers' time any longer");
+}
+
+static void on_manager_timer(evutil_socket_t fd, short what, void *service)
+{
+    (void)fd, (void)what;
+    service_run_managers(service);
+}
 
 static void *run(void *context)
 {
@@ -33,6 +64,8 @@ static void end_run(struct service *service)
                verdict->status ? verdict->message : "every job finished");
     if (service->umad && !umad_server_pause(service->umad, false))
         daemon_log("cannot listen to the tools any longer");
+    service->managed_ns = monotonic_ns();
+    service_run_managers(service);
 }
 
 static void start_run(struct service *service)
@@ -112,6 +145,7 @@ static void on_heard(void *context)
 {
     struct service *service = context;
 
+    service_run_managers(service);
     if (service->is_due && !evtimer_pending(service->rest_timer, NULL))
         event_active(service->rest_timer, EV_TIMEOUT, 0);
 }
@@ -125,7 +159,9 @@ bool service_start(struct service *service, struct event_base *events, struct er
     service->done_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     service->done = event_new(events, service->done_fd, EV_READ | EV_PERSIST, on_done, service);
     service->rest_timer = evtimer_new(events, on_rest_timer, service);
-    if (service->done_fd < 0 || !service->done || !service->rest_timer ||
+    service->manager_timer = evtimer_new(events, on_manager_timer, service);
+    service->managed_ns = monotonic_ns();
+    if (service->done_fd < 0 || !service->done || !service->rest_timer || !service->manager_timer ||
         event_add(service->done, NULL) != 0)
         return FAIL(error, STATUS_SYSTEM, "cannot make an event loop");
     if (held->subnets)
@@ -143,6 +179,8 @@ void service_stop(struct service *service)
     umad_server_close(service->umad);
     if (service->rest_timer)
         event_free(service->rest_timer);
+    if (service->manager_timer)
+        event_free(service->manager_timer);
     if (service->done)
         event_free(service->done);
     if (service->done_fd >= 0)

@@ -25,6 +25,10 @@ struct service {
     struct umad_census census; /* as last seen */
     bool is_up;                /* likewise */
 
+    /* Between runs, the built-in managers keep real time. */
+    struct event *manager_timer;
+    uint64_t managed_ns; /* when they were last told it */
+
     bool is_running;
     pthread_t runner;
     int done_fd; /* which the runner writes as it ends */
@@ -35,6 +39,9 @@ struct service {
 /* With `held` open, and `path` and `folder` set. Stop it also after a failure. */
 bool service_start(struct service *service, struct event_base *events, struct error *error);
 void service_stop(struct service *service);
+
+/* Lets the built-in managers do what is due, and sets their timer. */
+void service_run_managers(struct service *service);
 
 /* Brings `census` and `is_up` up to date, and starts a run if one is due and may start. */
 void service_review(struct service *service);

@@ -15,9 +15,11 @@
 #include <event2/event.h>
 
 #include "control/protocol/daemon.h"
+#include "tools/sim/serve/clock.h"
 #include "tools/sim/serve/umad_tool.h"
 
-#define MAX_TOOLS 128
+#define FAREWELL_NS 2000000000
+#define FAREWELL_POLL_MS 100
 #define TAG_OF_TOOLS 0x8000 /* then a count of attachments, and the slot */
 
 struct umad_server {
@@ -28,8 +30,8 @@ struct umad_server {
     int control_fd;
     struct tool_bus bus; /* its epoll set lets one event stand for every socket */
     struct event *ready;
+    struct event *tick;
     unsigned attachments;
-    struct tool *tools[MAX_TOOLS];
 };
 
 static bool watch(const struct umad_server *server, int fd, struct tool *tool)
@@ -42,7 +44,7 @@ static const struct tool *find_manager_beside(const struct umad_server *server,
                                               const struct tool *tool)
 {
     for (unsigned slot = 0; slot < MAX_TOOLS; slot++) {
-        const struct tool *other = server->tools[slot];
+        const struct tool *other = server->bus.tools[slot];
 
         if (other && other != tool && other->is_manager && other->subnet == tool->subnet &&
             other->host == tool->host)
@@ -79,12 +81,12 @@ static void free_tool(struct tool *tool)
 
 static void detach(struct umad_server *server, unsigned slot)
 {
-    struct tool *tool = server->tools[slot];
+    struct tool *tool = server->bus.tools[slot];
 
     subnet_detach(tool->subnet, tool->host, &tool->client);
     set_manager(server, tool, false);
     free_tool(tool);
-    server->tools[slot] = NULL;
+    server->bus.tools[slot] = NULL;
 }
 
 /* Moves `*text` past the word and the number after it. */
@@ -136,7 +138,7 @@ static bool attach(struct umad_server *server, struct umad_control *message,
 {
     unsigned slot = 0;
 
-    while (slot < MAX_TOOLS && server->tools[slot])
+    while (slot < MAX_TOOLS && server->bus.tools[slot])
         slot++;
 
     struct tool *tool = slot < MAX_TOOLS ? malloc(sizeof(*tool)) : NULL;
@@ -161,7 +163,7 @@ static bool attach(struct umad_server *server, struct umad_control *message,
         return false;
     }
     subnet_attach(tool->subnet, tool->host, &tool->client);
-    server->tools[slot] = tool;
+    server->bus.tools[slot] = tool;
     message->connect.pid = slot;
     return true;
 }
@@ -197,18 +199,18 @@ static bool obey(struct umad_server *server, struct umad_control *message,
     if (message->type == UMAD_CONTROL_CONNECT) {
         /* A tool that has run exec has kept its pid, and lost its sockets. */
         for (unsigned slot = 0; slot < MAX_TOOLS; slot++)
-            if (is_from(server->tools[slot], sender))
+            if (is_from(server->bus.tools[slot], sender))
                 detach(server, slot);
         return attach(server, message, sender);
     }
 
-    struct tool *tool = message->slot < MAX_TOOLS ? server->tools[message->slot] : NULL;
+    struct tool *tool = message->slot < MAX_TOOLS ? server->bus.tools[message->slot] : NULL;
 
     if (!is_from(tool, sender))
         return false;
     switch (message->type) {
     case UMAD_CONTROL_DISCONNECT:
-        tool_serve(tool);
+        (void)tool_serve(tool);
         detach(server, message->slot);
         return true;
     case UMAD_CONTROL_VENDOR:
@@ -250,30 +252,55 @@ static bool has_ended(const struct tool *tool)
     return poll(&(struct pollfd){.fd = tool->pid_fd, .events = POLLIN}, 1, 0) > 0;
 }
 
-static void on_ready(evutil_socket_t epoll_fd, short what, void *context)
+static bool keep_ticking(struct umad_server *server)
+{
+    for (unsigned slot = 0; slot < MAX_TOOLS; slot++)
+        if (server->bus.tools[slot] && server->bus.tools[slot]->request_count)
+            return evtimer_pending(server->tick, NULL) ||
+                   event_add(server->tick, &(struct timeval){.tv_usec = TOOL_TICK_US}) == 0;
+    return true;
+}
+
+static void on_tick(evutil_socket_t fd, short what, void *context)
 {
     struct umad_server *server = context;
+
+    (void)fd, (void)what;
+    for (unsigned slot = 0; slot < MAX_TOOLS; slot++)
+        if (server->bus.tools[slot])
+            tool_tick(server->bus.tools[slot]);
+    (void)keep_ticking(server); /* or else with the next MAD */
+}
+
+static void serve_sockets(struct umad_server *server, int patience_ms)
+{
     struct epoll_event events[2 * MAX_TOOLS + 1];
-    int count = epoll_wait(epoll_fd, events, 2 * MAX_TOOLS + 1, 0);
+    int count = epoll_wait(server->bus.epoll_fd, events, 2 * MAX_TOOLS + 1, patience_ms);
     bool has_control = false;
 
-    (void)what;
     for (int index = 0; index < count; index++) {
         struct tool *tool = events[index].data.ptr;
 
         has_control |= !tool;
-        if (tool) {
-            tool_serve(tool);
+        if (tool && !tool_serve(tool))
             tool->is_gone |= has_ended(tool);
-        }
     }
     /* Only now may a tool be freed. */
     for (unsigned slot = 0; slot < MAX_TOOLS; slot++)
-        if (server->tools[slot] && server->tools[slot]->is_gone)
+        if (server->bus.tools[slot] && server->bus.tools[slot]->is_gone)
             detach(server, slot);
     if (has_control)
         serve_control(server);
+}
+
+static void on_ready(evutil_socket_t fd, short what, void *context)
+{
+    struct umad_server *server = context;
+
+    (void)fd, (void)what;
+    serve_sockets(server, 0);
     server->watcher.heard(server->watcher.context);
+    (void)keep_ticking(server);
 }
 
 /* The name is drawn at random, so that nobody can take it first. */
@@ -293,7 +320,8 @@ static bool start_listening(struct umad_server *server, struct event_base *event
         !watch(server, server->control_fd, NULL))
         return false;
     server->ready = event_new(events, server->bus.epoll_fd, EV_READ | EV_PERSIST, on_ready, server);
-    return server->ready && umad_server_pause(server, false);
+    server->tick = evtimer_new(events, on_tick, server);
+    return server->ready && server->tick && umad_server_pause(server, false);
 }
 
 struct umad_server *umad_server_open(struct event_base *events, struct subnets *subnets,
@@ -313,21 +341,32 @@ struct umad_server *umad_server_open(struct event_base *events, struct subnets *
     return NULL;
 }
 
+/* A manager has MADs to finish before it leaves, and complains of each that fails. */
+static void see_tools_off(struct umad_server *server)
+{
+    uint64_t start_ns = monotonic_ns();
+
+    for (unsigned slot = 0; slot < MAX_TOOLS; slot++)
+        if (server->bus.tools[slot]) /* one that has just ended needs no signal */
+            (void)pidfd_send_signal(server->bus.tools[slot]->pid_fd, SIGTERM, NULL, 0);
+    while (umad_server_census(server).tool_count && monotonic_ns() - start_ns < FAREWELL_NS)
+        serve_sockets(server, FAREWELL_POLL_MS);
+    for (unsigned slot = 0; slot < MAX_TOOLS; slot++)
+        if (server->bus.tools[slot])
+            detach(server, slot);
+}
+
 void umad_server_close(struct umad_server *server)
 {
     if (!server)
         return;
     if (server->ready)
         event_free(server->ready);
-    /* First, so that a tool's farewell fails instead of waiting for a reply. */
+    if (server->tick)
+        event_free(server->tick);
+    see_tools_off(server);
     if (server->control_fd >= 0)
         close(server->control_fd);
-    for (unsigned slot = 0; slot < MAX_TOOLS; slot++) {
-        if (!server->tools[slot])
-            continue;
-        (void)pidfd_send_signal(server->tools[slot]->pid_fd, SIGTERM, NULL, 0);
-        detach(server, slot);
-    }
     if (server->bus.epoll_fd >= 0)
         close(server->bus.epoll_fd);
     free(server);
@@ -340,7 +379,9 @@ const char *umad_server_name(const struct umad_server *server)
 
 bool umad_server_pause(struct umad_server *server, bool is_paused)
 {
-    return (is_paused ? event_del(server->ready) : event_add(server->ready, NULL)) == 0;
+    if (is_paused)
+        return event_del(server->ready) == 0 && event_del(server->tick) == 0;
+    return event_add(server->ready, NULL) == 0 && keep_ticking(server);
 }
 
 static uint64_t cpu_ms(pid_t pid)
@@ -358,7 +399,7 @@ struct umad_census umad_server_census(const struct umad_server *server)
     struct umad_census census = {.manager_smps = server->bus.manager_smps};
 
     for (unsigned slot = 0; slot < MAX_TOOLS; slot++) {
-        const struct tool *tool = server->tools[slot];
+        const struct tool *tool = server->bus.tools[slot];
 
         census.tool_count += tool != NULL;
         if (tool && tool->is_manager) {

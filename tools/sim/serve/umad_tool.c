@@ -4,12 +4,17 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
 #include <event2/buffer.h>
 
+#include "tools/sim/serve/path_records.h"
+#include "tools/sim/serve/table_segments.h"
+
 #define TAG_SHIFT 48
+#define PATIENCE_TICKS 4
 #define DATAGRAMS_PER_TURN 64
 #define MAX_BACKLOG_BYTES (16 << 20) /* a table of 50,000 segments */
 
@@ -98,6 +103,7 @@ static void give(struct tool *tool, const struct mad *mad, size_t bytes, int sta
         .destination_qp = htobe32(!mad_is_smp(mad)),
         .source_qp = htobe32(!mad_is_smp(mad)),
         .status = htobe32((uint32_t)status),
+        .mark = UMAD_DATAGRAM_MARK,
         .length = htobe64(bytes),
     };
 
@@ -120,12 +126,51 @@ static void send_backlog(struct tool *tool)
     }
 }
 
-/* The preload crashes on a class that is not yet registered, as SA is not until a first sweep. */
-static bool is_for(const struct tool *tool, const struct mad *mad)
+static bool is_reply(const struct mad *mad)
 {
-    if (mad_is_answer(mad))
-        return be64toh(mad->header.tid) >> TAG_SHIFT == tool->tag;
-    return tool->is_manager && (mad_is_smp(mad) || tool->has_sent);
+    return mad_is_answer(mad) || mad->header.method == UMAD_METHOD_TRAP_REPRESS;
+}
+
+static void time_out(struct tool *tool, struct mad request)
+{
+    request.slid = request.dlid;
+    give(tool, &request, MAD_BYTES, ETIMEDOUT);
+}
+
+/* Whether it was open. */
+static bool close_request(struct tool *tool, __be64 transaction)
+{
+    for (unsigned index = 0; index < tool->request_count; index++) {
+        if (tool->requests[index].mad.header.tid != transaction)
+            continue;
+        memmove(&tool->requests[index], &tool->requests[index + 1],
+                (--tool->request_count - index) * sizeof(*tool->requests));
+        return true;
+    }
+    return false;
+}
+
+static void give_up_oldest(struct tool *tool)
+{
+    time_out(tool, tool->requests[0].mad);
+    (void)close_request(tool, tool->requests[0].mad.header.tid);
+}
+
+void tool_tick(struct tool *tool)
+{
+    for (unsigned index = 0; index < tool->request_count; index++)
+        tool->requests[index].age_ticks++;
+    while (tool->request_count && tool->requests[0].age_ticks > PATIENCE_TICKS)
+        give_up_oldest(tool);
+}
+
+/* The preload crashes on a class that is not yet registered, as SA is not until a first sweep. */
+static bool takes(struct tool *tool, const struct mad *mad)
+{
+    if (!is_reply(mad))
+        return tool->is_manager && (mad_is_smp(mad) || tool->has_sent);
+    return be64toh(mad->header.tid) >> TAG_SHIFT == tool->tag &&
+           (!mad_is_smp(mad) || close_request(tool, mad->header.tid));
 }
 
 bool tool_receive(void *context, const struct mad *mad)
@@ -133,16 +178,70 @@ bool tool_receive(void *context, const struct mad *mad)
     struct tool *tool = context;
     bool keeps_length = mad->header.mgmt_class == UMAD_CLASS_SUBN_ADM && tool->bus->passing_bytes;
 
-    if (!is_for(tool, mad))
+    if (!takes(tool, mad))
         return false;
     give(tool, mad, keeps_length ? tool->bus->passing_bytes : MAD_BYTES, 0);
     return true;
 }
 
+/* Whether it is for the administrator of a manager that has none, or that has left. */
+static bool needs_stand_in(const struct tool *tool, const struct mad *mad)
+{
+    const struct managed_node *node = subnet_node(tool->subnet, tool->host);
+
+    if (mad->header.mgmt_class != UMAD_CLASS_SUBN_ADM || !mad_wants_answer(mad) ||
+        mad->dlid != node->address.manager_lid || node->ports[1].state != LINK_ACTIVE)
+        return false;
+    for (unsigned slot = 0; slot < MAX_TOOLS; slot++) {
+        const struct tool *other = tool->bus->tools[slot];
+
+        if (other && other->is_manager && other->has_sent && other->subnet == tool->subnet &&
+            subnet_node(other->subnet, other->host)->address.lid == mad->dlid)
+            return false;
+    }
+    return true;
+}
+
+static bool stand_in(struct tool *tool, const struct mad *request)
+{
+    size_t bytes;
+    struct umad_sa_packet *answer = path_records_answer(tool->subnet, request, &bytes), segment;
+    struct mad mad = {.dlid = subnet_node(tool->subnet, tool->host)->address.lid,
+                      .slid = request->dlid};
+
+    if (!answer)
+        return false;
+    for (size_t index = 0; index < table_segment_count(bytes); index++) {
+        size_t segment_bytes = table_segment_cut(answer, bytes, index, &segment);
+
+        memcpy(mad.bytes, bytes > MAD_BYTES ? &segment : answer, MAD_BYTES);
+        give(tool, &mad, segment_bytes, 0);
+    }
+    free(answer);
+    return true;
+}
+
+static void send_request(struct tool *tool, struct mad *mad)
+{
+    uint64_t tag = (uint64_t)tool->tag << TAG_SHIFT, below_tag = (UINT64_C(1) << TAG_SHIFT) - 1;
+    bool wants_reply = mad->header.method != UMAD_METHOD_SEND;
+
+    mad->header.tid = htobe64((be64toh(mad->header.tid) & below_tag) | tag);
+    if (wants_reply && mad_is_smp(mad)) {
+        if (tool->request_count == MAX_OPEN_REQUESTS)
+            give_up_oldest(tool);
+        tool->requests[tool->request_count++] = (struct open_request){.mad = *mad};
+    }
+    if (needs_stand_in(tool, mad) ? stand_in(tool, mad) : subnet_send(tool->subnet, tool->host, mad))
+        return;
+    (void)close_request(tool, mad->header.tid);
+    if (wants_reply)
+        time_out(tool, *mad);
+}
+
 static void pass_on(struct tool *tool, const struct umad_datagram *datagram, size_t datagram_bytes)
 {
     uint64_t bytes = be64toh(datagram->length);
-    uint64_t tag = (uint64_t)tool->tag << TAG_SHIFT, below_tag = (UINT64_C(1) << TAG_SHIFT) - 1;
     struct mad mad = {.dlid = be16toh(datagram->dlid)};
 
     memcpy(mad.bytes, datagram->mad, MAD_BYTES);
@@ -152,23 +251,17 @@ static void pass_on(struct tool *tool, const struct umad_datagram *datagram, siz
         return;
     }
     memset(mad.bytes + bytes, 0, MAD_BYTES - bytes);
-    if (!mad_is_answer(&mad))
-        mad.header.tid = htobe64((be64toh(mad.header.tid) & below_tag) | tag);
     tool->has_sent = true;
     tool->bus->manager_smps += tool->is_manager && mad_is_smp(&mad);
     tool->bus->passing_bytes = (uint16_t)bytes;
-
-    bool has_arrived = subnet_send(tool->subnet, tool->host, &mad);
-
+    if (is_reply(&mad))
+        (void)subnet_send(tool->subnet, tool->host, &mad);
+    else
+        send_request(tool, &mad);
     tool->bus->passing_bytes = 0;
-    /* The preload has no timer, so this stands for the one in the kernel. */
-    if (!has_arrived && mad_wants_answer(&mad)) {
-        mad.slid = mad.dlid;
-        give(tool, &mad, MAD_BYTES, ETIMEDOUT);
-    }
 }
 
-void tool_serve(struct tool *tool)
+bool tool_serve(struct tool *tool)
 {
     send_backlog(tool);
     for (unsigned turn = 0; turn < DATAGRAMS_PER_TURN; turn++) {
@@ -178,9 +271,10 @@ void tool_serve(struct tool *tool)
 
         if (length < 0) {
             tool->is_gone |= errno != EAGAIN;
-            return;
+            return turn > 0;
         }
         if (sender.is_owner)
             pass_on(tool, &datagram, (size_t)length);
     }
+    return true;
 }

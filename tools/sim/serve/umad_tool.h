@@ -7,6 +7,10 @@
 #include "tools/sim/serve/umad_protocol.h"
 #include "tools/sim/serve/umad_server.h"
 
+#define MAX_TOOLS 128
+#define MAX_OPEN_REQUESTS 16
+#define TOOL_TICK_US 250000
+
 struct socket_name {
     struct sockaddr_un address;
     socklen_t length;
@@ -21,8 +25,15 @@ struct sender {
 /* What all tools share. */
 struct tool_bus {
     int epoll_fd;
+    struct tool *tools[MAX_TOOLS]; /* by slot */
     uint64_t manager_smps;
     uint16_t passing_bytes; /* of the MAD that a tool is sending; else 0 */
+};
+
+/* An SMP that has reached another manager, which may never answer it. */
+struct open_request {
+    struct mad mad;
+    unsigned age_ticks;
 };
 
 struct tool {
@@ -40,6 +51,8 @@ struct tool {
     bool has_sent;
     bool is_gone;
     struct evbuffer *backlog; /* datagrams for which its socket has had no room */
+    struct open_request requests[MAX_OPEN_REQUESTS]; /* the oldest first */
+    unsigned request_count;
 };
 
 __attribute__((format(printf, 1, 2))) struct socket_name socket_name_make(const char *format, ...);
@@ -53,5 +66,8 @@ ssize_t socket_receive(int fd, void *buffer, size_t bytes, struct sender *sender
 /* As a struct mad_client's. */
 bool tool_receive(void *tool, const struct mad *mad);
 
-/* Sends it what has waited, and passes on some of what it has sent. */
-void tool_serve(struct tool *tool);
+/* Each TOOL_TICK_US while it has open requests. The preload has no timer of its own for them. */
+void tool_tick(struct tool *tool);
+
+/* Sends it what has waited, and passes on some of what it has sent, if there is any. */
+bool tool_serve(struct tool *tool);
