@@ -73,10 +73,10 @@ struct fabric_spec *fabric_spec_compile(const struct config *config,
     return NULL;
 }
 
-/* Takes the configuration, which may be NULL. */
-static struct fabric_spec *compile_with(struct config *config, const char *const *settings,
-                                        size_t setting_count, const struct warning_sink *warnings,
-                                        struct error *error)
+struct fabric_spec *fabric_spec_compile_with(struct config *config, const char *const *settings,
+                                             size_t setting_count,
+                                             const struct warning_sink *warnings,
+                                             struct error *error)
 {
     bool ok = config;
 
@@ -93,8 +93,8 @@ struct fabric_spec *fabric_spec_load(const char *path, const char *const *settin
                                      size_t setting_count, const struct warning_sink *warnings,
                                      struct error *error)
 {
-    return compile_with(config_load_for(FOR_FABRIC, path, error), settings, setting_count, warnings,
-                        error);
+    return fabric_spec_compile_with(config_load_for(FOR_FABRIC, path, error), settings,
+                                    setting_count, warnings, error);
 }
 
 /* A live host's timeouts have to outlast a machine's stalls, and a slow link's queues. */
@@ -124,7 +124,7 @@ struct fabric_spec *fabric_spec_load_host(const char *path, const char *const *s
         config_free(config);
         return NULL;
     }
-    return compile_with(config, settings, setting_count, warnings, error);
+    return fabric_spec_compile_with(config, settings, setting_count, warnings, error);
 }
 
 void fabric_spec_free(struct fabric_spec *spec)

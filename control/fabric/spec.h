@@ -180,6 +180,11 @@ struct fabric_spec *fabric_spec_load_host(const char *path, const char *const *s
 /* From a configuration FOR_FABRIC, which stays the caller's. */
 struct fabric_spec *fabric_spec_compile(const struct config *config,
                                         const struct warning_sink *warnings, struct error *error);
+/* The same, after applying the settings. Takes the configuration, which may be NULL. */
+struct fabric_spec *fabric_spec_compile_with(struct config *config, const char *const *settings,
+                                             size_t setting_count,
+                                             const struct warning_sink *warnings,
+                                             struct error *error);
 void fabric_spec_free(struct fabric_spec *spec);
 
 /* What the names of a switch's ports start with. */

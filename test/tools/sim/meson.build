@@ -29,3 +29,9 @@ unit_tests += {
   ),
   'dependencies': sim,
 }
+
+unit_tests += {
+  'name': 'fabric_sweep',
+  'sources': files('fabric/sweep.c'),
+  'dependencies': sim,
+}

@@ -12,6 +12,7 @@ enum {
     OPTION_WORD = 1, /* getopt's name for an argument that is no option */
     OPTION_HELP = 'h',
     OPTION_SET = 256,
+    OPTION_VARIANT,
     OPTION_OUT,
     OPTION_JSON,
     OPTION_CAPTURE,
@@ -27,6 +28,7 @@ void run_arguments_print_help(FILE *out)
         "Runs the jobs of FILE on the fabric that it describes, in virtual time. The same file\n"
         "and seed give the same bytes. The exit status is 1 if a job does not finish.\n"
         "\n"
+        "  --variant NAME       Apply that [variant] of FILE, before any --set\n"
         "  --set SETTING        Override FILE, as in --set 'fabric balance=hash'; repeatable\n"
         "  --out DIR            Write report.json and the captures here, in place of those of\n"
         "                       an earlier run\n"
@@ -78,6 +80,11 @@ static bool take_option(struct run_arguments *arguments, struct gate *gate, int 
     switch (option) {
     case OPTION_WORD:
         return take_word(arguments, gate, value, error);
+    case OPTION_VARIANT:
+        if (arguments->variant)
+            return REFUSE(error, "--variant is given twice; 'swctl fabric sweep' runs several");
+        arguments->variant = value;
+        return true;
     case OPTION_SET:
         arguments->settings[arguments->setting_count++] = value;
         return true;
@@ -113,6 +120,7 @@ static bool take_all(struct run_arguments *arguments, struct gate *gate, int arg
                      struct error *error)
 {
     static const struct option options[] = {
+        {"variant", required_argument, NULL, OPTION_VARIANT},
         {"set", required_argument, NULL, OPTION_SET},
         {"out", required_argument, NULL, OPTION_OUT},
         {"capture", required_argument, NULL, OPTION_CAPTURE},

@@ -8,6 +8,7 @@
 /* Its texts are those of argv. */
 struct run_arguments {
     const char *path;
+    const char *variant; /* may be NULL */
     const char **settings;
     size_t setting_count;
     const char **captures;

@@ -1,6 +1,7 @@
 /* `swctl fabric run`, from its arguments to its exit status. */
 #include <stdlib.h>
 
+#include "control/fabric/study.h"
 #include "control/view/print.h"
 #include "tools/sim/fabric/captures.h"
 #include "tools/sim/fabric/command.h"
@@ -41,6 +42,19 @@ static void protect(struct command *command, const char *path)
     command->folder_params.input_count += path && stat(path, &file->status) == 0;
 }
 
+static struct fabric_spec *load_spec(const struct run_arguments *arguments,
+                                     const struct warning_sink *warnings, struct error *error)
+{
+    struct config *config = config_load_for(FOR_FABRIC, arguments->path, error);
+
+    if (config && arguments->variant && !study_apply_variant(config, arguments->variant, error)) {
+        config_free(config);
+        return NULL;
+    }
+    return fabric_spec_compile_with(config, arguments->settings, arguments->setting_count, warnings,
+                                    error);
+}
+
 /* All that can be refused without touching the output folder. */
 static bool prepare(struct command *command, struct error *error)
 {
@@ -51,8 +65,7 @@ static bool prepare(struct command *command, struct error *error)
 
     if (!gate_open(&command->gate, arguments->path, error))
         return false;
-    command->spec = fabric_spec_load(arguments->path, arguments->settings, arguments->setting_count,
-                                     &warnings, error);
+    command->spec = load_spec(arguments, &warnings, error);
     if (!command->spec || !simulation_open(simulation, command->spec, &warnings, error))
         return false;
     command->captures = captures_choose(

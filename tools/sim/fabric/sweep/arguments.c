@@ -182,9 +182,6 @@ static bool check_sweep(const struct sweep_arguments *arguments, struct error *e
                       EXCERPT(operands->items[1]), operands->items[0]);
     if (!!arguments->runner + !!arguments->run_number + !!arguments->merged_paths.count > 1)
         return REFUSE(error, "give only one of --print, --run and --merge");
-    if (arguments->csv_path && arguments->runs_csv_path &&
-        strcmp(arguments->csv_path, arguments->runs_csv_path) == 0)
-        return REFUSE(error, "--csv and --runs-csv name the same file");
     if (!elsewhere)
         return !arguments->out_path ||
                REFUSE(error, "--out is for --print and --run; --csv FILE writes the table");

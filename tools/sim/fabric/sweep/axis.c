@@ -12,6 +12,8 @@
 /* With one space between words, so that two spellings of an axis are seen to be one. */
 static bool take_name(struct sweep_axis *axis, char *words, struct error *error)
 {
+    static const char *const about_sweep[] = {"sweep ", "variant ", "result "};
+
     for (const char *word; (word = strsep(&words, BLANKS));)
         if (word[0] && !words_append(&axis->name, word, error))
             return false;
@@ -21,6 +23,9 @@ static bool take_name(struct sweep_axis *axis, char *words, struct error *error)
     if (!gap)
         return REFUSE(error, "it must start with a section and a key, as in 'fabric spines=4,8'");
     axis->key = gap + 1;
+    for (size_t index = 0; index < COUNT_OF(about_sweep); index++)
+        if (strncasecmp(axis->name, about_sweep[index], strlen(about_sweep[index])) == 0)
+            return REFUSE(error, "that section describes the sweep, and not one of its runs");
     return strcasecmp(axis->name, "fabric seed") != 0 || REFUSE(error, "--seeds varies the seed");
 }
 

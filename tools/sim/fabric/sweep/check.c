@@ -90,7 +90,7 @@ static bool find_variants(const struct sweep_plan *plan, struct tally *tally, st
     if (!tally->uses)
         return FAIL_NO_MEMORY(error);
     if (!plan_variant_name(plan, 0)) {
-        tally->uses[0] = true;
+        tally->uses[0] = USE_REPORT | (measure_judges_ending(tally->measure) ? USE_ENDING : 0);
         return true;
     }
 

@@ -120,7 +120,7 @@ bool measure_take(struct measure *measure, json_t *report, double *value, struct
     return true;
 }
 
-bool measure_find_variants(const struct measure *measure, json_t *numbers, bool *is_used,
+bool measure_find_variants(const struct measure *measure, json_t *numbers, uint8_t *uses,
                            struct error *error)
 {
     bool found = true;
@@ -130,7 +130,8 @@ bool measure_find_variants(const struct measure *measure, json_t *numbers, bool 
 
         found = node->operation != OPERATION_PATH || path_collect(&first_step, numbers, error);
         for (size_t index = 0; index < first_step.value_count; index++)
-            is_used[(size_t)first_step.values[index].number] = true;
+            uses[(size_t)first_step.values[index].number] |=
+                USE_REPORT | (asks_for_ending(node) ? USE_ENDING : 0);
         node_clear_values(&first_step);
         free(first_step.values);
     }

@@ -1,6 +1,8 @@
 /* An expression that gives one number of a run's report, or of several variants' reports. */
 #pragma once
 
+#include <stdint.h>
+
 #include "pipeline/base/error.h"
 #include "tools/sim/gate/shape.h"
 
@@ -17,6 +19,11 @@ bool measure_judges_ending(const struct measure *measure);
 /* NAN if it has no value. Fails only for want of memory. */
 bool measure_take(struct measure *measure, json_t *report, double *value, struct error *error);
 
-/* `numbers` gives each variant's name its place in `is_used`, which is set if a path starts so. */
-bool measure_find_variants(const struct measure *measure, json_t *numbers, bool *is_used,
+enum variant_use {
+    USE_REPORT = 1 << 0,
+    USE_ENDING = 1 << 1,
+};
+
+/* `numbers` gives each variant's name its place in `uses`, where the paths' flags are added. */
+bool measure_find_variants(const struct measure *measure, json_t *numbers, uint8_t *uses,
                            struct error *error);

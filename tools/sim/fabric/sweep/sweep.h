@@ -21,7 +21,7 @@ struct checked_run {
 struct tally {
     struct measure *measure;
     json_t *numbers; /* in the summary, which owns it */
-    bool *uses;      /* of a result: by variant */
+    uint8_t *uses;   /* of a result: enum variant_use, by variant */
 };
 
 struct tally_list {

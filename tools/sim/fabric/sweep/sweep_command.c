@@ -8,6 +8,7 @@
 #include "tools/sim/fabric/sweep/pool.h"
 #include "tools/sim/fabric/sweep/scripts.h"
 #include "tools/sim/fabric/sweep/tables.h"
+#include "tools/sim/files.h"
 #include "tools/sim/interrupt.h"
 #include "tools/sim/whole_file.h"
 
@@ -26,6 +27,34 @@ static bool make_one_run(const struct command *command, struct error *error)
         return REFUSE(error, "--run %u: this sweep has the runs 1 to %u", number, plan->run_count);
     return interrupt_catch(error) &&
            merge_make_file(plan, number - 1, command->arguments.out_path, error);
+}
+
+/* With its folder resolved if that is there, since the file itself may not be. */
+static char *resolved(const char *path)
+{
+    const char *name = basename(path);
+    char *folder = name == path ? strdup(".") : strndup(path, (size_t)(name - path));
+    char *real = folder ? realpath(folder, NULL) : NULL;
+    char *whole = real ? file_join(real, name, "") : strdup(path);
+
+    free(folder);
+    free(real);
+    return whole;
+}
+
+static bool check_distinct(const struct sweep_arguments *arguments, struct error *error)
+{
+    if (!arguments->csv_path || !arguments->runs_csv_path)
+        return true;
+
+    char *first = resolved(arguments->csv_path), *second = resolved(arguments->runs_csv_path);
+    bool differ = first && second ? strcmp(first, second) != 0 ||
+                                        REFUSE(error, "--csv and --runs-csv name the same file")
+                                  : FAIL_NO_MEMORY(error);
+
+    free(first);
+    free(second);
+    return differ;
 }
 
 /* So that, if the sweep is interrupted, no earlier one's files pass for its own. */
@@ -96,7 +125,8 @@ static bool make_table(struct command *command, struct error *error)
         return false;
     if (arguments->report_path && !(sweep->comparison = comparison_create(error)))
         return false;
-    return interrupt_catch(error) && prepare_files(command, error) &&
+    return check_distinct(arguments, error) && interrupt_catch(error) &&
+           prepare_files(command, error) &&
            (command->merged_files
                 ? merge_take_files(sweep, command->merged_files, error)
                 : pool_run(sweep, 1, (unsigned)arguments->process_count, error)) &&

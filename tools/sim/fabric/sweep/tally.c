@@ -65,9 +65,9 @@ static bool has_finished(const json_t *record)
     return strcmp(end_of(record), ending_name(ENDING_FINISHED)) == 0;
 }
 
-static bool is_of_use(const json_t *record, const struct tally *tally)
+static bool is_of_use(const json_t *record, bool judges_ending)
 {
-    return report_of(record) && (has_finished(record) || measure_judges_ending(tally->measure));
+    return report_of(record) && (has_finished(record) || judges_ending);
 }
 
 static bool take_results(struct sweep *sweep, struct tally_list *list, struct error *error)
@@ -86,7 +86,8 @@ static bool take_results(struct sweep *sweep, struct tally_list *list, struct er
         json_t *root = plan_variant_name(plan, 0) ? reports : json_object_get(reports, "");
 
         for (uint32_t variant = 0; variant < plan->variant_count; variant++)
-            if (tally->uses[variant] && !is_of_use(json_array_get(sweep->waiting, variant), tally))
+            if (tally->uses[variant] && !is_of_use(json_array_get(sweep->waiting, variant),
+                                                   tally->uses[variant] & USE_ENDING))
                 root = NULL;
         taken = tally_add(tally, root, plan->seed_count, error);
     }
@@ -98,8 +99,7 @@ static bool take_results(struct sweep *sweep, struct tally_list *list, struct er
 static bool is_ending_asked_for(const struct tally_list *results, uint32_t variant)
 {
     for (size_t index = 0; index < results->count; index++)
-        if (measure_judges_ending(results->items[index].measure) &&
-            results->items[index].uses[variant])
+        if (results->items[index].uses[variant] & USE_ENDING)
             return true;
     return false;
 }
@@ -124,7 +124,9 @@ bool sweep_take(struct sweep *sweep, json_t *record, struct error *error)
     else if (!has_finished(record) && !is_ending_asked_for(results, place.variant))
         sweep->unfinished_count++;
     for (struct tally *tally = columns->items; tally < columns->items + columns->count; tally++)
-        if (!tally_add(tally, is_of_use(record, tally) ? report_of(record) : NULL,
+        if (!tally_add(tally,
+                       is_of_use(record, measure_judges_ending(tally->measure)) ? report_of(record)
+                                                                                : NULL,
                        sweep->plan.seed_count, error))
             return false;
     if (sweep->comparison &&
