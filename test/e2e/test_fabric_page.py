@@ -63,6 +63,18 @@ def test_pauses_are_a_warning_once_they_reach_a_switch(tmp_path):
     assert (page.findings(), list(page.findings("note"))) == ({}, ["Pauses held 3 links"])
 
 
+def test_on_infiniband_they_are_waits_for_credit(tmp_path):
+    page, _ = run_page(tmp_path, INCAST, spines=1, mode="infiniband")
+    assert any(
+        headline.startswith("Waits for credit") for headline in page.findings("warning", "note")
+    )
+    swept = sweep_page(tmp_path, INCAST, flags=("--seeds", "1"), spines=1, mode="infiniband")
+    assert swept.figure("Completion time") is not None
+    assert not re.search(
+        "Pause|ECN", text_of(page.page[1]).replace("FECN", "") + text_of(swept.page[1])
+    )
+
+
 def test_flows_that_collide_are_told(tmp_path):
     page, report = run_page(tmp_path, job("shift", offset=8, size="1MB"), **HASHED)
     [text] = page.findings().values()

@@ -262,8 +262,9 @@ def test_a_fabric_that_cannot_be_built_is_refused(tmp_path, shape, more, message
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.skipif("sanitize" in BUILD.name, reason="ASan cannot start with few addresses")
 def test_a_fabric_that_would_not_fit_in_memory_is_refused(tmp_path):
+    if b"san_init" in (BUILD / "sluice-sim").read_bytes():
+        pytest.skip("a sanitizer maps terabytes, and cannot start under the limit")
     huge = FAT_TREE | {"pods": 64, "leaves": 32, "spines": 32, "hosts_per_leaf": 32}
     done = swctl(
         *("fabric", "run", write_fabric(tmp_path, ONE_WAY, **huge)),

@@ -175,22 +175,23 @@ static void tell_variants(struct page *page, const struct comparison *comparison
 {
     FILE *out = page_begin_section(page, "variants", "Variants");
 
-    html(out,
-         "<div class=\"wide\"><table><tr><th></th><th class=\"text\">Variant</th><th>Runs</th>"
-         "<th>Finished</th><th>Dropped</th><th>Pause frames</th><th>Deepest queue</th></tr>\n");
+    html(out, "<div class=\"wide\"><table><tr><th></th><th class=\"text\">Variant</th><th>Runs</th>"
+              "<th>Finished</th><th>Dropped</th><th>Deepest queue</th>");
+    html(out, comparison->has_pauses ? "<th>Pause frames</th></tr>\n" : "</tr>\n");
     FOR_EACH_VARIANT(index, comparison)
     {
         const struct variant_digest *variant = &comparison->variants[index];
 
         html(out,
              "<tr><td><span class=\"tag hue%u\">%u</span></td><td class=\"prose\">%s</td>"
-             "<td>%s</td><td class=\"%s\">%s</td><td class=\"%s\">%s</td><td>%s</td><td>%s</td>"
-             "</tr>\n",
+             "<td>%s</td><td class=\"%s\">%s</td><td class=\"%s\">%s</td><td>%s</td>",
              index % HUE_COUNT, index + 1, variant->name, COUNT(variant->run_count),
              variant->finished_count < variant->run_count ? "error" : "",
              COUNT(variant->finished_count), variant->dropped_packets ? "error" : "",
-             COUNT(variant->dropped_packets), COUNT(variant->pfc_sent),
-             SIZE(variant->peak_queue_bytes));
+             COUNT(variant->dropped_packets), SIZE(variant->peak_queue_bytes));
+        if (comparison->has_pauses)
+            html(out, "<td>%s</td>", COUNT(variant->pfc_sent));
+        html(out, "</tr>\n");
     }
     html(out, "</table></div>\n<p class=\"hint\">Counts are of all a variant's runs together. A "
               "median or p99 below is the mean of theirs.");

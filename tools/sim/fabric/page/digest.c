@@ -184,5 +184,6 @@ bool comparison_add(struct comparison *comparison, const char *variant, uint64_t
     digest->finished_count += has_finished;
     digest->dropped_packets += dropped;
     digest_switches(digest, report);
+    comparison->has_pauses |= digest->pfc_sent != 0;
     return digest_jobs(comparison, digest, report, error);
 }

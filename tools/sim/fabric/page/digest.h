@@ -69,6 +69,7 @@ struct comparison {
     uint64_t run_count;
     uint64_t undrawn_run_count; /* of variants past the most */
     bool has_more_jobs;
+    bool has_pauses; /* a switch sent one, which on InfiniBand none does */
     struct mishaps unfinished;
     struct mishaps lossy;
     size_t job_count;
