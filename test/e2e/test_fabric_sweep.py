@@ -210,11 +210,11 @@ def children_of(pid):
     return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
-def is_running(pid):
+def state_of(pid):
     try:
-        return Path(f"/proc/{pid}/stat").read_text().split()[2] != "Z"
+        return Path(f"/proc/{pid}/stat").read_text().split()[2]
     except (FileNotFoundError, ProcessLookupError):
-        return False
+        return "Z"
 
 
 @pytest.fixture
@@ -242,7 +242,7 @@ def test_an_interrupt_leaves_no_child_and_no_output(tmp_path, start, number):
     children = children_of(process.pid)
     process.send_signal(number)
     assert (process.communicate(timeout=60)[0], process.returncode) == ("", -number)
-    eventually(lambda: not any(map(is_running, children)), "the runs end")
+    eventually(lambda: set(map(state_of, children)) == {"Z"}, "the runs end")
     assert os.listdir(tmp_path) == ["fabric.ini"]
 
 
@@ -263,8 +263,8 @@ def test_runs_wait_for_memory(start):
     """A small run is allowed over 32 MiB, so 60 MiB have room for only one."""
     limit = (60 << 20,) * 2
     process = start(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, limit))
-    wait = Path(f"/proc/{process.pid}/wchan")
-    eventually(lambda: "sigtimedwait" in wait.read_text(), "all that fit have started")
+    pid = process.pid
+    eventually(lambda: children_of(pid) and state_of(pid) == "S", "all that fit have started")
     assert len(children_of(process.pid)) == 1
 
 
