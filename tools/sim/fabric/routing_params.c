@@ -1,8 +1,10 @@
 /* A switch's params: what its kind compiled to, with its own identity, neighbors and routes. */
 #include <stdlib.h>
 
+#include "control/subnet/node.h"
 #include "pipeline/base/random.h"
 #include "pipeline/ethernet/ecmp.h"
+#include "pipeline/infiniband/link.h"
 #include "tools/sim/fabric/routing_state.h"
 
 enum seed_use {
@@ -261,12 +263,25 @@ static uint64_t switch_bytes(const struct routing *routing, uint32_t node)
            hops * (sizeof(struct member) + sizeof(struct path_params) + sizeof(struct next_hop));
 }
 
+/* With its node in the subnet. Each LID is in its tables, params and plan, and in a manager's. */
+static uint64_t infiniband_switch_bytes(const struct routing *routing, uint32_t node)
+{
+    const struct topology *topology = routing->topology;
+    uint64_t lids = topology->host_count + topology->plane_switch_count;
+
+    return sizeof(struct pipeline) + sizeof(struct plan) + sizeof(struct switch_params) +
+           topology->nodes[node].port_count * (sizeof(struct port) + sizeof(struct port_params) +
+                                               sizeof(struct link) + sizeof(struct managed_port)) +
+           lids * (sizeof(struct lid_params) + 4 * sizeof(uint16_t));
+}
+
 uint64_t routing_memory_bytes(const struct routing *routing)
 {
     const struct topology *topology = routing->topology;
     uint64_t bytes = delays_memory_bytes(routing->delays);
+    bool is_ethernet = routing->spec->mode == MODE_ETHERNET;
 
     for (uint32_t node = topology->host_count; node < topology->node_count; node++)
-        bytes += switch_bytes(routing, node);
+        bytes += is_ethernet ? switch_bytes(routing, node) : infiniband_switch_bytes(routing, node);
     return bytes;
 }

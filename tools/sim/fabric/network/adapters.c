@@ -8,7 +8,8 @@
 uint64_t adapters_bytes(const struct topology *topology)
 {
     return topology->plane_count *
-           (sizeof(struct lid_book) + topology->node_count * sizeof(uint16_t));
+           (sizeof(struct lid_book) + topology->node_count * sizeof(uint16_t) +
+            topology->host_count * (sizeof(struct managed_node) + 2 * sizeof(struct managed_port)));
 }
 
 bool adapters_prepare(struct network *network)

@@ -50,6 +50,10 @@ static uint64_t packets_under_way(const struct network *network)
     const struct topology *topology = network->topology;
     double bytes = 0;
 
+    /* Credit bounds them, to a buffer for each port and lane in use. */
+    if (runs_infiniband(network))
+        return (uint64_t)topology->end_count * network->spec->link.lanes[0].buffer_bytes /
+               network->spec->nic.payload_bytes;
     for (uint32_t host = 0; host < topology->host_count; host++)
         bytes += (double)topology->ends[topology->nodes[host].first_end].speed_bps / 8 *
                  topology->plane_count * (double)TIME_UNDER_WAY_PS / (double)PS_PER_S;
