@@ -173,7 +173,7 @@ static void write_links(const struct topology *topology, uint32_t node,
 
     params->addresses[0] = (struct address_params){.prefix = ip_host_prefix(&loopback),
                                                    .interface = LOOPBACK_INTERFACE};
-    for (uint16_t port = 0; port < params->port_count; port++) {
+    for (uint32_t port = 0; port < params->port_count; port++) {
         const struct link_end *end = &topology->ends[topology->nodes[node].first_end + port];
         uint32_t peer = topology->ends[end->peer].node;
 
