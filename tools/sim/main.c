@@ -17,7 +17,7 @@ static const struct {
     bool (*run)(int argc, char **argv, struct error *error);
 } commands[] = {
     {"replay", replay_command}, {"gen", gen_command}, {"trace", trace_command},
-    {"fabric", fabric_command}, {"ib", ib_command},
+    {"fabric", fabric_command}, {"ib", ib_command},   {"check", fabric_validate_command},
 };
 
 static bool run(int argc, char **argv, struct error *error)

@@ -55,7 +55,8 @@ static const struct command commands[] = {
         "CONF",
         "Validate a configuration, and show how it divides the buffer",
         "Nothing is started, and no device is opened. Warnings go to standard error and leave the\n"
-        "exit status 0. `swctl help config` lists every section and key.\n",
+        "exit status 0. `swctl help config` lists every section and key. Of a fabric's file, it\n"
+        "opens every variant and result, and says what each describes.\n",
         "  swctl check leaf.ini\n"
         "  swctl check leaf.ini --json | jq .buffer.headroom_bytes\n",
         .options = TAKES(JSON),

@@ -17,13 +17,8 @@ static void keep_warning(void *context, const char *message)
     *warnings = build_append(*warnings, build_text(message));
 }
 
-static json_t *check_file(const char *path, struct error *error)
+static json_t *check_switch(const struct config *config, struct error *error)
 {
-    struct config *config = config_load(path, error);
-
-    if (!config)
-        return NULL;
-
     json_t *warnings = json_array();
     struct switch_params *params =
         config_compile(config, NULL, &(struct warning_sink){keep_warning, &warnings}, error);
@@ -36,17 +31,38 @@ static json_t *check_file(const char *path, struct error *error)
     }
     json_decref(warnings);
     switch_params_free(params);
-    config_free(config);
     return design;
+}
+
+/* Returns only if it fails. */
+static bool check_fabric(const struct invocation *invocation, struct error *error)
+{
+    char *program = lifecycle_program_path("sluice-sim", error);
+
+    if (!program)
+        return false;
+    execl(program, program, "check", invocation->words[0],
+          invocation->options[OPTION_JSON] ? "--json" : NULL, NULL);
+    error_format(error, STATUS_SYSTEM, "cannot run %s: %s", program, strerror(errno));
+    free(program);
+    return false;
 }
 
 bool run_check(const struct invocation *invocation, struct error *error)
 {
     const char *path = invocation->words[0];
-    json_t *design = check_file(path, error);
+    struct config *config = config_load_for(FOR_EITHER, path, error);
+
+    if (config && config_purpose(config) == FOR_FABRIC) {
+        config_free(config);
+        return check_fabric(invocation, error);
+    }
+
+    json_t *design = config ? check_switch(config, error) : NULL;
     size_t warning_count = json_array_size(json_object_get(design, "warnings"));
     bool printed;
 
+    config_free(config);
     if (!design)
         return false;
     if (invocation->options[OPTION_JSON]) {

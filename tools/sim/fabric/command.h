@@ -4,6 +4,7 @@
 #include "pipeline/base/error.h"
 
 bool fabric_command(int argc, char **argv, struct error *error);
+bool fabric_validate_command(int argc, char **argv, struct error *error); /* `swctl check` */
 bool fabric_run_command(int argc, char **argv, struct error *error);
 bool fabric_sweep_command(int argc, char **argv, struct error *error);
 bool fabric_published_command(int argc, char **argv, struct error *error);

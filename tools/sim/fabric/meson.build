@@ -53,6 +53,7 @@ fabric_sources = files(
   'topology_choice.c',
   'topology_graph.c',
   'topology_shapes.c',
+  'validate_command.c',
 )
 
 subdir('sweep')
