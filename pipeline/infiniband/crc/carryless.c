@@ -1,62 +1,15 @@
-/*
- * Both CRCs in one pass, by carry-less multiplication on x86.
- *
- * The packet is folded into a remainder of 16 bytes that is congruent to it modulo the product of
- * the two polynomials, and so modulo each. The CRCs differ in how they see the headers. That
- * difference is added at the start, as a multiple of the VCRC's polynomial.
- */
+/* The CRCs with PCLMULQDQ, 16 bytes a step. */
 #include "pipeline/infiniband/crc/sums.h"
 
 #ifdef __x86_64__
 
-#include <immintrin.h>
+#include "pipeline/infiniband/crc/carryless.h"
 
-#include "pipeline/infiniband/crc/wide.h"
-
-#define NARROW __attribute__((target("sse4.1,pclmul")))
-#define WIDE __attribute__((target("avx512f,pclmul,vpclmulqdq")))
 #define STEP_BYTES 16
-
-/* Which halves the instruction multiplies. */
-#define FIRST_BY_FIRST 0x00
-#define FIRST_BY_SECOND 0x10
-#define SECOND_BY_SECOND 0x11
-
-NARROW HOT_INLINE __m128i load(const void *from)
-{
-    return _mm_loadu_si128(from);
-}
-
-NARROW HOT_INLINE __m128i multiply(__m128i value, const struct multipliers *by)
-{
-    return _mm_clmulepi64_si128(value, load(by), FIRST_BY_FIRST) ^
-           _mm_clmulepi64_si128(value, load(by), SECOND_BY_SECOND);
-}
 
 NARROW HOT_INLINE __m128i join_four(__m128i a, __m128i b, __m128i c, __m128i d)
 {
     return multiply(a, &by_48_bytes) ^ multiply(b, &by_32_bytes) ^ multiply(c, &by_16_bytes) ^ d;
-}
-
-WIDE HOT_INLINE void step_wide(wide_vector *sum, const struct multipliers *by, const void *addend)
-{
-    __m512i four = _mm512_broadcast_i32x4(load(by));
-
-    *sum = (wide_vector)_mm512_ternarylogic_epi64(
-        _mm512_clmulepi64_epi128((__m512i)*sum, four, FIRST_BY_FIRST),
-        _mm512_clmulepi64_epi128((__m512i)*sum, four, SECOND_BY_SECOND), _mm512_loadu_si512(addend),
-        0x96 /* the sum of all three */);
-}
-
-/* Appends all but the last length % WIDE_BYTES. */
-WIDE NOT_INLINE __m128i append_wide(__m128i remainder, const uint8_t *bytes, uint32_t length)
-{
-    wide_vector sum = (wide_vector)_mm512_zextsi128_si512(multiply(remainder, &by_16_bytes));
-
-    fold_wide(&sum, bytes, length, step_wide);
-    return join_four(
-        _mm512_castsi512_si128((__m512i)sum), _mm512_extracti32x4_epi32((__m512i)sum, 1),
-        _mm512_extracti32x4_epi32((__m512i)sum, 2), _mm512_extracti32x4_epi32((__m512i)sum, 3));
 }
 
 /* Appends the last `count` bytes of `last`, from 1 to 15. */
@@ -101,26 +54,6 @@ HOT_INLINE uint32_t bytes_to_begin(const uint8_t *lrh)
     return RARELY(lrh_next_header(lrh) == NEXT_GRH) ? GLOBAL_VARIANT_BYTES : LOCAL_VARIANT_BYTES;
 }
 
-/* The first 16 bytes, with each CRC's starting value and the ICRC's variant bits. */
-NARROW HOT_INLINE __m128i begin(const uint8_t *lrh)
-{
-    __m128i head = load(lrh);
-    __m128i variant = _mm_set_epi64x(LOCAL_VARIANT_BITS_AT_8, LOCAL_VARIANT_BITS_AT_0);
-    __m128i start = _mm_cvtsi32_si128(UINT16_MAX);
-
-    if (RARELY(lrh_next_header(lrh) == NEXT_GRH)) {
-        uint64_t bth_difference = ~load_raw64(lrh + 48) & GLOBAL_VARIANT_BITS_AT_48;
-
-        variant = _mm_set_epi64x(GLOBAL_VARIANT_BITS_AT_8, GLOBAL_VARIANT_BITS_AT_0);
-        start ^= _mm_clmulepi64_si128(_mm_cvtsi64_si128(bth_difference), load(&icrc_only_from_48),
-                                      FIRST_BY_FIRST);
-    }
-
-    __m128i difference = _mm_andnot_si128(head, variant) ^ _mm_cvtsi32_si128(~UINT16_MAX);
-
-    return head ^ start ^ multiply(difference, &icrc_only);
-}
-
 /* The remainder times x^32, modulo the divisor. */
 NARROW HOT_INLINE uint32_t reduce(__m128i remainder, const struct divisor *divisor)
 {
@@ -149,11 +82,6 @@ NARROW HOT_INLINE __m128i append_segment(__m128i remainder, const uint8_t *bytes
         memcpy(last + STEP_BYTES - length, bytes, length);
         return length ? append_few(remainder, load(last), length) : remainder;
     }
-    if (length >= MIN_WIDE_RUN_BYTES && __builtin_cpu_supports("vpclmulqdq") &&
-        __builtin_cpu_supports("avx512f")) {
-        remainder = append_wide(remainder, bytes, length);
-        bytes = end - length % WIDE_BYTES;
-    }
     return append(remainder, bytes, end);
 }
 
@@ -181,8 +109,7 @@ NARROW struct crc_sums crc_sums_carryless(const struct rte_mbuf *first, uint32_t
 {
     const uint8_t *lrh = segment_data(first);
 
-    if (length > first->data_len || length >= STEP_BYTES + MIN_WIDE_RUN_BYTES ||
-        length < bytes_to_begin(lrh))
+    if (length > first->data_len || length < bytes_to_begin(lrh))
         return sum_chain(first, length);
     return finish(append(begin(lrh), lrh + STEP_BYTES, lrh + length));
 }

@@ -1,5 +1,5 @@
 /*
- * The constants of carryless.c. I is the ICRC's polynomial, V the VCRC's, and Q their product.
+ * The constants of carryless.h. I is the ICRC's polynomial, V the VCRC's, and Q their product.
  *
  * Bits are reflected: a number's lowest bit is its highest power of x. The product of two 64-bit
  * numbers then comes out multiplied by x, so each power here is one short.

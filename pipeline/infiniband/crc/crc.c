@@ -11,21 +11,12 @@
 HOT_INLINE struct crc_sums sum(const struct rte_mbuf *first, uint32_t length)
 {
 #ifdef __x86_64__
+    if (processor_has_wide())
+        return crc_sums_wide(first, length);
     if (USUALLY(processor_has_carryless()))
         return crc_sums_carryless(first, length);
 #endif
     return crc_sums_portable(first, length);
-}
-
-/* NULL if it is absent. */
-HOT_INLINE uint8_t *byte_at(const struct rte_mbuf *segment, uint32_t at)
-{
-    for (; RARELY(at >= segment->data_len); segment = segment->next) {
-        at -= segment->data_len;
-        if (!segment->next)
-            return NULL;
-    }
-    return segment_data(segment) + at;
 }
 
 uint16_t crc16_of(const uint8_t *bytes, uint32_t length)
@@ -49,16 +40,34 @@ uint32_t crc32_behind_ones(const uint8_t *bytes, uint16_t length)
     return sum(&first, (uint32_t)sizeof(lead) + length).icrc;
 }
 
+/* Returns whether its two bytes are there. */
+HOT_INLINE bool find_vcrc(const struct packet *packet, uint8_t **low, uint8_t **high)
+{
+    const struct rte_mbuf *segment = &packet->mbuf;
+    uint32_t high_at = packet_length(packet) - 1;
+    uint8_t *last_passed = segment_data(segment);
+
+    for (; RARELY(high_at >= segment->data_len); segment = segment->next) {
+        high_at -= segment->data_len;
+        if (!segment->next)
+            return false;
+        if (segment->data_len)
+            last_passed = segment_data(segment) + segment->data_len - 1;
+    }
+    *high = segment_data(segment) + high_at;
+    *low = USUALLY(high_at) ? *high - 1 : last_passed;
+    return true;
+}
+
 unsigned packet_crc_faults(const struct packet *packet)
 {
-    uint32_t vcrc_at = packet_length(packet) - VCRC_BYTES;
-    const uint8_t *high = byte_at(&packet->mbuf, vcrc_at + 1);
+    uint8_t *low, *high;
 
-    if (!high)
+    if (!find_vcrc(packet, &low, &high))
         return 0;
 
-    uint32_t vcrc = (uint32_t)*high << 8 | *byte_at(&packet->mbuf, vcrc_at);
-    struct crc_sums sums = sum(&packet->mbuf, vcrc_at);
+    uint32_t vcrc = (uint32_t)*high << 8 | *low;
+    struct crc_sums sums = sum(&packet->mbuf, packet_length(packet) - VCRC_BYTES);
     unsigned faults = sums.vcrc == vcrc ? 0 : WRONG_VCRC;
 
     if (RARELY(sums.icrc != ICRC_RESIDUE) && lrh_bth_offset(packet_data(packet)))
@@ -68,15 +77,14 @@ unsigned packet_crc_faults(const struct packet *packet)
 
 void packet_renew_vcrc(struct packet *packet)
 {
-    uint32_t vcrc_at = packet_length(packet) - VCRC_BYTES;
-    uint8_t *high = byte_at(&packet->mbuf, vcrc_at + 1);
+    uint8_t *low, *high;
 
-    if (!high)
+    if (!find_vcrc(packet, &low, &high))
         return;
 
-    uint32_t vcrc = sum(&packet->mbuf, vcrc_at).vcrc;
+    uint32_t vcrc = sum(&packet->mbuf, packet_length(packet) - VCRC_BYTES).vcrc;
 
-    *byte_at(&packet->mbuf, vcrc_at) = (uint8_t)vcrc;
+    *low = (uint8_t)vcrc;
     *high = (uint8_t)(vcrc >> 8);
 }
 

@@ -1,1 +1,1 @@
-infiniband_crc_sources = files('carryless.c', 'crc.c', 'portable.c')
+infiniband_crc_sources = files('carryless.c', 'crc.c', 'portable.c', 'wide.c')

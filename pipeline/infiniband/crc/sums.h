@@ -36,9 +36,16 @@ struct crc_sums crc_sums_portable(const struct rte_mbuf *first, uint32_t length)
 
 #ifdef __x86_64__
 struct crc_sums crc_sums_carryless(const struct rte_mbuf *first, uint32_t length);
+struct crc_sums crc_sums_wide(const struct rte_mbuf *segment, uint32_t length);
 
 static inline bool processor_has_carryless(void)
 {
     return __builtin_cpu_supports("pclmul");
+}
+
+static inline bool processor_has_wide(void)
+{
+    return __builtin_cpu_supports("vpclmulqdq") && __builtin_cpu_supports("avx512vbmi") &&
+           __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
 }
 #endif

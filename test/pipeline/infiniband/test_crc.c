@@ -110,6 +110,12 @@ static void require_sums(const uint8_t *bytes, const uint32_t *ends, unsigned co
         right &= CHECK_EQUAL(carryless.icrc, expected.icrc);
         right &= CHECK_EQUAL(carryless.vcrc, expected.vcrc);
     }
+    if (processor_has_wide()) {
+        struct crc_sums wide = crc_sums_wide(&chain.packet.mbuf, length);
+
+        right &= CHECK_EQUAL(wide.icrc, expected.icrc);
+        right &= CHECK_EQUAL(wide.vcrc, expected.vcrc);
+    }
 #endif
     chain_free(&chain);
     if (!right)

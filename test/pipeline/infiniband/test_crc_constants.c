@@ -129,16 +129,13 @@ TEST(the_wide_loop_keeps_both_remainders)
     uint64_t both = (uint64_t)times(ICRC, VCRC);
     uint8_t bytes[4300];
 
-    for (uint32_t length = MIN_WIDE_RUN_BYTES; length < sizeof(bytes); length += 21) {
-        uint8_t carried[WIDE_BYTES];
+    for (uint32_t length = WIDE_BYTES; length < sizeof(bytes); length += 21) {
         wide_vector sum;
 
         for (uint32_t i = 0; i < length; i++)
-            carried[i % WIDE_BYTES] = bytes[i] = (uint8_t)random_below(&random, 256);
-        memcpy(&sum, carried, WIDE_BYTES);
-        fold_wide(&sum, bytes, length, step_in_plain_c);
-        for (uint32_t i = 0; i < WIDE_BYTES; i++)
-            bytes[i] ^= carried[i];
+            bytes[i] = (uint8_t)random_below(&random, 256);
+        memcpy(&sum, bytes, WIDE_BYTES);
+        fold_wide(&sum, bytes + WIDE_BYTES, length - WIDE_BYTES, step_in_plain_c);
         CHECK_EQUAL(remainder_of((const uint8_t *)&sum, WIDE_BYTES, both),
                     remainder_of(bytes, length - length % WIDE_BYTES, both));
     }
