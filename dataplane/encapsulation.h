@@ -81,7 +81,8 @@ static inline bool encapsulation_unwrap(const struct encapsulation *end, struct 
         packet->mbuf.pkt_len = packet->mbuf.data_len = (uint16_t)bytes;
     } else {
         encapsulation_strip(packet);
-        encapsulation_cut_chain(packet, bytes);
+        if (RARELY(bytes < packet_length(packet)))
+            encapsulation_cut_chain(packet, bytes);
     }
     return true;
 }

@@ -366,7 +366,11 @@ static inline struct packet *make_chain(struct rte_mempool *mempool, const uint8
             rte_pktmbuf_free(first);
             return NULL;
         }
-        segment->data_len = (uint16_t)RTE_MIN(bytes - copied, (uint32_t)PACKET_SEGMENT_BYTES);
+        /* Only the first needs headroom, and so 4 KB with its headers takes two, not three. */
+        if (first)
+            segment->data_off = 0;
+        segment->data_len =
+            (uint16_t)RTE_MIN(bytes - copied, (uint32_t)(segment->buf_len - segment->data_off));
         if (frame)
             memcpy(rte_pktmbuf_mtod(segment, void *), frame + copied, segment->data_len);
         copied += segment->data_len;

@@ -100,9 +100,12 @@ TEST(only_flow_control_can_be_made_when_the_pool_is_empty)
     packet_pool_destroy(pool);
 }
 
+/* Only the first segment keeps its headroom. */
+#define LATER_SEGMENT_BYTES (RTE_PKTMBUF_HEADROOM + PACKET_SEGMENT_BYTES)
+
 TEST(a_long_frame_is_chained_whole_or_not_at_all)
 {
-    static uint8_t frame[4 * PACKET_SEGMENT_BYTES + 1], copy[sizeof(frame)];
+    static uint8_t frame[PACKET_SEGMENT_BYTES + 3 * LATER_SEGMENT_BYTES + 1], copy[sizeof(frame)];
     struct packet_pool *pool = make_pool(1000);
     struct rte_mempool *mempool = packet_pool_mempool(pool);
     struct packet *list = NULL;
@@ -133,7 +136,8 @@ static void check_unwrapped(struct packet *packet, const uint8_t *inside, uint32
     const char *fault;
 
     CHECK_EQUAL(rte_mbuf_check(&packet->mbuf, true, &fault), 0);
-    CHECK_EQUAL(packet->mbuf.nb_segs, (frame_bytes - 1) / PACKET_SEGMENT_BYTES + 1);
+    CHECK_EQUAL(packet->mbuf.nb_segs,
+                (RTE_PKTMBUF_HEADROOM + frame_bytes - 1) / LATER_SEGMENT_BYTES + 1);
     CHECK_EQUAL(packet_length(packet), bytes);
     CHECK_EQUAL(packet_read(packet, copy, sizeof(copy)), bytes);
     CHECK(memcmp(copy, inside, bytes) == 0);
@@ -141,7 +145,7 @@ static void check_unwrapped(struct packet *packet, const uint8_t *inside, uint32
 
 TEST(unwrapping_cuts_a_frame_to_any_length_and_frees_the_rest)
 {
-    static uint8_t frame[2 * PACKET_SEGMENT_BYTES + 100];
+    static uint8_t frame[PACKET_SEGMENT_BYTES + LATER_SEGMENT_BYTES + 100];
     struct encapsulation near = encapsulation_make(), far = encapsulation_make();
     struct packet_pool *pool = make_pool(1000);
     struct packet *list = NULL;
