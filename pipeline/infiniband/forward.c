@@ -1,7 +1,5 @@
 #include "pipeline/infiniband/forward.h"
 
-#include <float.h>
-
 #include "pipeline/fate.h"
 #include "pipeline/infiniband/discard.h"
 #include "pipeline/infiniband/lane_queue.h"
@@ -51,8 +49,8 @@ HOT_INLINE bool is_open(const struct packet *packet, const struct port *out)
 }
 
 /* Failing an open port, one whose owner will say what is wrong with it. */
-static uint16_t choose_first(const struct pipeline *pipeline, const struct packet *packet,
-                             const uint16_t *members, unsigned count)
+NOT_INLINE uint16_t choose_first(const struct pipeline *pipeline, const struct packet *packet,
+                                 const uint16_t *members, unsigned count)
 {
     for (unsigned member = 0; member < count; member++)
         if (is_open(packet, &pipeline->ports[members[member]]))
@@ -61,8 +59,8 @@ static uint16_t choose_first(const struct pipeline *pipeline, const struct packe
 }
 
 /* A flow whose port is not open hashes again, so that no other flow has to move. */
-static uint16_t choose_by_hash(const struct pipeline *pipeline, const struct packet *packet,
-                               const uint16_t *members, unsigned count)
+NOT_INLINE uint16_t choose_by_hash(const struct pipeline *pipeline, const struct packet *packet,
+                                   const uint16_t *members, unsigned count)
 {
     const uint8_t *lrh = packet_data(packet);
     uint64_t seed = hash_mix(pipeline->global->hash_seed, pipeline->global->hash_seed);
@@ -82,42 +80,83 @@ static uint16_t choose_by_hash(const struct pipeline *pipeline, const struct pac
     return choose_first(pipeline, packet, members, count);
 }
 
-/* Until the packet would be gone, were nothing else to come; or DBL_MAX if it could not go. */
-HOT_INLINE double wait_ps_at(const struct pipeline *pipeline, const struct packet *packet,
-                             const struct port *out)
+NOT_INLINE void take_survey(struct survey *survey, const struct pipeline *pipeline,
+                            const struct packet *packet, const struct port_set_params *set)
 {
-    const struct link *link = out->link;
-    unsigned lane = lane_for(pipeline, packet, out);
+    const uint16_t *members = &pipeline->plan->params->set_members[set->first_member];
+    struct way_out *way = survey->ways;
 
-    if (!is_open(packet, out) || !((link->data_lanes & ~link->stalled) >> lane & 1))
-        return DBL_MAX;
+    for (unsigned member = 0; member < set->member_count; member++) {
+        const struct port *out = &pipeline->ports[members[member]];
+        const struct link *link = out->link;
+        unsigned lane = lane_for(pipeline, packet, out);
+        uint64_t busy_ps = time_later(out->wire_free_ps, pipeline->now_ps) - pipeline->now_ps;
 
-    uint64_t busy_ps = time_later(out->wire_free_ps, pipeline->now_ps) - pipeline->now_ps;
-    double wait_ps = (double)(int64_t)busy_ps +
-                     link->block_ps * (link->lanes[lane].queued_blocks + packet->cells);
-
-    return RARELY(link->starved >> lane & 1) ? STARVED_FACTOR * wait_ps : wait_ps;
+        if (USUALLY(is_open(packet, out) && (link->data_lanes & ~link->stalled) >> lane & 1))
+            *way++ = (struct way_out){
+                .link = link,
+                .lane = &link->lanes[lane],
+                .busy_ps = (double)(int64_t)busy_ps,
+                .port = out->index,
+                .lane_bit = (uint16_t)(1U << lane),
+            };
+    }
+    survey->set = set;
+    survey->in_port = packet->in_port;
+    survey->level = packet->priority;
+    survey->way_count = (unsigned)(way - survey->ways);
+    survey->tie_count = 0;
 }
 
-static uint16_t choose_shortest(struct pipeline *pipeline, const struct packet *packet,
-                                const uint16_t *members, unsigned count)
+/* Until the packet would be gone, were nothing else to come. */
+HOT_INLINE double wait_ps_by(const struct way_out *way, const struct packet *packet)
 {
-    uint16_t best[MAX_PORTS];
-    unsigned best_count = 0;
-    double least_ps = DBL_MAX;
+    double wait_ps =
+        way->busy_ps + way->link->block_ps * (way->lane->queued_blocks + packet->cells);
 
-    for (unsigned member = 0; member < count; member++) {
-        double wait_ps = wait_ps_at(pipeline, packet, &pipeline->ports[members[member]]);
+    return RARELY(way->link->starved & way->lane_bit) ? STARVED_FACTOR * wait_ps : wait_ps;
+}
 
-        if (wait_ps > least_ps)
-            continue;
-        best_count = wait_ps < least_ps ? 0 : best_count;
-        least_ps = wait_ps;
-        best[best_count++] = members[member];
+/* Ties are broken at random, so no branch on the waits could be predicted. */
+HOT_INLINE void find_ties(struct survey *survey, const struct packet *packet)
+{
+    size_t count = 1;
+    double least_ps = wait_ps_by(survey->ways, packet);
+
+    survey->ties[0] = 0;
+    for (unsigned way = 1; way < survey->way_count; way++) {
+        double wait_ps = wait_ps_by(&survey->ways[way], packet);
+
+        count &= -(size_t)(wait_ps >= least_ps);
+        survey->ties[count] = (uint16_t)way;
+        count += least_ps >= wait_ps;
+        least_ps = least_ps < wait_ps ? least_ps : wait_ps;
     }
-    if (RARELY(!best_count || least_ps == DBL_MAX))
-        return choose_first(pipeline, packet, members, count);
-    return best[random_below(&pipeline->ports[packet->in_port].random, best_count)];
+    survey->tie_count = (unsigned)count;
+    survey->least_ps = least_ps;
+    survey->blocks = packet->cells;
+}
+
+HOT_INLINE uint16_t choose_shortest(struct pipeline *pipeline, const struct packet *packet,
+                                    const struct port_set_params *set, const uint16_t *members,
+                                    struct survey *survey)
+{
+    if (survey->set != set || survey->in_port != packet->in_port ||
+        survey->level != packet->priority)
+        take_survey(survey, pipeline, packet, set);
+    if (RARELY(!survey->way_count))
+        return choose_first(pipeline, packet, members, set->member_count);
+    /* The last choice is still among the shortest if it refused its packet. */
+    if (!survey->tie_count || survey->blocks != packet->cells ||
+        wait_ps_by(survey->chosen, packet) <= survey->least_ps)
+        find_ties(survey, packet);
+
+    unsigned drawn = random_below(&pipeline->ports[packet->in_port].random, survey->tie_count--);
+
+    survey->chosen = &survey->ways[survey->ties[drawn]];
+    for (unsigned tie = 0; tie < survey->tie_count; tie++)
+        survey->ties[tie] = survey->ties[tie + (tie >= drawn)];
+    return survey->chosen->port;
 }
 
 static bool is_eligible(const struct global_params *global, const struct port_set_params *set,
@@ -130,14 +169,19 @@ static bool is_eligible(const struct global_params *global, const struct port_se
             packet_data(packet)[packet->l3_offset + global->mark_bth_byte] & global->mark_mask);
 }
 
-static uint16_t choose_port(struct pipeline *pipeline, const struct packet *packet,
-                            const struct port_set_params *set, const uint16_t *members)
+HOT_INLINE uint16_t choose_port(struct pipeline *pipeline, const struct packet *packet,
+                                const struct port_set_params *set, const uint16_t *members,
+                                struct survey *survey)
 {
-    if (RARELY(!is_eligible(pipeline->global, set, packet)))
-        return choose_first(pipeline, packet, members, set->member_count);
-    return set->balance == BALANCE_ADAPTIVE
-               ? choose_shortest(pipeline, packet, members, set->member_count)
-               : choose_by_hash(pipeline, packet, members, set->member_count);
+    bool may_vary = set->member_count > 1 && is_eligible(pipeline->global, set, packet);
+
+    if (may_vary && set->balance == BALANCE_ADAPTIVE)
+        return choose_shortest(pipeline, packet, set, members, survey);
+    survey->tie_count = 0;
+    if (set->member_count == 1)
+        return members[0];
+    return may_vary ? choose_by_hash(pipeline, packet, members, set->member_count)
+                    : choose_first(pipeline, packet, members, set->member_count);
 }
 
 /* A port that is down is left out, as from a flood. The packet is stored once for all copies. */
@@ -193,7 +237,7 @@ NOT_INLINE void forward_otherwise(struct pipeline *pipeline, struct packet *pack
         multicast(pipeline, packet, &pipeline->plan->params->port_sets[set]);
 }
 
-void forward(struct pipeline *pipeline, struct packet *packet)
+void forward(struct pipeline *pipeline, struct packet *packet, struct survey *survey)
 {
     const struct plan *plan = pipeline->plan;
     const struct port *in = &pipeline->ports[packet->in_port];
@@ -208,14 +252,14 @@ void forward(struct pipeline *pipeline, struct packet *packet)
         return;
     }
     if (RARELY(index == NO_PORT_SET || dlid == pipeline->global->infiniband.lid)) {
+        survey->tie_count = 0;
         forward_otherwise(pipeline, packet, dlid);
         return;
     }
 
     const struct port_set_params *set = &plan->params->port_sets[index];
     const uint16_t *members = &plan->params->set_members[set->first_member];
-    uint16_t port =
-        set->member_count == 1 ? members[0] : choose_port(pipeline, packet, set, members);
+    uint16_t port = choose_port(pipeline, packet, set, members, survey);
 
     if (RARELY(port == packet->in_port))
         discard_admitted(pipeline, packet, DROP_DLID_LOOPING, NO_PORT);

@@ -6,25 +6,9 @@
 
 #define STALL_LIFETIMES 8
 
-HOT_INLINE enum drop_reason screen(const struct port *port, const struct packet *packet)
-{
-    const struct link *link = port->link;
-    bool is_data = packet->group != MANAGEMENT_LANE;
-
-    if (RARELY(link->state != LINK_ACTIVE) && (is_data || !port->up))
-        return port->up ? DROP_PORT_NOT_ACTIVE : DROP_PORT_DOWN;
-    if (RARELY(!(link->data_lanes >> packet->out_lane & 1)) && is_data)
-        return DROP_SL_UNMAPPED;
-    if (RARELY(packet_length(packet) > link->max_packet_bytes))
-        return DROP_NEIGHBOR_MTU;
-    if (RARELY(port->params->link.checks_pkeys_out) && is_data &&
-        !pkey_may_leave(&port->params->link, packet_pkey(packet)))
-        return DROP_EGRESS_PKEY_VIOLATION;
-    return RARELY(link->stalled >> packet->out_lane & 1) ? DROP_VL_STALLED : DROP_NONE;
-}
-
 /* A packet behind the first can run out of neither lifetime before the first has. */
-static void take_new_head(struct pipeline *pipeline, struct port *port, const struct packet *packet)
+void lane_queue_take_new_head(struct pipeline *pipeline, struct port *port,
+                              const struct packet *packet)
 {
     struct link *link = port->link;
     uint64_t due_ps = time_later(packet->departure_ps, port->wire_free_ps);
@@ -38,25 +22,6 @@ static void take_new_head(struct pipeline *pipeline, struct port *port, const st
     link->backlogged |= 1U << packet->out_lane;
     starvation_review(port, packet->out_lane, pipeline->now_ps);
     pipeline_wake_port(pipeline, port, due_ps);
-}
-
-void lane_queue_join(struct pipeline *pipeline, struct port *port, struct packet *packet)
-{
-    struct lane *lane = &port->link->lanes[packet->out_lane];
-    enum drop_reason reason = screen(port, packet);
-
-    if (RARELY(reason)) {
-        discard_admitted(pipeline, packet, reason, port->index);
-        return;
-    }
-    lane->queued_packets++;
-    lane->queued_blocks += packet->cells;
-    port->accounts_touched = true;
-    if (RARELY(lane->watch.congested_cells != INT32_MAX))
-        watch_arrival(pipeline, &(struct sighting){port, &lane->watch, packet,
-                                                   (int32_t)lane->queued_blocks, packet->out_lane});
-    if (line_join(&lane->line, packet))
-        take_new_head(pipeline, port, packet);
 }
 
 void link_take_mailed(struct pipeline *pipeline, struct packet *packet)

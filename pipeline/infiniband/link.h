@@ -16,8 +16,8 @@ struct lane {
 
     struct line line;
     uint32_t queued_packets;
-    uint32_t queued_blocks;
     uint32_t peak_queued_blocks;
+    uint32_t queued_blocks;
     uint32_t congested_blocks;
     uint64_t head_since_ps; /* when the packet before the first one was gone */
     uint64_t starved_since_ps;

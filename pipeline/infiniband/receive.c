@@ -109,7 +109,8 @@ NOT_INLINE void refuse(struct pipeline *pipeline, struct port *port, struct pack
     refuse_counted(pipeline, port, packet, reason);
 }
 
-NOT_INLINE void take_management(struct pipeline *pipeline, struct port *port, struct packet *packet)
+NOT_INLINE void take_management(struct pipeline *pipeline, struct port *port, struct packet *packet,
+                                struct survey *survey)
 {
     struct lane *lane = &port->link->lanes[MANAGEMENT_LANE];
 
@@ -120,10 +121,11 @@ NOT_INLINE void take_management(struct pipeline *pipeline, struct port *port, st
     }
     lane->credit.used_blocks++;
     lane->counters.rx_packets++;
-    forward(pipeline, packet);
+    forward(pipeline, packet, survey);
 }
 
-HOT_INLINE void take_data(struct pipeline *pipeline, struct port *port, struct packet *packet)
+HOT_INLINE void take_data(struct pipeline *pipeline, struct port *port, struct packet *packet,
+                          struct survey *survey)
 {
     struct lane *lane = &port->link->lanes[packet->group];
     struct credit *credit = &lane->credit;
@@ -139,10 +141,10 @@ HOT_INLINE void take_data(struct pipeline *pipeline, struct port *port, struct p
     lane->counters.rx_packets++;
     if (credit->used_blocks > lane->peak_used_blocks)
         lane->peak_used_blocks = credit->used_blocks;
-    forward(pipeline, packet);
+    forward(pipeline, packet, survey);
 }
 
-HOT_INLINE void take_packet(struct pipeline *pipeline, struct packet *packet)
+HOT_INLINE void take_packet(struct pipeline *pipeline, struct packet *packet, struct survey *survey)
 {
     struct port *port = &pipeline->ports[packet->in_port];
     struct link *link = port->link;
@@ -157,6 +159,7 @@ HOT_INLINE void take_packet(struct pipeline *pipeline, struct packet *packet)
     }
     if (RARELY(bytes == CREDIT_PACKET_BYTES)) {
         take_credit_packet(pipeline, port, packet);
+        survey_forget(survey);
         return;
     }
     link->counters.rcv_packets++;
@@ -167,22 +170,30 @@ HOT_INLINE void take_packet(struct pipeline *pipeline, struct packet *packet)
     else if (RARELY(fault))
         refuse(pipeline, port, packet, fault);
     else if (RARELY(packet->group == MANAGEMENT_LANE))
-        take_management(pipeline, port, packet);
+        take_management(pipeline, port, packet, survey);
     else if (RARELY(link->state < LINK_ARMED || !link->lanes[packet->group].credit.heard_init))
         refuse(pipeline, port, packet, DROP_PORT_NOT_ACTIVE);
     else
-        take_data(pipeline, port, packet);
+        take_data(pipeline, port, packet, survey);
 }
 
 void infiniband_receive(struct pipeline *pipeline, struct packet **packets, unsigned count)
 {
+    struct survey survey;
+
+    survey_forget(&survey);
     /* A NIC leaves the frames in memory, not in our cache. */
     for (unsigned i = 0; i < count; i++)
         __builtin_prefetch(packet_data(packets[i]));
     pipeline->totals.received += count;
     for (unsigned i = 0; i < count; i++) {
-        pipeline_catch_up(pipeline, packets[i]->arrival_ps);
-        take_packet(pipeline, packets[i]);
+        uint64_t arrival_ps = packets[i]->arrival_ps;
+
+        if (arrival_ps != pipeline->now_ps || !time_before(arrival_ps, pipeline->quiet_until_ps)) {
+            pipeline_catch_up(pipeline, arrival_ps);
+            survey_forget(&survey);
+        }
+        take_packet(pipeline, packets[i], &survey);
     }
 }
 

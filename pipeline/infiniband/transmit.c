@@ -52,22 +52,27 @@ NOT_INLINE bool mark(const struct pipeline *pipeline, struct port *port, struct 
     return true;
 }
 
-/* For a packet that has just been taken from its lane. */
-HOT_INLINE void watch(struct pipeline *pipeline, struct port *port, unsigned number,
-                      const struct packet *packet, bool is_marked)
+NOT_INLINE void show_departure(struct pipeline *pipeline, struct port *port, struct lane *lane,
+                               const struct packet *packet, uint32_t depth_blocks, bool is_marked)
 {
-    struct lane *lane = &port->link->lanes[number];
+    uint8_t number = (uint8_t)(lane - port->link->lanes);
+
+    watch_departure(pipeline,
+                    &(struct sighting){port, &lane->watch, packet, (int32_t)depth_blocks, number},
+                    is_marked);
+}
+
+/* For a packet that has just been taken from its lane. */
+HOT_INLINE void watch(struct pipeline *pipeline, struct port *port, struct lane *lane,
+                      const struct packet *packet, uint32_t depth_blocks, bool is_marked)
+{
     struct queue_histograms *histograms = watch_histograms(&lane->watch, pipeline->global);
-    uint32_t depth_blocks = lane->queued_blocks + packet->cells;
 
     if (histograms)
         histograms_add(histograms, pipeline->now_ps - packet->arrival_ps,
                        (uint64_t)depth_blocks * BLOCK_BYTES);
     if (RARELY(pipeline->watches_departures))
-        watch_departure(
-            pipeline,
-            &(struct sighting){port, &lane->watch, packet, (int32_t)depth_blocks, (uint8_t)number},
-            is_marked);
+        show_departure(pipeline, port, lane, packet, depth_blocks, is_marked);
 }
 
 /* NULL if it was a stand-in, and there was no memory for its copy. */
@@ -87,19 +92,19 @@ HOT_INLINE void send_from_lane(struct pipeline *pipeline, struct port *port, uns
 {
     struct link *link = port->link;
     struct lane *lane = &link->lanes[number];
+    uint32_t depth_blocks = lane->queued_blocks;
     struct packet *packet = take_real(pipeline, port, number);
 
     if (RARELY(!packet))
         return;
 
-    uint8_t *lrh = packet_data(packet);
     uint32_t bytes = packet_length(packet);
     bool is_marked =
         RARELY(lane->queued_blocks > lane->congested_blocks) && mark(pipeline, port, lane, packet);
 
-    watch(pipeline, port, number, packet, is_marked);
-    if (is_marked || number != packet->group) {
-        lrh[LRH_LANE_AT] = (uint8_t)(number << 4);
+    watch(pipeline, port, lane, packet, depth_blocks, is_marked);
+    if (RARELY(is_marked || number != packet->group)) {
+        packet_data(packet)[LRH_LANE_AT] = (uint8_t)(number << 4);
         packet_renew_vcrc(packet);
     }
     if (USUALLY(number != MANAGEMENT_LANE)) {
@@ -129,15 +134,15 @@ HOT_INLINE void send_next(struct pipeline *pipeline, struct port *port)
 {
     struct link *link = port->link;
     uint64_t now_ps = pipeline->now_ps;
-    unsigned ready = 0;
+    unsigned ready = link->backlogged & ~link->starved;
 
-    FOR_EACH_BIT (number, link->backlogged & ~link->starved)
-        ready |= (unsigned)!time_before(now_ps, link->lanes[number].line.head->departure_ps)
-                 << number;
+    FOR_EACH_BIT (number, ready)
+        if (RARELY(time_before(now_ps, link->lanes[number].line.head->departure_ps)))
+            ready &= ~(1U << number);
 
     bool has_management = ready >> MANAGEMENT_LANE;
 
-    if (link->owed && !has_management && !time_before(now_ps, link->update_ps)) {
+    if (RARELY(link->owed) && !has_management && !time_before(now_ps, link->update_ps)) {
         struct packet *update = updates_take_packet(pipeline, port);
 
         if (update)
@@ -145,10 +150,11 @@ HOT_INLINE void send_next(struct pipeline *pipeline, struct port *port)
         if (update || time_before(now_ps, port->wire_free_ps))
             return;
     }
-    if (ready)
+    if (USUALLY(ready))
         send_from_lane(pipeline, port,
-                       has_management ? MANAGEMENT_LANE
-                                      : arbiter_choose(&link->arbiter, &port->params->link, ready));
+                       RARELY(has_management)
+                           ? MANAGEMENT_LANE
+                           : arbiter_choose(&link->arbiter, &port->params->link, ready));
 }
 
 /* Nothing that a port waits for is as far off as `never_ps`. */
@@ -158,7 +164,7 @@ HOT_INLINE uint64_t find_next_due_ps(const struct port *port, uint64_t never_ps)
     uint64_t due_ps = never_ps;
 
     /* The wire is busy until then, and nothing else can start. */
-    if (link->leaving.amount) {
+    if (USUALLY(link->leaving.amount)) {
         due_ps = link->leaving.gone_ps;
     } else if (USUALLY(!port->blocked)) {
         due_ps = link->owed ? link->update_ps : never_ps;

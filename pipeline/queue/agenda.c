@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "pipeline/base/bits.h"
 #include "pipeline/base/time.h"
 
 bool agenda_init(struct agenda *agenda, uint32_t port_count)
@@ -23,35 +24,48 @@ void agenda_free(struct agenda *agenda)
 /* A total order, so that the heap's history has no say in a tie. */
 static bool comes_first(struct agenda_item a, struct agenda_item b)
 {
-    return time_before(a.due_ps, b.due_ps) || (a.due_ps == b.due_ps && a.port < b.port);
+    return time_before(a.due_ps - (a.port < b.port), b.due_ps);
 }
 
-static void put(struct agenda *agenda, uint32_t index, struct agenda_item item)
+static void put(struct agenda *agenda, size_t index, struct agenda_item item)
 {
     agenda->items[index] = item;
     agenda->places[item.port] = (uint16_t)(index + 1);
 }
 
-static void settle(struct agenda *agenda, uint32_t index, struct agenda_item item)
+/* Puts the item at `index` or below. Nothing above there comes after it. */
+HOT_INLINE void sink(struct agenda agenda, size_t index, struct agenda_item item)
+{
+    for (size_t child; (child = 2 * index + 1) < agenda.count; index = child) {
+        struct agenda_item first = agenda.items[child];
+
+        if (child + 1 < agenda.count && comes_first(agenda.items[child + 1], first))
+            first = agenda.items[++child];
+        if (!comes_first(first, item))
+            break;
+        put(&agenda, index, first);
+    }
+    put(&agenda, index, item);
+}
+
+NOT_INLINE void settle(struct agenda *agenda, size_t index, struct agenda_item item)
 {
     const struct agenda_item *items = agenda->items;
 
     for (; index && comes_first(item, items[(index - 1) / 2]); index = (index - 1) / 2)
         put(agenda, index, items[(index - 1) / 2]);
-    for (uint32_t child; (child = 2 * index + 1) < agenda->count; index = child) {
-        child += child + 1 < agenda->count && comes_first(items[child + 1], items[child]);
-        if (!comes_first(items[child], item))
-            break;
-        put(agenda, index, items[child]);
-    }
-    put(agenda, index, item);
+    sink(*agenda, index, item);
 }
 
 void agenda_set(struct agenda *agenda, uint16_t port, uint64_t due_ps)
 {
-    uint32_t index = agenda->places[port] ? agenda->places[port] - 1U : agenda->count++;
+    struct agenda_item item = {due_ps, port};
 
-    settle(agenda, index, (struct agenda_item){due_ps, port});
+    /* Mostly it is the first, which has just been served. */
+    if (USUALLY(agenda->places[port] == 1))
+        sink(*agenda, 0, item);
+    else
+        settle(agenda, agenda->places[port] ? agenda->places[port] - 1U : agenda->count++, item);
 }
 
 void agenda_remove(struct agenda *agenda, uint16_t port)

@@ -119,6 +119,79 @@ TEST(ties_favour_no_port)
     finish_empty(rig);
 }
 
+/* Mostly like the last, as in a real burst, and now and then whatever could outdate a choice. */
+static struct frame next_in_burst(struct random *random, struct packet_spec *spec, uint16_t *port)
+{
+    switch (random_below(random, 16)) {
+    case 0:
+        spec->length = BYTES_OF_BLOCKS(1U << random_below(random, 4));
+        break;
+    case 1:
+        spec->level = (uint8_t)random_below(random, 2);
+        break;
+    case 2:
+        spec->dlid = FAR_LID + random_below(random, 2);
+        break;
+    case 3:
+        *port = (uint16_t)random_below(random, 2);
+        break;
+    case 4:
+        return PACKET(.to = 2 + random_below(random, 2), .level = spec->level);
+    case 5:
+        return PACKET(.dlid = GROUP_LID, .level = spec->level);
+    case 6:
+        return UPDATE(.operand = random_below(random, 30) ? NORMAL : INIT,
+                      .lane = (uint8_t)random_below(random, 2), .fccl = random_below(random, 4096));
+    }
+    return packet_build(*spec);
+}
+
+static uint64_t digest_of_choices(uint64_t seed, unsigned burst_packets)
+{
+    struct switch_params *params = adaptive();
+    struct random random = random_make(seed, 0);
+    struct packet_spec spec = {.dlid = FAR_LID};
+    struct packet *burst[BURST_PACKETS];
+    uint16_t port = 0;
+    uint64_t digest = 0;
+
+    params_add_lid(params, FAR_LID + 1, PORT_BIT(1) | PORT_BIT(3));
+    params_add_lid(params, GROUP_LID, PORT_BIT(2));
+    params_need_credit(params, 1, 80);
+    params->ports[2].speed_bps = seed % 2 ? 100 * GBPS : 200 * GBPS;
+    params->ports[3].mtu_bytes = 256; /* so that it refuses some */
+    params->global.latency_ps = seed % 4 < 2 ? HOP_PS : 0;
+
+    struct rig *rig = start_sound(params);
+    uint64_t time_ps = rig->now_ps;
+
+    for (unsigned i = 0; i < 80 * BURST_PACKETS; i++) {
+        struct frame frame = next_in_burst(&random, &spec, &port);
+
+        /* By less than a packet, or for long enough that the queues are even again. */
+        if (!random_below(&random, 6))
+            time_ps += random_below(&random, random_below(&random, 2) ? 3000 : 6 * HOP_PS);
+        burst[i % burst_packets] = driver_make_packet(&rig->driver, &frame, port, time_ps);
+        if ((i + 1) % burst_packets == 0)
+            rig_receive_packets(rig, burst, burst_packets);
+    }
+    rig_wait(rig, SETTLE_PS);
+    CHECK(data_count(rig, 2) && data_count(rig, 3));
+    for (size_t i = 0; i < rig->driver.sent_count; i++) {
+        const struct sent_frame *sent = &rig->driver.sent[i];
+
+        digest += hash_mix(sent->time_ps, (uint64_t)sent->length << 16 | sent->port);
+    }
+    rig_finish(rig);
+    return digest;
+}
+
+TEST(packets_that_come_together_are_routed_as_if_they_came_one_by_one)
+{
+    for (uint64_t seed = 0; seed < 40; seed++)
+        CHECK_EQUAL(digest_of_choices(seed, BURST_PACKETS), digest_of_choices(seed, 1));
+}
+
 TEST(load_is_shared_in_proportion_to_speed)
 {
     struct switch_params *params = adaptive();
