@@ -109,12 +109,12 @@ def run_infiniband(setup: Setup, config: str) -> Sample:
         return Sample((sum(last) - sum(first)) / (end_s - start_s) / 1e6, switch.peak_mib())
 
 
-def run_net_crc(setup: Setup, capture: Path, packets: list[bytes]) -> Sample:
+def run_net_crc(setup: Setup, capture: Path, packets: list[bytes], *options: str) -> Sample:
     program = BUILD / "tools/benchmarks/net-crc"
     if not program.exists():
         raise BenchError(f"{program} is not built; it needs a DPDK from before 25.03", 3)
     done = subprocess.run(
-        [program, capture, str(ENCAPSULATION_BYTES), str(setup.seconds)],
+        [program, capture, str(ENCAPSULATION_BYTES), str(setup.seconds), *options],
         capture_output=True,
         text=True,
         check=False,
@@ -146,6 +146,7 @@ def measure_large(setup: Setup) -> Json:
         setup,
         {
             "rte_net_crc": lambda setup: run_net_crc(setup, capture, packets),
+            "copy-and-crc": lambda setup: run_net_crc(setup, capture, packets, "copy"),
             "infiniband": lambda setup: run_infiniband(setup, config),
         },
     )

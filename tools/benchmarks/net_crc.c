@@ -1,8 +1,9 @@
 /*
  * The yardstick for large InfiniBand packets: DPDK's rte_net_crc alone, working out one CRC-32 for
  * each packet of a capture, over and over, by whichever of its methods is fastest here.
+ * With `copy`, it first copies each burst of packets, as the switch's device does.
  *
- * Usage: net-crc CAPTURE HEADER_BYTES SECONDS
+ * Usage: net-crc CAPTURE HEADER_BYTES SECONDS [copy]
  */
 #include <inttypes.h>
 #include <stdbool.h>
@@ -13,17 +14,20 @@
 #include <time.h>
 
 #include <pcap/pcap.h>
+#include <rte_common.h>
 #include <rte_net_crc.h>
 #include <rte_vect.h>
 
 #define MAX_PACKETS 1024
 #define MAX_PACKET_BYTES 4224 /* a multiple of the cache line */
+#define BURST_PACKETS 32
 #define TRIAL_S 0.15
 
 struct packets {
     _Alignas(64) uint8_t bytes[MAX_PACKETS][MAX_PACKET_BYTES];
     uint32_t lengths[MAX_PACKETS];
     unsigned count;
+    bool are_copied;
 };
 
 static bool fail(const char *path, const char *reason)
@@ -65,10 +69,18 @@ static double now_s(void)
 
 static uint32_t sum_of_crcs(const struct packets *packets)
 {
+    static _Alignas(64) uint8_t copies[BURST_PACKETS][MAX_PACKET_BYTES];
     uint32_t sum = 0;
 
-    for (unsigned i = 0; i < packets->count; i++)
-        sum += rte_net_crc_calc(packets->bytes[i], packets->lengths[i], RTE_NET_CRC32_ETH);
+    for (unsigned first = 0; first < packets->count; first += BURST_PACKETS) {
+        unsigned end = RTE_MIN(first + BURST_PACKETS, packets->count);
+
+        for (unsigned i = first; packets->are_copied && i < end; i++)
+            memcpy(copies[i - first], packets->bytes[i], packets->lengths[i]);
+        for (unsigned i = first; i < end; i++)
+            sum += rte_net_crc_calc(packets->are_copied ? copies[i - first] : packets->bytes[i],
+                                    packets->lengths[i], RTE_NET_CRC32_ETH);
+    }
     return sum;
 }
 
@@ -108,11 +120,14 @@ static enum rte_net_crc_alg fastest_method(const struct packets *packets)
 int main(int argc, char **argv)
 {
     static struct packets packets;
-    double duration_s = argc == 4 ? strtod(argv[3], NULL) : 0;
+
+    packets.are_copied = argc == 5 && strcmp(argv[4], "copy") == 0;
+
+    double duration_s = argc == 4 + packets.are_copied ? strtod(argv[3], NULL) : 0;
     struct rusage usage;
 
     if (!(duration_s > 0)) {
-        fprintf(stderr, "Usage: net-crc CAPTURE HEADER_BYTES SECONDS\n");
+        fprintf(stderr, "Usage: net-crc CAPTURE HEADER_BYTES SECONDS [copy]\n");
         return 2;
     }
     if (!read_packets(argv[1], strtoul(argv[2], NULL, 10), &packets))
