@@ -70,16 +70,14 @@ int site_compare(void *object, void *mailbox __attribute__((unused)))
     return 1;
 }
 
-/* What DPDK calls crc32: Castagnoli's, from 0 and with no final inversion. */
+/* What DPDK calls crc32: Castagnoli's, from 0 and with no final inversion. Of whole words. */
 static uint32_t crc32c(const uint8_t *data, uint32_t bytes)
 {
-    uint32_t crc = 0;
+    uint64_t crc = 0;
 
 #ifdef __SSE4_2__
-    for (; bytes >= 4; bytes -= 4, data += 4)
-        crc = _mm_crc32_u32(crc, load_raw32(data));
-    for (; bytes; bytes--)
-        crc = _mm_crc32_u8(crc, *data++);
+    for (const uint8_t *end = data + bytes; data < end; data += 8)
+        crc = _mm_crc32_u64(crc, load_raw64(data));
 #else
     for (; bytes; bytes--) {
         crc ^= *data++;
@@ -87,17 +85,24 @@ static uint32_t crc32c(const uint8_t *data, uint32_t bytes)
             crc = crc >> 1 ^ (crc & 1 ? CRC32C_POLYNOMIAL : 0);
     }
 #endif
-    return crc;
+    return (uint32_t)crc;
 }
 
-int site_hash(void *object, void *mailbox __attribute__((unused)))
+int site_crc32(void *object, void *mailbox __attribute__((unused)))
 {
     const struct site *site = object;
 
     gather(site);
-    place_write(&site->operands[0], site->object == P4_CRC32
-                                        ? crc32c(site->gathered, site->gathered_bytes)
-                                        : rte_jhash(site->gathered, site->gathered_bytes, 0));
+    place_write(&site->operands[0], crc32c(site->gathered, site->gathered_bytes));
+    return 1;
+}
+
+int site_jhash(void *object, void *mailbox __attribute__((unused)))
+{
+    const struct site *site = object;
+
+    gather(site);
+    place_write(&site->operands[0], rte_jhash(site->gathered, site->gathered_bytes, 0));
     return 1;
 }
 

@@ -7,13 +7,14 @@
 
 /* SWX runs as many instructions as it is told, and spends those that no packet needs waiting. */
 #define INSTRUCTIONS_PER_PACKET 8
+#define INSTRUCTIONS_PER_FUSED_BURST 3 /* a test, the call and a jump */
 
 /* Only the pages that packets reach ever take memory. */
 static bool make_room_for_outcomes(struct p4_engine *engine, struct error *error)
 {
     size_t passes = BURST_PACKETS * (engine->spec->recirculates ? P4_MAX_PASSES : 1);
 
-    engine->heads = malloc(passes * MAX_PROGRAM_HEAD_BYTES);
+    engine->heads = malloc(passes * MAX_PROGRAM_HEAD_BYTES + EMIT_BLOCK_BYTES);
     engine->copies =
         calloc(engine->spec->mirrors ? passes * (P4_MIRROR_SLOTS + 1) : 1, sizeof(*engine->copies));
     return (engine->heads && engine->copies) || FAIL_NO_MEMORY(error);
@@ -84,6 +85,7 @@ void p4_engine_free(struct p4_engine *engine)
     }
     free(engine->sites);
     free(engine->fused);
+    free(engine->fused_actions);
     free(engine->headers);
     free(engine->bases[BASE_HEADERS]);
     free(engine->bases[BASE_NUMBERS]);
@@ -108,10 +110,12 @@ void p4_engine_run(struct p4_engine *engine, struct packet *const *packets, uint
     engine->next_head = engine->heads;
     engine->next_copy = engine->copies;
     p4_begin_packet(engine);
-    do
-        swx_library.run(engine->swx,
-                        INSTRUCTIONS_PER_PACKET * (uint32_t)(engine->packets_end - engine->packet));
-    while (engine->controls[CONTROL_RUNNING]);
+    do {
+        uint32_t left = (uint32_t)(engine->packets_end - engine->packet);
+
+        swx_library.run(engine->swx, engine->fused_actions ? INSTRUCTIONS_PER_FUSED_BURST
+                                                           : INSTRUCTIONS_PER_PACKET * left);
+    } while (engine->controls[CONTROL_RUNNING]);
 }
 
 uint64_t p4_engine_bad_indexes(const struct p4_engine *engine)

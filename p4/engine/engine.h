@@ -1,6 +1,6 @@
 /*
- * Runs packets through a P4 program on DPDK's SWX interpreter. It needs no EAL, reads no clock, and
- * loads DPDK's library only when the first engine is made.
+ * Runs packets through a P4 program within DPDK's SWX pipeline. It needs no EAL, reads no clock,
+ * and loads DPDK's library only when the first engine is made.
  *
  * Each packet runs to its end before the next begins, and starts from zeroed headers and metadata,
  * so the size of a burst changes no result. An engine never writes a packet. One thread at a time

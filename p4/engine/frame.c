@@ -135,11 +135,13 @@ HOT_INLINE void read_header(struct p4_engine *engine, const struct header_slot *
 {
     uint32_t bytes = header->bytes;
 
-    if (read_stored_header(engine, header, advance ? bytes : 0))
-        return;
     /* The optimiser counts on the flag, and after a short packet nothing has any effect. */
     *header->valid = 1;
-    if (read_scattered(engine, header->data, bytes) && advance)
+    if (USUALLY(engine->parsed_bytes + bytes <= engine->frame_stored_bytes))
+        memcpy(header->data, engine->frame + engine->parsed_bytes, bytes);
+    else if (!read_scattered(engine, header->data, bytes))
+        return;
+    if (advance)
         engine->parsed_bytes += bytes;
 }
 
@@ -211,11 +213,18 @@ int site_recirculate(void *object, void *mailbox __attribute__((unused)))
     return 1;
 }
 
-HOT_INLINE bool append(uint8_t *head, uint32_t *head_bytes, const uint8_t *from, uint32_t bytes)
+/* What it spills past the header is covered by the next, or is no part of the head. */
+HOT_INLINE bool append(uint8_t *head, size_t *head_bytes, const struct header_slot *header)
 {
+    const uint8_t *from = header->data;
+    size_t bytes = header->bytes, at = 0;
+
     if (RARELY(*head_bytes + bytes > MAX_PROGRAM_HEAD_BYTES))
         return false;
-    copy_bytes(head + *head_bytes, from, bytes);
+    do {
+        memcpy(head + *head_bytes + at, from + at, EMIT_BLOCK_BYTES);
+        at += EMIT_BLOCK_BYTES;
+    } while (RARELY(at < bytes));
     *head_bytes += bytes;
     return true;
 }
@@ -226,26 +235,30 @@ HOT_INLINE enum p4_verdict deparse(struct p4_engine *engine, const struct site *
 {
     const struct program_rewrite *input = &engine->input;
     uint8_t *head = engine->next_head;
-    uint32_t head_bytes = 0;
+    size_t head_bytes = 0;
 
     for (uint32_t i = 0; RARELY(i < engine->emit_count); i++) {
-        if (!append(head, &head_bytes, engine->emitted[i]->data, engine->emitted[i]->bytes))
+        if (!append(head, &head_bytes, engine->emitted[i]))
             return P4_OUTPUT_TOO_LONG;
     }
     for (struct header_slot *const *emit = site->emits; *emit; emit++) {
-        if (*(*emit)->valid && !append(head, &head_bytes, (*emit)->data, (*emit)->bytes))
+        if (*(*emit)->valid && !append(head, &head_bytes, *emit))
             return P4_OUTPUT_TOO_LONG;
     }
 
     uint32_t at = engine->parsed_bytes;
 
     if (RARELY(at < input->head_bytes)) {
-        if (!append(head, &head_bytes, input->head + at, input->head_bytes - at))
+        uint32_t unparsed_bytes = input->head_bytes - at;
+
+        if (head_bytes + unparsed_bytes > MAX_PROGRAM_HEAD_BYTES)
             return P4_OUTPUT_TOO_LONG;
+        memcpy(head + head_bytes, input->head + at, unparsed_bytes);
+        head_bytes += unparsed_bytes;
         at = input->head_bytes;
     }
-    *rewrite =
-        (struct program_rewrite){head, head_bytes, at - input->head_bytes + input->cut_bytes};
+    *rewrite = (struct program_rewrite){head, (uint32_t)head_bytes,
+                                        at - input->head_bytes + input->cut_bytes};
     engine->next_head = head + head_bytes;
 
     uint64_t length = rewritten_length(*engine->packet, rewrite);

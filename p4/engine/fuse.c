@@ -65,7 +65,9 @@ static void make_step(struct listing *listing, const struct p4_block *block, uin
     struct p4_operand scratch = p4_plan_variable(listing->plan, CONTROL_SCRATCH);
     struct fused_step *step = &steps[at];
     enum p4_opcode opcode = instruction->opcode;
+    bool is_all_fused = listing->engine->fused_actions;
 
+    step->engine = listing->engine;
     step->target = p4_is_jump(opcode) ? steps + instruction->target : step + 1;
     step->run = fused_operation(listing->plan->spec, instruction);
     if (step->run) {
@@ -76,20 +78,23 @@ static void make_step(struct listing *listing, const struct p4_block *block, uin
     step->number = opcode == P4_TABLE ? at : FUSED_END;
     if (opcode == P4_JMP || opcode == P4_PREFETCH) {
         step->run = fused_jump;
+    } else if (opcode == P4_RETURN && is_all_fused) {
+        step->run = fused_return;
+    } else if (opcode == P4_TABLE && is_all_fused) {
+        step->run = fused_table;
+        step->site = &listing->engine->sites[instruction->object];
     } else if (opcode == P4_TABLE || opcode == P4_RETURN) {
         step->run = fused_leave;
     } else {
         uint32_t last = sites_last_of_call(block, at, NULL);
 
         step->site = &listing->engine->sites[sites_add(listing, block, at, last)];
-        step->run = p4_ends_packet(block->instructions[last].opcode) ? fused_call_last
-                    : p4_is_jump(opcode)                             ? fused_call_test
-                                                                     : fused_call;
+        if (p4_ends_packet(block->instructions[last].opcode))
+            step->run = is_all_fused ? fused_end : fused_call_last;
+        else
+            step->run = p4_is_jump(opcode) ? fused_call_test : fused_call;
         step->target += last - at;
-        if (step->site->run == site_extract || step->site->run == site_lookahead) {
-            step->run = fused_read_header;
-            step->number = opcode == P4_EXTRACT ? step->site->header->bytes : 0;
-        }
+        fused_take_usual_case(step);
     }
 }
 

@@ -1,170 +1,115 @@
+/* The steps that read headers, look up tables, call sites and leave. */
 #include "p4/engine/fused.h"
-
-/* A load as wide as the field never waits for a store to its neighbour. */
-enum first {
-    A_VARIABLE,
-    A_BITS8,
-    A_BITS16,
-    A_BITS32,
-    A_FIELD,
-    FIRST_KINDS
-};
-enum second {
-    B_VARIABLE,
-    B_NUMBER,
-    B_FIELD,
-    B_ARGUMENT,
-    SECOND_KINDS
-};
-
-HOT_INLINE int go_to(const struct fused_step *step, const uint8_t *arguments)
-{
-    return step->run(step, arguments);
-}
-
-HOT_INLINE uint64_t read_first(const struct fused_step *step, enum first kind)
-{
-    switch (kind) {
-    case A_VARIABLE:
-        return load_raw64(step->a);
-    case A_BITS8:
-        return *step->a;
-    case A_BITS16:
-        return load_be16(step->a);
-    case A_BITS32:
-        return load_be32(step->a);
-    default:
-        return load_be64(step->a) >> step->a_spare_bits;
-    }
-}
-
-HOT_INLINE uint64_t read_second(const struct fused_step *step, const uint8_t *arguments,
-                                enum second kind)
-{
-    switch (kind) {
-    case B_VARIABLE:
-        return load_raw64(step->b);
-    case B_NUMBER:
-        return step->number;
-    case B_FIELD:
-        return load_be64(step->b) >> step->b_spare_bits;
-    default:
-        return load_raw64(arguments + step->number) << step->b_spare_bits >> step->b_spare_bits;
-    }
-}
-
-HOT_INLINE void write_first(const struct fused_step *step, enum first kind, uint64_t value)
-{
-    if (kind == A_BITS8) {
-        *step->a = (uint8_t)value;
-    } else if (kind == A_BITS16) {
-        store_be16(step->a, (uint16_t)value);
-    } else if (kind == A_BITS32) {
-        store_be32(step->a, (uint32_t)value);
-    } else {
-        value = kind == A_VARIABLE
-                    ? value & step->a_mask
-                    : htobe64(value << step->a_spare_bits) | (load_raw64(step->a) & ~step->a_mask);
-        memcpy(step->a, &value, sizeof(value));
-    }
-}
-
-HOT_INLINE int operate(const struct fused_step *step, const uint8_t *arguments,
-                       enum p4_opcode opcode, enum first first, enum second second)
-{
-    uint64_t result = (uint64_t)p4_plan_compute(opcode, read_first(step, first),
-                                                read_second(step, arguments, second));
-
-    if (!p4_is_jump(opcode))
-        write_first(step, first, result);
-    else if (result)
-        return go_to(step->target, arguments);
-    return go_to(step + 1, arguments);
-}
-
-/* clang-format off */
-#define EACH_SECOND(X, opcode, first) \
-    X(opcode, first, B_VARIABLE) X(opcode, first, B_NUMBER) X(opcode, first, B_FIELD) \
-    X(opcode, first, B_ARGUMENT)
-#define EACH_PAIR(X, opcode) \
-    EACH_SECOND(X, opcode, A_VARIABLE) EACH_SECOND(X, opcode, A_BITS8) \
-    EACH_SECOND(X, opcode, A_BITS16) EACH_SECOND(X, opcode, A_BITS32) EACH_SECOND(X, opcode, A_FIELD)
-#define EACH_OPERATION(X) \
-    EACH_PAIR(X, P4_MOV) EACH_PAIR(X, P4_ADD) EACH_PAIR(X, P4_SUB) EACH_PAIR(X, P4_AND) \
-    EACH_PAIR(X, P4_OR) EACH_PAIR(X, P4_XOR) EACH_PAIR(X, P4_SHL) EACH_PAIR(X, P4_SHR) \
-    EACH_PAIR(X, P4_JMPEQ) EACH_PAIR(X, P4_JMPNEQ) EACH_PAIR(X, P4_JMPLT) EACH_PAIR(X, P4_JMPGT)
-/* clang-format on */
-
-#define DEFINE(opcode, first, second)                                     \
-    static int opcode##_##first##_##second(const struct fused_step *step, \
-                                           const uint8_t *arguments)      \
-    {                                                                     \
-        return operate(step, arguments, opcode, first, second);           \
-    }
-EACH_OPERATION(DEFINE)
-
-#define LIST(opcode, first, second) [opcode][first][second] = opcode##_##first##_##second,
-static fused_function *const operations[P4_JMPGT + 1][FIRST_KINDS][SECOND_KINDS] = {
-    EACH_OPERATION(LIST)};
-
-/* Of an IPv4 header without options. Like DPDK's ckadd, it never gives 0. */
-static int checksum_20_bytes(const struct fused_step *step, const uint8_t *arguments)
-{
-    uint16_t checksum;
-
-    memcpy(&checksum, step->a, sizeof(checksum));
-
-    uint64_t sum = (uint16_t)~checksum;
-
-    for (unsigned at = 0; at < 20; at += 4)
-        sum += load_raw32(step->b + at);
-    checksum = UINT16_MAX - sum % UINT16_MAX;
-    memcpy(step->a, &checksum, sizeof(checksum));
-    return go_to(step + 1, arguments);
-}
-
-fused_function *fused_operation(const struct p4_spec *spec,
-                                const struct p4_instruction *instruction)
-{
-    const struct p4_operand *a = &instruction->operands[0];
-    const struct p4_operand *b = &instruction->operands[1];
-    enum first first = a->kind == P4_METADATA ? A_VARIABLE
-                       : a->bytes == 1        ? A_BITS8
-                       : a->bytes == 2        ? A_BITS16
-                       : a->bytes == 4        ? A_BITS32
-                                              : A_FIELD;
-    enum second second = b->kind == P4_METADATA   ? B_VARIABLE
-                         : b->kind == P4_NUMBER   ? B_NUMBER
-                         : b->kind == P4_ARGUMENT ? B_ARGUMENT
-                                                  : B_FIELD;
-
-    if (instruction->opcode == P4_CKADD && b->kind == P4_HEADER) {
-        const struct p4_struct *type = p4_header_type(spec, b->header);
-
-        return type->bytes == 20 && !type->varbit_bytes ? checksum_20_bytes : NULL;
-    }
-    if (a->bytes > 8 || b->bytes > 8 || a->kind == P4_ARGUMENT)
-        return NULL;
-    return operations[instruction->opcode][first][second];
-}
 
 int fused_jump(const struct fused_step *step, const uint8_t *arguments)
 {
     return go_to(step->target, arguments);
 }
 
-int fused_call(const struct fused_step *step, const uint8_t *arguments)
+/* Not inlined, so that a step which rarely needs it saves no registers. */
+__attribute__((noinline)) int fused_call(const struct fused_step *step, const uint8_t *arguments)
 {
     step->site->run(step->site, NULL);
     return go_to(step->target, arguments);
 }
 
-/* The usual case of site_extract and site_lookahead. `number` is how far the parser moves. */
-int fused_read_header(const struct fused_step *step, const uint8_t *arguments)
+/* Of a header of `part_bytes` to twice that. `number` is how far the parser moves. */
+HOT_INLINE int read_header(const struct fused_step *step, const uint8_t *arguments,
+                           size_t part_bytes)
 {
-    if (!read_stored_header(step->site->engine, step->site->header, (uint32_t)step->number))
+    struct p4_engine *engine = step->engine;
+    const struct header_slot *header = step->site->header;
+    size_t at = engine->parsed_bytes, bytes = header->fixed_bytes;
+    const uint8_t *from = engine->frame + at;
+    uint8_t *to = header->data;
+
+    if (RARELY(at + bytes > engine->frame_stored_bytes))
         return fused_call(step, arguments);
+    engine->parsed_bytes = (uint32_t)(at + step->number);
+    *header->valid = 1;
+    memcpy(to, from, part_bytes);
+    memcpy(to + bytes - part_bytes, from + bytes - part_bytes, part_bytes);
     return go_to(step + 1, arguments);
+}
+
+#define DEFINE_READ(bytes)                                                                  \
+    static int read_header_##bytes(const struct fused_step *step, const uint8_t *arguments) \
+    {                                                                                       \
+        return read_header(step, arguments, bytes);                                         \
+    }
+DEFINE_READ(1)
+DEFINE_READ(2)
+DEFINE_READ(4)
+DEFINE_READ(8)
+DEFINE_READ(16)
+DEFINE_READ(32)
+
+/* Into a variable, by the index that is in another. */
+static int read_register(const struct fused_step *step, const uint8_t *arguments)
+{
+    const struct site *site = step->site;
+    uint64_t index = load_raw64(step->b);
+
+    if (RARELY(index >= site->size || pass_has_ended(step->engine)))
+        return fused_call(step, arguments);
+
+    uint64_t value = __atomic_load_n(&site->cells[index], __ATOMIC_RELAXED) & step->a_mask;
+
+    memcpy(step->a, &value, sizeof(value));
+    return go_to(step + 1, arguments);
+}
+
+void fused_take_usual_case(struct fused_step *step)
+{
+    static fused_function *const reads[] = {read_header_1, read_header_2,  read_header_4,
+                                            read_header_8, read_header_16, read_header_32};
+    const struct site *site = step->site;
+
+    if (site->run == site_extract || site->run == site_lookahead) {
+        uint32_t bytes = site->header->fixed_bytes;
+
+        if (site->header->varbit_bytes || !bytes || bytes >= 64)
+            return;
+        step->run = reads[31 - __builtin_clz(bytes)];
+        step->number = site->opcode == P4_EXTRACT ? bytes : 0;
+    } else if (site->opcode == P4_REGRD && site->operands[0].is_word && site->operands[1].is_word) {
+        step->run = read_register;
+        memcpy(step->places, site->operands, sizeof(step->places));
+    }
+}
+
+/*
+ * The action is called, not jumped to, so no build's stack holds more than two blocks' steps. Its
+ * steps are found by a test that the processor can guess, so they need not wait for the lookup.
+ */
+int fused_table(const struct fused_step *step, const uint8_t *arguments __attribute__((unused)))
+{
+    struct p4_engine *engine = step->engine;
+    struct site *site = step->site;
+
+    if (!pass_has_ended(engine)) {
+        gather(site);
+
+        struct p4_match match = look_up_table(engine, site);
+
+        if (RARELY(match.action != site->last_action)) {
+            site->last_action = match.action;
+            site->first_step = engine->fused_actions[match.action];
+        }
+        go_to(site->first_step, match.arguments);
+    }
+    return go_to(step + 1, NULL);
+}
+
+int fused_return(const struct fused_step *step __attribute__((unused)),
+                 const uint8_t *arguments __attribute__((unused)))
+{
+    return 1;
+}
+
+int fused_end(const struct fused_step *step, const uint8_t *arguments __attribute__((unused)))
+{
+    return step->site->run(step->site, NULL);
 }
 
 int fused_call_test(const struct fused_step *step, const uint8_t *arguments)
@@ -193,6 +138,7 @@ void fused_resolve(struct p4_engine *engine)
         step->a_spare_bits = step->places[0].spare_bits;
         step->b_spare_bits = step->places[1].spare_bits;
         step->a_mask = UINT64_MAX >> step->a_spare_bits;
+        step->b_mask = UINT64_MAX >> step->b_spare_bits;
         if (step->places[0].base)
             step->a = place_data(&step->places[0]);
         if (step->places[1].base == &engine->bases[BASE_ARGUMENTS])
@@ -207,4 +153,14 @@ int site_fused(void *object, void *mailbox __attribute__((unused)))
     const struct site *site = object;
 
     return go_to(site->first_step, site->engine->bases[BASE_ARGUMENTS]);
+}
+
+int site_fused_burst(void *object, void *mailbox __attribute__((unused)))
+{
+    const struct site *site = object;
+    const uint64_t *running = &site->engine->controls[CONTROL_RUNNING];
+
+    while (*running)
+        go_to(site->first_step, NULL);
+    return 1;
 }

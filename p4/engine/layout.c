@@ -55,7 +55,7 @@ static bool place_headers(struct listing *listing)
 
     for (uint32_t i = 0; i < spec->header_count; i++)
         engine->header_bytes += p4_header_type(spec, i)->bytes;
-    engine->bases[BASE_HEADERS] = calloc(1, engine->header_bytes + P4_OVERREAD_BYTES);
+    engine->bases[BASE_HEADERS] = calloc(1, engine->header_bytes + EMIT_BLOCK_BYTES);
     engine->headers = calloc(spec->header_count + 1, sizeof(*engine->headers));
     if (!engine->bases[BASE_HEADERS] || !engine->headers)
         return false;
@@ -103,7 +103,7 @@ static struct place place_number(struct listing *listing, p4_number number)
     *numbers = grown;
     memcpy(grown + listing->number_bytes, halves, sizeof(halves));
     listing->number_bytes += sizeof(number);
-    return (struct place){numbers, listing->number_bytes - bytes, bytes, 0, true};
+    return (struct place){numbers, listing->number_bytes - bytes, bytes, 0, true, false};
 }
 
 struct place p4_layout_place(struct listing *listing, const struct p4_operand *operand)
@@ -122,6 +122,7 @@ struct place p4_layout_place(struct listing *listing, const struct p4_operand *o
     case P4_METADATA:
         place.base = &engine->banks[listing->slots[operand->field].bank_plus_one - 1].data;
         place.offset = listing->slots[operand->field].offset;
+        place.is_word = operand->bytes <= SLOT_BYTES;
         return place;
     case P4_HEADER_FIELD:
         place.base = &engine->bases[BASE_HEADERS];

@@ -263,14 +263,47 @@ static void write_block(struct listing *listing, uint32_t index)
     free(flags);
 }
 
+/* SWX makes one call for a burst, and never comes to a table or an action. */
+static void write_fused_block(struct listing *listing, uint32_t index)
+{
+    struct p4_engine *engine = listing->engine;
+    const struct p4_block *block = &listing->plan->blocks[index];
+    const struct fused_step *steps = fuse_block(listing, block);
+    struct writer writer = {
+        .listing = listing,
+        .block = &listing->blocks[index],
+        .spec_line = block->instructions[0].line,
+    };
+
+    if (block != p4_plan_apply(listing->plan)) {
+        engine->fused_actions[index] = steps;
+        write_line(&writer, "return");
+        return;
+    }
+    write_opening(&writer);
+    snprintf(writer.label, SWX_NAME_BYTES, "L0");
+    engine->sites[engine->site_count] =
+        (struct site){.run = site_fused_burst, .engine = engine, .first_step = steps};
+    write_call(&writer, engine->site_count++);
+    write_line(&writer, "jmp WAIT");
+}
+
 bool listing_make(struct listing *listing, const struct p4_plan *plan, struct p4_engine *engine,
                   struct error *error)
 {
     size_t step_count = 1;
+    bool is_all_fused = true;
 
     *listing = (struct listing){.plan = plan, .engine = engine};
-    for (uint32_t i = 0; i < plan->block_count; i++)
+    for (uint32_t i = 0; i < plan->block_count; i++) {
         step_count += plan->blocks[i].count;
+        is_all_fused &= fuse_is_possible(plan, &plan->blocks[i]);
+    }
+    if (is_all_fused) {
+        engine->fused_actions = calloc(plan->spec->action_count + 1, sizeof(void *));
+        if (!engine->fused_actions)
+            return FAIL_NO_MEMORY(error);
+    }
     /* An instruction may be both in the text and in a fused stretch. */
     engine->sites = calloc(plan->spec->table_count + 2 * step_count, sizeof(*engine->sites));
     engine->fused = calloc(step_count, sizeof(*engine->fused));
@@ -282,7 +315,7 @@ bool listing_make(struct listing *listing, const struct p4_plan *plan, struct p4
         engine->roles[role] = p4_layout_place(listing, &plan->roles[role]);
     sites_add_tables(listing);
     for (uint32_t i = plan->block_count; i--;)
-        write_block(listing, i);
+        (is_all_fused ? write_fused_block : write_block)(listing, i);
     return !listing->out_of_memory || FAIL_NO_MEMORY(error);
 }
 

@@ -63,6 +63,9 @@ uint32_t sites_last_of_call(const struct p4_block *block, uint32_t first, const 
 uint32_t sites_add(struct listing *listing, const struct p4_block *block, uint32_t first,
                    uint32_t last);
 
+/* gather.c. Gives the site its pieces, and the memory that they fill. */
+void gather_prepare(struct listing *listing, struct site *site, const struct p4_plan_list *list);
+
 /* fuse.c */
 bool fuse_is_possible(const struct p4_plan *plan, const struct p4_block *block);
 /* Marks the stretch that begins at `from`, with the tables that end it. Is it worth fusing? */

@@ -1,12 +1,12 @@
 /*
  * The inside of an engine, as its thread sees it while packets run.
  *
- * SWX interprets the program's moves, arithmetic, jumps and actions, on one of its threads, which
- * never yields. That thread receives a single "packet", the engine's own memory for headers, and
- * extracts every header from it once. So each header has a fixed place, and no instruction of
- * DPDK's ever has a pointer into a real packet. Variables are in the mailboxes of extern objects,
- * the banks. All else is a call to a site: a function here, with its operands. So is a long stretch
- * of plain instructions (fused.h).
+ * The program runs on one of SWX's threads, which never yields. That thread receives a single
+ * "packet", the engine's own memory for headers, and extracts every header from it once. So each
+ * header has a fixed place, and no instruction of DPDK's ever has a pointer into a real packet.
+ * Variables are in the mailboxes of extern objects, the banks. SWX interprets moves, arithmetic,
+ * jumps and actions, unless they are fused (fused.h). All else is a call to a site: a function
+ * here, with its operands.
  */
 #pragma once
 
@@ -18,6 +18,9 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a field is the low by
 /* An instruction of DPDK's has 8 bits for an offset. */
 #define BANK_BYTES 256
 #define MAX_BANKS 180
+
+/* A header is emitted in blocks of this size, so as many bytes follow the headers and the heads. */
+#define EMIT_BLOCK_BYTES 32
 
 enum base {
     BASE_ARGUMENTS,
@@ -39,16 +42,23 @@ struct place {
     uint8_t bytes;
     uint8_t spare_bits; /* of 64 */
     bool network_order;
+    bool is_word; /* a variable that has 8 bytes to itself, with zeros above its value */
 };
 
-/* Up to 8 bytes that a site gathers: masked, reversed if need be, and rotated into place. */
+struct piece;
+
+/* Ends by calling the next piece's, if there is one, with the word as it now is. */
+typedef void piece_function(const struct piece *piece, uint64_t word);
+
+/* What one field adds to one word of what a site gathers: reversed if need be, rotated, masked. */
 struct piece {
-    uint8_t *const *base; /* NULL after the last */
-    uint32_t from_offset;
-    uint32_t to_offset;
+    piece_function *run;
+    uint8_t *const *base;
+    uint8_t *to;
     uint64_t mask;
-    bool reverse;
-    uint8_t rotation_bits;
+    uint64_t kept_mask; /* of the word so far: all of it, or nothing if this begins another */
+    uint32_t offset;
+    uint32_t rotation_bits;
 };
 
 struct header_slot {
@@ -77,7 +87,8 @@ struct site {
     uint32_t gathered_bytes;
     uint8_t *gathered; /* zeros after what is gathered */
 
-    const struct fused_step *first_step;
+    const struct fused_step *first_step; /* of a stretch, or of a table's last action */
+    uint32_t last_action;
     bool is_listed; /* SWX calls it, as an object of its own */
 
     uint64_t *cells;
@@ -127,6 +138,7 @@ struct p4_engine {
     uint32_t site_count;
     struct fused_step *fused;
     uint32_t fused_count;
+    const struct fused_step **fused_actions; /* the first step of each; NULL unless all is fused */
     uint8_t *heads;
     struct program_copy *copies;
 
@@ -145,31 +157,26 @@ HOT_INLINE uint64_t place_read(const struct place *place)
 {
     uint64_t raw = load_raw64(place_data(place));
 
+    if (USUALLY(place->is_word))
+        return raw;
     return (place->network_order ? be64toh(raw) : raw << place->spare_bits) >> place->spare_bits;
 }
 
 HOT_INLINE void place_write(const struct place *place, uint64_t value)
 {
     uint64_t mask = UINT64_MAX >> place->spare_bits;
-    uint64_t raw = place->network_order ? htobe64(value << place->spare_bits) : value & mask;
+    uint64_t raw = value & mask;
 
-    raw |= load_raw64(place_data(place)) & ~mask;
+    if (RARELY(!place->is_word)) {
+        raw = place->network_order ? htobe64(value << place->spare_bits) : raw;
+        raw |= load_raw64(place_data(place)) & ~mask;
+    }
     memcpy(place_data(place), &raw, sizeof(raw));
 }
 
-/* A short piece spills zeros, which the next one covers. */
 HOT_INLINE void gather(const struct site *site)
 {
-    uint8_t *to = site->gathered;
-
-    for (const struct piece *piece = site->pieces; piece->base; piece++) {
-        uint64_t raw = load_raw64(*piece->base + piece->from_offset) & piece->mask;
-
-        if (piece->reverse)
-            raw = __builtin_bswap64(raw);
-        raw = raw >> piece->rotation_bits % 64 | raw << -(unsigned)piece->rotation_bits % 64;
-        memcpy(to + piece->to_offset, &raw, sizeof(raw));
-    }
+    site->pieces->run(site->pieces, 0);
 }
 
 HOT_INLINE bool pass_has_ended(const struct p4_engine *engine)
@@ -177,36 +184,19 @@ HOT_INLINE bool pass_has_ended(const struct p4_engine *engine)
     return RARELY(engine->controls[CONTROL_ENDED]);
 }
 
-/* Touches nothing outside either range. For a header, this costs less than a call. */
-HOT_INLINE void copy_bytes(uint8_t *to, const uint8_t *from, size_t bytes)
+/* For a pass that has not ended, once the key is gathered. The caller runs the action. */
+HOT_INLINE struct p4_match look_up_table(struct p4_engine *engine, const struct site *site)
 {
-    if (bytes - 8 <= 8) {
-        memcpy(to, from, 8);
-        memcpy(to + bytes - 8, from + bytes - 8, 8);
-    } else if (bytes - 16 <= 16) {
-        memcpy(to, from, 16);
-        memcpy(to + bytes - 16, from + bytes - 16, 16);
-    } else if (bytes - 4 <= 4) {
-        memcpy(to, from, 4);
-        memcpy(to + bytes - 4, from + bytes - 4, 4);
-    } else {
-        memcpy(to, from, bytes);
-    }
-}
+    engine->lookup = site;
 
-/* False, with nothing done, unless all of the header is at `frame`. */
-HOT_INLINE bool read_stored_header(struct p4_engine *engine, const struct header_slot *header,
-                                   uint32_t advance_bytes)
-{
-    uint32_t at = engine->parsed_bytes;
-    uint32_t bytes = header->bytes;
+    struct p4_match match = engine->objects.lookup(engine->objects.context, site->object,
+                                                   site->gathered, (*engine->packet)->arrival_ps);
+    uint64_t *controls = engine->controls;
 
-    if (RARELY(at + bytes > engine->frame_stored_bytes))
-        return false;
-    engine->parsed_bytes = at + advance_bytes;
-    *header->valid = 1;
-    copy_bytes(header->data, engine->frame + at, bytes);
-    return true;
+    controls[CONTROL_ENTRY_ID] = match.entry_id;
+    controls[CONTROL_ACTION] = match.action;
+    engine->bases[BASE_ARGUMENTS] = (uint8_t *)match.arguments; /* none writes them */
+    return match;
 }
 
 /* frame.c */
@@ -223,4 +213,4 @@ site_function site_select, site_learn, site_rearm, site_forget, site_meter, site
     site_write_register, site_add_to_register, site_read_switch;
 
 /* compute.c */
-site_function site_move, site_compute, site_compare, site_hash, site_checksum;
+site_function site_move, site_compute, site_compare, site_crc32, site_jhash, site_checksum;

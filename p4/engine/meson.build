@@ -4,6 +4,8 @@ p4_sources += files(
   'frame.c',
   'fuse.c',
   'fused.c',
+  'fused_operations.c',
+  'gather.c',
   'layout.c',
   'library.c',
   'listing.c',

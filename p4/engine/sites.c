@@ -12,7 +12,6 @@ static site_function *const site_functions[P4_JMPGT + 1] = {
     [P4_MOV] = site_move,
     [P4_ADD... P4_SHR] = site_compute,
     [P4_CKADD... P4_CKSUB] = site_checksum,
-    [P4_HASH] = site_hash,
     [P4_REGRD] = site_read_register,
     [P4_REGWR] = site_write_register,
     [P4_REGADD] = site_add_to_register,
@@ -25,52 +24,6 @@ static site_function *const site_functions[P4_JMPGT + 1] = {
     [P4_JMPEQ... P4_JMPGT] = site_compare,
 };
 
-/* Of a value of at most 8 bytes, which fits in `bytes`. */
-static struct piece make_piece(struct place from, uint32_t to_offset, uint32_t bytes,
-                               bool network_order)
-{
-    struct piece piece = {from.base,
-                          from.offset,
-                          to_offset,
-                          UINT64_MAX >> from.spare_bits,
-                          from.network_order != network_order,
-                          0};
-
-    if (piece.reverse)
-        piece.rotation_bits = 64 - 8 * (network_order ? bytes : from.bytes);
-    else if (network_order)
-        piece.rotation_bits = 8 * (from.bytes - bytes) % 64;
-    return piece;
-}
-
-static void add_pieces(struct listing *listing, struct site *site, const struct p4_plan_list *list)
-{
-    size_t count = 0;
-
-    for (uint32_t i = 0; i < list->count; i++)
-        count += (list->items[i].bytes + 7) / 8;
-
-    struct piece *piece = site->pieces = calloc(count + 1, sizeof(*piece));
-
-    for (uint32_t i = 0; piece && i < list->count; i++) {
-        const struct p4_plan_item *item = &list->items[i];
-        struct place from = p4_layout_place(listing, &item->from);
-
-        if (item->bytes <= 8)
-            *piece++ = make_piece(from, site->gathered_bytes, item->bytes, item->network_order);
-        for (uint32_t at = 0; item->bytes > 8 && at < item->bytes; at += 8)
-            *piece++ = (struct piece){from.base,
-                                      from.offset + at,
-                                      site->gathered_bytes + at,
-                                      (uint64_t)p4_plan_mask(item->bytes - at),
-                                      false,
-                                      0};
-        site->gathered_bytes += item->bytes;
-    }
-    site->gathered = calloc(1, site->gathered_bytes + 2 * P4_OVERREAD_BYTES);
-    listing->out_of_memory |= !site->pieces || !site->gathered;
-}
-
 void sites_add_tables(struct listing *listing)
 {
     struct p4_engine *engine = listing->engine;
@@ -78,8 +31,9 @@ void sites_add_tables(struct listing *listing)
     for (uint32_t table = 0; table < engine->spec->table_count; table++) {
         struct site *site = &engine->sites[engine->site_count++];
 
-        *site = (struct site){.engine = engine, .opcode = P4_TABLE, .object = table};
-        add_pieces(listing, site, &listing->plan->lists[table]);
+        *site = (struct site){
+            .engine = engine, .opcode = P4_TABLE, .object = table, .last_action = P4_NONE};
+        gather_prepare(listing, site, &listing->plan->lists[table]);
     }
 }
 
@@ -110,6 +64,8 @@ static site_function *function_for(const struct p4_instruction *step, bool in_ap
         return in_apply ? site_go_on : site_end_pass;
     if (step->opcode == P4_EXTRACT && step->operands[1].kind != P4_ABSENT)
         return site_extract_varbit;
+    if (step->opcode == P4_HASH)
+        return step->object == P4_CRC32 ? site_crc32 : site_jhash;
     return site_functions[step->opcode];
 }
 
@@ -132,7 +88,7 @@ uint32_t sites_add(struct listing *listing, const struct p4_block *block, uint32
             site->header = &engine->headers[operands[i].header];
     }
     if (p4_plan_gathers(step->opcode))
-        add_pieces(listing, site, &listing->plan->lists[step->target]);
+        gather_prepare(listing, site, &listing->plan->lists[step->target]);
     switch (step->opcode) {
     case P4_TX:
     case P4_EMIT:

@@ -25,13 +25,10 @@ int site_lookup(void *object, void *mailbox __attribute__((unused)),
     }
     gather(site);
 
-    struct p4_match match = engine->objects.lookup(engine->objects.context, site->object,
-                                                   site->gathered, now_ps(engine));
+    struct p4_match match = look_up_table(engine, site);
 
-    engine->lookup = site;
-    engine->controls[CONTROL_ENTRY_ID] = match.entry_id;
-    *action = engine->controls[CONTROL_ACTION] = match.action;
-    *arguments = engine->bases[BASE_ARGUMENTS] = (uint8_t *)match.arguments; /* none writes them */
+    *action = match.action;
+    *arguments = engine->bases[BASE_ARGUMENTS];
     return 1;
 }
 

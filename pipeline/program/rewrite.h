@@ -36,12 +36,25 @@ HOT_INLINE bool rewrite_fits(const struct program_rewrite *rewrite, const struct
     return !first->next || first->data_len - cut + head >= LEAST_FIRST_SEGMENT_BYTES;
 }
 
+/* Touches nothing outside either range. For the usual headers, this costs less than a call. */
+HOT_INLINE void copy_headers(uint8_t *to, const uint8_t *from, size_t bytes)
+{
+    if (USUALLY(bytes - 32 <= 32)) {
+        memcpy(to, from, 32);
+        memcpy(to + bytes - 32, from + bytes - 32, 32);
+    } else if (bytes - 16 <= 16) {
+        memcpy(to, from, 16);
+        memcpy(to + bytes - 16, from + bytes - 16, 16);
+    } else if (bytes) {
+        memcpy(to, from, bytes);
+    }
+}
+
 HOT_INLINE void rewrite_in_place(const struct program_rewrite *rewrite, struct packet *packet)
 {
     if (rewrite->cut_bytes != rewrite->head_bytes)
         packet_trim_front(packet, (int)rewrite->cut_bytes - (int)rewrite->head_bytes);
-    if (USUALLY(rewrite->head_bytes))
-        memcpy(packet_data(packet), rewrite->head, rewrite->head_bytes);
+    copy_headers(packet_data(packet), rewrite->head, rewrite->head_bytes);
 }
 
 /* A new packet, with the notes of the one that it is made from; or NULL. It is not booked. */

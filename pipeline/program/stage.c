@@ -69,7 +69,7 @@ HOT_INLINE struct packet *rewrite_frame(struct pipeline *pipeline, struct packet
     if (USUALLY(rewrite_fits(rewrite, packet))) {
         undo->head_bytes = rewrite->head_bytes;
         undo->cut_bytes = rewrite->cut_bytes;
-        memcpy(undo->cut, packet_data(packet), rewrite->cut_bytes);
+        copy_headers(undo->cut, packet_data(packet), rewrite->cut_bytes);
         rewrite_in_place(rewrite, packet);
         undo->rewritten = packet;
         return packet;

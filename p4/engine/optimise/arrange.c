@@ -94,22 +94,49 @@ static bool begins_run(const struct p4_block *block, uint32_t at)
     return !at || !p4_falls_through(block->instructions[at - 1].opcode);
 }
 
-/* Copies from `at` to the end of its run, and on with any run that this jumps to and is not placed.
+static bool is_drop(const struct p4_instruction *step)
+{
+    return step->opcode == P4_DROP || step->opcode == P4_DROP_AS;
+}
+
+/* A guess: a test that skips a drop, or the first case of a parser's select. */
+static bool is_usually_taken(const struct p4_block *block, uint32_t at)
+{
+    const struct p4_instruction *test = &block->instructions[at];
+
+    if (test->target <= at + 1 || is_drop(&block->instructions[test->target]))
+        return false;
+    if (is_drop(&block->instructions[test->target - 1]))
+        return true;
+    return test->opcode == P4_JMPEQ && p4_plan_is_comparison(test[1].opcode) &&
+           p4_plan_same_field(&test->operands[0], &test[1].operands[0]);
+}
+
+/*
+ * Copies from `at` to the end of its run, and on with any run that this usually jumps to and is not
+ * placed. A jump that is taken must load where it leads before the next step can start.
  */
 static void place_runs(const struct p4_block *from, uint32_t at, struct p4_block *to,
                        uint32_t *numbers)
 {
     for (;;) {
-        const struct p4_instruction *step = &from->instructions[at];
+        struct p4_instruction step = from->instructions[at];
+        uint32_t next = at + 1;
+        bool may_follow = p4_is_jump(step.opcode) && step.target != at &&
+                          numbers[step.target] == P4_NONE && begins_run(from, step.target);
 
-        numbers[at++] = to->count;
-        if (step->opcode == P4_JMP && numbers[step->target] == P4_NONE &&
-            begins_run(from, step->target)) {
-            at = step->target;
+        numbers[at] = to->count;
+        if (may_follow && step.opcode == P4_JMP) {
+            at = step.target;
             continue;
         }
-        to->instructions[to->count++] = *step;
-        if (!p4_falls_through(step->opcode))
+        if (may_follow && is_usually_taken(from, at) && invert(&step)) {
+            next = step.target;
+            step.target = at + 1;
+        }
+        to->instructions[to->count++] = step;
+        at = next;
+        if (!p4_falls_through(step.opcode))
             return;
     }
 }

@@ -146,6 +146,13 @@ void bench_free(struct bench *bench)
     free(bench);
 }
 
+void to_hex(const uint8_t *bytes, size_t count, char *hex)
+{
+    *hex = '\0';
+    for (size_t i = 0; i < count; i++)
+        sprintf(hex + 2 * i, "%02x", bytes[i]);
+}
+
 const char *plain_hex(const char *hex)
 {
     static char text[2 * MOST_BYTES + 1];

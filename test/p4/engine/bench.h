@@ -52,6 +52,9 @@ void packet_destroy(struct packet *packet);
 enum p4_verdict bench_send(struct bench *bench, const char *hex);
 enum p4_verdict bench_send_packet(struct bench *bench, struct packet *packet);
 
+/* `hex` has room for two digits a byte, and the end of the string. */
+void to_hex(const uint8_t *bytes, size_t count, char *hex);
+
 /* These give digits with no spaces, which last until the next call of the same function. */
 const char *rewritten_hex(const struct packet *packet, const struct program_rewrite *rewrite);
 const char *plain_hex(const char *hex);

@@ -102,6 +102,8 @@ static void write_instruction(FILE *out, bool in_action, unsigned target)
         write_temporary(out, in_action);
     else if (kind < 12)
         fprintf(out, "%s L%u %s %s\n", PICK(tests), target, value(in_action), value(in_action));
+    else if (kind == 12 && !below(3)) /* as p4c writes a check */
+        fprintf(out, "%s L%u %s %s\ndrop\n", PICK(tests), target, destination(), value(in_action));
     else if (kind == 12)
         fprintf(out, "jmp L%u\n", target);
     else if (kind == 13)
@@ -170,13 +172,6 @@ static void random_bytes(uint8_t *bytes, size_t count)
 
     for (size_t i = 0; i < count; i++)
         bytes[i] = below(density) ? 0 : below(2) ? below(4) : below(256);
-}
-
-static void to_hex(const uint8_t *bytes, size_t count, char *hex)
-{
-    *hex = '\0';
-    for (size_t i = 0; i < count; i++)
-        sprintf(hex + 2 * i, "%02x", bytes[i]);
 }
 
 static bool same_frame(const struct bench *a, const struct program_rewrite *of_a,
@@ -297,7 +292,7 @@ static void check_operation(unsigned operation, unsigned a_bytes, unsigned b_byt
 
 TEST(each_operation_agrees_with_arithmetic)
 {
-    static const unsigned widths[] = {1, 2, 3, 4, 8, 10, 16};
+    static const unsigned widths[] = {1, 2, 3, 4, 6, 8, 10, 16};
 
     seed = 1;
     for (unsigned operation = 0; operation < COUNT(operations) + COUNT(tests); operation++) {

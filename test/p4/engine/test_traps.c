@@ -211,14 +211,14 @@ TEST(an_index_past_a_register_does_not_wrap)
 }
 
 /* Odd packets take a far longer path, and each is numbered as it passes the register. */
-TEST(a_burst_runs_in_order)
+static void check_order_of_burst(struct bench *(*create)(const char *text))
 {
-    struct bench *bench = bench_create(
-        COUNTER "action none args none {\nreturn\n}\n"
-                "table t {\nkey {\nh.a.kind exact\n}\nactions {\nnone\n}\n"
-                "default_action none args none\nsize 4\n}\n" PROGRAM(
-                    "extract h.a\njmpeq COUNT h.a.kind 0x0a03\ntable t\ntable t\ntable t\n"
-                    "COUNT : regrd h.a.kind count 0\nregadd count 0 1\nemit h.a\ntx 0\n"));
+    struct bench *bench =
+        create(COUNTER "action none args none {\nreturn\n}\n"
+                       "table t {\nkey {\nh.a.kind exact\n}\nactions {\nnone\n}\n"
+                       "default_action none args none\nsize 4\n}\n" PROGRAM(
+                           "extract h.a\njmpeq COUNT h.a.kind 0x0a03\ntable t\ntable t\ntable t\n"
+                           "COUNT : regrd h.a.kind count 0\nregadd count 0 1\nemit h.a\ntx 0\n"));
     struct packet *packets[BURST_PACKETS];
     struct p4_outcome outcomes[BURST_PACKETS];
 
@@ -232,6 +232,12 @@ TEST(a_burst_runs_in_order)
         packet_destroy(packets[i]);
     }
     bench_free(bench);
+}
+
+TEST(a_burst_runs_in_order)
+{
+    check_order_of_burst(bench_create);
+    check_order_of_burst(bench_create_unoptimised);
 }
 
 /* DPDK keeps an offset, and the number of an extern object, in 8 bits. */
