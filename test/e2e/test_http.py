@@ -48,6 +48,7 @@ def check_documented(samples):
         assert any(fnmatch.fnmatch(name, pattern) for pattern in patterns), name
 
 
+@pytest.mark.slow
 def test_ethernet_metrics_are_what_was_sent(bed):
     bed.switches.ip("link set lo up")
     # Two frames of 1058 bytes take five cells each, and fill the queue, which a storm holds.
@@ -94,6 +95,7 @@ def test_ethernet_metrics_are_what_was_sent(bed):
     check_documented(freed)
 
 
+@pytest.mark.slow
 def test_infiniband_metrics_are_what_was_sent(bed):
     switch = infiniband(bed, HTTP)
     sent, lost = ib_testbed.stream(1, 9, (1,)), ib_testbed.stream(1, 7)[:3]
@@ -140,6 +142,7 @@ def test_the_json_is_that_of_swctl(bed):
     assert int(head.headers["Content-Length"]) == len(fetch(bed, "/show/config").text)
 
 
+@pytest.mark.slow
 def test_a_name_stays_text(bed):
     switch = start(bed, f"[switch]\nname = {HOSTILE_NAME}\n" + IDLE + HTTP)
     [series] = (each for each in scrape(bed, lint=True) if each.startswith("switch_info"))
