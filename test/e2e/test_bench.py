@@ -27,7 +27,7 @@ def test_bench_measures_forwarding_and_memory():
 def test_bench_measures_infiniband():
     result = bench("infiniband")["infiniband"]
     assert list(result["small"]) == ["ethernet", "infiniband"]
-    assert list(result["large"]) == ["rte_net_crc", "copy-and-crc", "infiniband"]
+    assert list(result["large"]) == ["rte_net_crc", "crc-stock", "copy-and-crc", "infiniband"]
     for size in ("small", "large"):
         assert all(each["mpps"]["median"] > 0 for each in result[size].values())
     full = result["full"]

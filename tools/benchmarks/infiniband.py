@@ -146,6 +146,7 @@ def measure_large(setup: Setup) -> Json:
         setup,
         {
             "rte_net_crc": lambda setup: run_net_crc(setup, capture, packets),
+            "crc-stock": lambda setup: run_net_crc(setup, capture, packets, "stock"),
             "copy-and-crc": lambda setup: run_net_crc(setup, capture, packets, "copy"),
             "infiniband": lambda setup: run_infiniband(setup, config),
         },

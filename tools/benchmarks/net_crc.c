@@ -1,9 +1,10 @@
 /*
  * The yardstick for large InfiniBand packets: DPDK's rte_net_crc alone, working out one CRC-32 for
  * each packet of a capture, over and over, by whichever of its methods is fastest here.
- * With `copy`, it first copies each burst of packets, as the switch's device does.
+ * With `copy`, it first copies each burst of packets, as the switch's device does. With `stock`,
+ * it leaves DPDK's own limit on vectors, which rules out AVX-512.
  *
- * Usage: net-crc CAPTURE HEADER_BYTES SECONDS [copy]
+ * Usage: net-crc CAPTURE HEADER_BYTES SECONDS [copy|stock]
  */
 #include <inttypes.h>
 #include <stdbool.h>
@@ -123,17 +124,19 @@ int main(int argc, char **argv)
 
     packets.are_copied = argc == 5 && strcmp(argv[4], "copy") == 0;
 
-    double duration_s = argc == 4 + packets.are_copied ? strtod(argv[3], NULL) : 0;
+    bool is_stock = argc == 5 && strcmp(argv[4], "stock") == 0;
+    double duration_s = argc == 4 + packets.are_copied + is_stock ? strtod(argv[3], NULL) : 0;
     struct rusage usage;
 
     if (!(duration_s > 0)) {
-        fprintf(stderr, "Usage: net-crc CAPTURE HEADER_BYTES SECONDS [copy]\n");
+        fprintf(stderr, "Usage: net-crc CAPTURE HEADER_BYTES SECONDS [copy|stock]\n");
         return 2;
     }
     if (!read_packets(argv[1], strtoul(argv[2], NULL, 10), &packets))
         return 2;
     /* DPDK keeps to 256 bits unless it is told. */
-    if (rte_vect_set_max_simd_bitwidth(RTE_VECT_SIMD_512) != 0)
+    if (rte_vect_set_max_simd_bitwidth(is_stock ? RTE_VECT_DEFAULT_SIMD_BITWIDTH
+                                                : RTE_VECT_SIMD_512) != 0)
         return 3;
 
     double rate = packets_per_s(&packets, fastest_method(&packets), duration_s);
