@@ -14,7 +14,10 @@ static const struct request_kind *find_kind(const struct request_table **table, 
                                             struct error *error)
 {
     const struct request_table *first = *table;
+    const struct request_kind *last = first->kinds;
 
+    while (last->name)
+        last++;
     if (name && strcmp(name, ping.name) == 0)
         return &ping;
     for (; *table; *table = (*table)->more)
@@ -22,10 +25,6 @@ static const struct request_kind *find_kind(const struct request_table **table, 
             if (strcmp(kind->name, name) == 0)
                 return kind;
 
-    const struct request_kind *last = first->kinds;
-
-    while (last->name)
-        last++;
     *table = first;
     if (name && last->handle)
         return last;

@@ -89,7 +89,9 @@ static bool is_for_manager(const struct mad *mad)
 {
     if (!mad_is_smp(mad))
         return mad->header.mgmt_class == UMAD_CLASS_SUBN_ADM;
-    return mad->header.method == UMAD_METHOD_TRAP || mad->header.method == UMAD_METHOD_TRAP_REPRESS || mad_attribute(mad) == UMAD_SM_ATTR_SM_INFO;
+    return mad->header.method == UMAD_METHOD_TRAP ||
+           mad->header.method == UMAD_METHOD_TRAP_REPRESS ||
+           mad_attribute(mad) == UMAD_SM_ATTR_SM_INFO;
 }
 
 static uint16_t ask_agent(struct managed_node *node, unsigned in_port, struct mad *mad)

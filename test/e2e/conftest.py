@@ -9,7 +9,7 @@ import pytest
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "pcaps"))  # for its frame builders
 pytest.register_assert_rewrite(
-    "guest", "guest_image", "ib_testbed", "monitored", "replaying", "support", "testbed"
+    "guest", "guest_image", "ib_testbed", "monitored", "replaying", "served", "support", "testbed"
 )
 
 
@@ -20,6 +20,15 @@ def bed():
 
     with contextlib.ExitStack() as cleanup:
         yield Testbed(cleanup)
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Makes served.Served fabrics, which are taken down after the test."""
+    from served import Served
+
+    with contextlib.ExitStack() as cleanup:
+        yield lambda *sections, **keys: Served(cleanup, tmp_path, *sections, **keys)
 
 
 def pytest_addoption(parser):

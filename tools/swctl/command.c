@@ -156,7 +156,7 @@ static const struct command commands[] = {
     {
         "down",
         "",
-        "Stop the switch",
+        "Stop the switch, or a served fabric",
         "Stops both processes, even if one is already dead.\n",
         "  swctl down\n",
         .options = TAKES(SOCKET),
@@ -166,7 +166,7 @@ static const struct command commands[] = {
         "status",
         "",
         "Say whether the switch is healthy",
-        "The exit status is 0 if both processes answer, and 3 if not.\n",
+        "The exit status is 0 if both processes answer, or a served fabric does, and 3 if not.\n",
         "  swctl status\n"
         "  swctl status --json | jq .dataplane_pid\n",
         .options = TAKES(JSON) | TAKES(SOCKET),

@@ -12,6 +12,7 @@
 #include "tools/sim/serve/places.h"
 #include "tools/sim/serve/preload.h"
 #include "tools/sim/serve/serve.h"
+#include "tools/sim/serve/umad_protocol.h"
 #include "tools/sim/words.h"
 
 #define LIBRARY_VARIABLE "SLUICE_UMAD2SIM"
@@ -142,7 +143,7 @@ static bool set_environment(const json_t *answer, struct error *error)
                     "only the fabric's owner, user %lld, may run tools on it, and you are user %u",
                     (long long)owner, getuid());
     /* OpenSM would otherwise write over the files of this machine's real one. */
-    return (setenv("IBSIM_SOCKNAME", name, 1) == 0 && setenv("SIM_HOST", node, 1) == 0 &&
+    return (setenv(UMAD_NAME_VARIABLE, name, 1) == 0 && setenv("SIM_HOST", node, 1) == 0 &&
             unsetenv("IBSIM_SERVER_NAME") == 0 && setenv(FOLDER_VARIABLE, folder, 1) == 0 &&
             setenv(RATE_VARIABLE, rate, 1) == 0 && setenv("OSM_CACHE_DIR", folder, 0) == 0 &&
             setenv("OSM_TMP_DIR", folder, 0) == 0 && append_to_variable("LD_PRELOAD", library) &&

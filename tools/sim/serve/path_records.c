@@ -26,8 +26,9 @@ struct narrowest {
 
 static uint8_t rate_code(uint64_t speed_bps)
 {
-    static const double gbps_of_code[] = {0,  0,   2.5, 10, 30,  5,   20,  40, 60, 80,  120, 14,  56,
-                                          112, 168, 25,  100, 200, 300, 28, 50, 400, 600, 800, 1200};
+    static const double gbps_of_code[] = {0,   0,   2.5, 10,  30,  5,   20,  40,  60,
+                                          80,  120, 14,  56,  112, 168, 25,  100, 200,
+                                          300, 28,  50,  400, 600, 800, 1200};
     double gbps = link_rate_nominal_gbps(link_rate_nearest(speed_bps));
     uint8_t best = 0;
 
@@ -137,7 +138,8 @@ struct umad_sa_packet *path_records_answer(const struct subnet *subnet, const st
 {
     size_t record_bytes = sizeof(struct ibv_path_record);
     struct umad_sa_packet asked;
-    struct umad_sa_packet *answer = calloc(1, sizeof(asked) + subnet_node_count(subnet) * record_bytes);
+    struct umad_sa_packet *answer =
+        calloc(1, sizeof(asked) + subnet_node_count(subnet) * record_bytes);
 
     if (!answer)
         return NULL;

@@ -35,7 +35,8 @@ static void keep_tail(const void *received)
     struct umad_datagram datagram;
 
     memcpy(&datagram, received, sizeof(datagram));
-    if (datagram.mark != UMAD_DATAGRAM_MARK || !memcmp(datagram.mad + KEPT_BYTES, zeros, TAIL_BYTES))
+    if (datagram.mark != UMAD_DATAGRAM_MARK ||
+        !memcmp(datagram.mad + KEPT_BYTES, zeros, TAIL_BYTES))
         return;
 
     struct tail *tail = malloc(sizeof(*tail));

@@ -33,7 +33,8 @@ void service_run_managers(struct service *service)
     uint64_t pause_us = (routing_next_ps(routing) - passed_ps) / PS_PER_US + LEAST_MANAGER_PAUSE_US;
 
     if (event_add(service->manager_timer, &(struct timeval){(time_t)(pause_us / 1000000),
-                                                            (suseconds_t)(pause_us % 1000000)}) != 0)
+                                                            (suseconds_t)(pause_us % 1000000)}) !=
+        0)
         daemon_log("cannot keep the built-in managers' time any longer");
 }
 

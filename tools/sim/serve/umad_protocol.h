@@ -6,6 +6,7 @@
 
 #include <stdint.h>
 
+#define UMAD_NAME_VARIABLE "IBSIM_SOCKNAME" /* gives it BASE */
 #define UMAD_CONTROL_MAGIC 0xdeadbeef
 #define UMAD_DATAGRAM_MARK 0x51c1ce01
 #define UMAD_NODE_NAME_BYTES 32
@@ -54,7 +55,7 @@ struct umad_datagram {
     uint32_t destination_qp;
     uint32_t source_qp;
     uint32_t status; /* an error number, with which a request comes back */
-    uint32_t mark; /* padding to libumad2sim; UMAD_DATAGRAM_MARK to our own preload */
+    uint32_t mark;   /* padding to libumad2sim; UMAD_DATAGRAM_MARK to our own preload */
     uint64_t length;
     uint8_t mad[256];
 };

@@ -341,14 +341,38 @@ struct umad_server *umad_server_open(struct event_base *events, struct subnets *
     return NULL;
 }
 
+/* Rather than being some other program, for which this fabric is only one of its concerns. */
+static bool was_started_for_us(const struct umad_server *server, const struct tool *tool)
+{
+    char path[sizeof("/proc/-2147483648/environ")], *variable = NULL;
+    bool is_ours = false;
+    size_t room = 0;
+
+    (void)snprintf(path, sizeof(path), "/proc/%d/environ", tool->pid);
+
+    FILE *file = fopen(path, "re");
+
+    while (file && !is_ours && getdelim(&variable, &room, '\0', file) > 0)
+        is_ours = strncmp(variable, UMAD_NAME_VARIABLE "=", sizeof(UMAD_NAME_VARIABLE)) == 0 &&
+                  strcmp(variable + sizeof(UMAD_NAME_VARIABLE), server->name) == 0;
+    free(variable);
+    if (file)
+        (void)fclose(file);
+    return is_ours;
+}
+
 /* A manager has MADs to finish before it leaves, and complains of each that fails. */
 static void see_tools_off(struct umad_server *server)
 {
     uint64_t start_ns = monotonic_ns();
 
-    for (unsigned slot = 0; slot < MAX_TOOLS; slot++)
-        if (server->bus.tools[slot]) /* one that has just ended needs no signal */
-            (void)pidfd_send_signal(server->bus.tools[slot]->pid_fd, SIGTERM, NULL, 0);
+    for (unsigned slot = 0; slot < MAX_TOOLS; slot++) {
+        const struct tool *tool = server->bus.tools[slot];
+
+        if (tool && (!was_started_for_us(server, tool) ||
+                     pidfd_send_signal(tool->pid_fd, SIGTERM, NULL, 0) != 0))
+            detach(server, slot);
+    }
     while (umad_server_census(server).tool_count && monotonic_ns() - start_ns < FAREWELL_NS)
         serve_sockets(server, FAREWELL_POLL_MS);
     for (unsigned slot = 0; slot < MAX_TOOLS; slot++)

@@ -19,7 +19,7 @@ struct umad_server *umad_server_open(struct event_base *events, struct subnets *
                                      const struct topology *topology, struct umad_watcher watcher,
                                      struct error *error);
 
-/* Sends SIGTERM to the tools that are still attached, which would otherwise wait for ever. */
+/* Sends SIGTERM to the attached tools of `swctl ib exec`, which would otherwise wait for ever. */
 void umad_server_close(struct umad_server *server);
 
 /* The BASE of its sockets' names. */

@@ -232,7 +232,8 @@ static void send_request(struct tool *tool, struct mad *mad)
             give_up_oldest(tool);
         tool->requests[tool->request_count++] = (struct open_request){.mad = *mad};
     }
-    if (needs_stand_in(tool, mad) ? stand_in(tool, mad) : subnet_send(tool->subnet, tool->host, mad))
+    if (needs_stand_in(tool, mad) ? stand_in(tool, mad)
+                                  : subnet_send(tool->subnet, tool->host, mad))
         return;
     (void)close_request(tool, mad->header.tid);
     if (wants_reply)

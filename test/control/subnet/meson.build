@@ -1,0 +1,5 @@
+unit_tests += {
+  'name': 'subnet',
+  'sources': files('test_agents.c'),
+  'dependencies': control_subnet,
+}
