@@ -29,6 +29,9 @@ struct port_owner {
     struct sampler refusals;
     uint64_t last_refusal_ps;
     struct event_ring *events;
+
+    bool is_managed;
+    int management_fd; /* to the control process, if it is */
 };
 
 struct live_port {
@@ -53,6 +56,7 @@ struct live_port {
     /* InfiniBand. */
     struct encapsulation encapsulation;
     uint32_t last_updates[LANE_COUNT]; /* as received, less their CRCs */
+    struct link_status told;           /* to the control process */
 
     /* Refused by the device, and not yet booked, as a callback may not call the pipeline. */
     uint64_t refused_packets;

@@ -1,5 +1,6 @@
 #include "control/protocol/daemon.h"
 #include "dataplane/clock.h"
+#include "dataplane/management_desk.h"
 #include "dataplane/service.h"
 #include "dataplane/trace_desk.h"
 
@@ -17,12 +18,16 @@ static bool run(struct daemon *daemon, struct error *error)
     service.captures = capture_desk_create(service.dataplane, events);
 
     struct trace_desk traces = {.dataplane = service.dataplane};
-    struct request_table requests = service_requests(&service);
+    struct management_desk management = {service.dataplane, events,
+                                         .socket_path = daemon_switch(daemon)->management};
+    struct request_table served_requests = service_requests(&service);
+    struct request_table requests = management_desk_requests(&management, &served_requests);
     bool served = service.injector && service.captures
                       ? daemon_serve(daemon, trace_desk_requests(&traces, &requests), error)
                       : FAIL_NO_MEMORY(error);
 
     trace_desk_clear(&traces);
+    management_desk_clear(&management);
     capture_desk_free(service.captures);
     injector_free(service.injector);
     dataplane_destroy(service.dataplane);

@@ -34,6 +34,7 @@ dataplane_sources = files(
   'host_set.c',
   'host_setup.c',
   'live_port.c',
+  'management_io.c',
   'meeting.c',
   'node_pools.c',
   'packet_pool.c',
@@ -61,8 +62,8 @@ dataplane_core = declare_dependency(
 
 programs += {
   'name': 'sluice-dataplane',
-  'sources': files('capture_desk.c', 'injector.c', 'main.c', 'service.c', 'service_export.c',
-                   'service_watch.c', 'trace_desk.c') +
+  'sources': files('capture_desk.c', 'injector.c', 'main.c', 'management_desk.c', 'service.c',
+                   'service_export.c', 'service_watch.c', 'trace_desk.c') +
              dataplane_p4_requests,
   'dependencies': [dataplane_core, control_metrics, control_protocol, control_view],
 }

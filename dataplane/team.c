@@ -8,6 +8,7 @@
 #include <rte_launch.h>
 #include <rte_lcore.h>
 
+#include "dataplane/management_io.h"
 #include "dataplane/placement.h"
 #include "dataplane/sflow_sampler.h"
 #include "dataplane/worker.h"
@@ -197,6 +198,23 @@ void team_set_captures(struct team *team, struct capture *const captures[MAX_CAP
 {
     memcpy(team->captures, captures, sizeof(team->captures));
     run_job(team, captures_job, NULL);
+}
+
+static void management_job(struct team *team, void *argument)
+{
+    FOR_EACH_WORKER (worker, team) {
+        worker->shared.management_fd = *(const int *)argument;
+        worker->shared.is_managed = worker->shared.management_fd >= 0;
+    }
+    for (unsigned index = 0; index < team->port_count; index++) {
+        team->ports[index].told = (struct link_status){0};
+        management_io_tell(&team->ports[index]);
+    }
+}
+
+void team_set_management_socket(struct team *team, int fd)
+{
+    run_job(team, management_job, &fd);
 }
 
 struct commit {

@@ -37,6 +37,9 @@ void team_follow_links(struct team *team);
 /* Any may be NULL. Each must last until a call that lacks it. */
 void team_set_captures(struct team *team, struct capture *const captures[MAX_CAPTURES]);
 
+/* Where VL15 packets for the switch and news of its links go, until a call with -1. */
+void team_set_management_socket(struct team *team, int fd);
+
 /* Leaves in the log the events up to the same moment. */
 struct snapshot *team_snapshot(struct team *team, unsigned parts);
 void team_clear_watermarks(struct team *team);

@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 
 #include "dataplane/host_io.h"
+#include "dataplane/management_io.h"
 #include "dataplane/rest.h"
 #include "pipeline/base/bits.h"
 
@@ -94,7 +95,9 @@ static void record_notice(void *context, const struct packet *packet, const stru
 
 static bool punt_packet(void *context, uint16_t port, const struct packet *packet)
 {
-    return host_io_punt(&((struct worker *)context)->ports[port], packet);
+    struct live_port *live = &((struct worker *)context)->ports[port];
+
+    return live->is_infiniband ? management_io_punt(live, packet) : host_io_punt(live, packet);
 }
 
 struct pipeline_driver worker_driver(struct worker *worker)

@@ -85,7 +85,10 @@ struct pipeline_driver {
     /* `packet`, as it was received, is the one that the notice is about, or NULL. May be NULL. */
     void (*noticed)(void *context, const struct packet *packet, const struct notice *notice);
 
-    /* Copies a frame to a port's host interface, and returns whether it could. May be NULL. */
+    /*
+     * Copies a frame to a port's host interface, or a VL15 packet for the switch to its management
+     * agent, and returns whether it could. May be NULL.
+     */
     bool (*punt)(void *context, uint16_t port, const struct packet *packet);
 };
 
@@ -124,6 +127,18 @@ void pipeline_refuse(struct pipeline *pipeline, struct packet *packet, enum drop
  */
 void pipeline_hear_credit(struct pipeline *pipeline, uint16_t port,
                           const struct credit_update *update);
+
+/* InfiniBand. Sends a whole packet of the switch's own on VL15, of at most MAX_GENERATED_BYTES. */
+void pipeline_send_management(struct pipeline *pipeline, uint16_t port, const uint8_t *packet,
+                              uint32_t bytes);
+
+struct link_status {
+    uint32_t restarts; /* rises when the link goes down, or its far end starts anew */
+    bool is_trained;   /* it is up, and the far end has initialised it */
+};
+
+/* InfiniBand. */
+struct link_status pipeline_link_status(const struct pipeline *pipeline, uint16_t port);
 
 /* InfiniBand. How often each end of the port's link repeats its updates. */
 uint64_t link_update_period_ps(const struct port_params *port, bool cut_through);

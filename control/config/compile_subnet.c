@@ -194,11 +194,15 @@ static bool check_own_manager(struct compiler *compiler)
 static bool leave_to_manager(struct compiler *compiler)
 {
     const struct section_list *lids = &compiler->config->lists[SECTION_LID];
+    const struct section_list *maps = &compiler->config->lists[SECTION_LANE_MAP];
     struct switch_params *params = compiler->params;
 
     if (lids->count)
         return REFUSE_AT(compiler, ((struct place){lids->items[0], NULL}),
                          SET_BY_MANAGER "the forwarding table; take out the [lid] sections");
+    if (maps->count)
+        return REFUSE_AT(compiler, ((struct place){maps->items[0], NULL}),
+                         SET_BY_MANAGER "the tables for pairs of ports; use a port's sl2vl");
     if (params->global.infiniband.lid)
         return REFUSE_AT(compiler, place_of_switch_key(compiler, "lid"), SET_BY_MANAGER "its lid");
     for (uint32_t index = 0; index < params->port_count; index++) {

@@ -38,7 +38,7 @@ const struct key manager_keys[] = {
     {"poll_retries", &type_integer, MANAGER(poll_retries), .min = 1, .max = UINT8_MAX,
      .fallback = "3",
      .help = "After so many polls in a row without an answer, a standby sets out to take over."},
-    {"timeout", &type_duration, MANAGER(timeout_ps), .min = PS_PER_US, .max = MAX_DURATION_PS,
+    {"timeout", &type_duration, MANAGER(timeout_ps), .min = PS_PER_US, .max = 60 * PS_PER_S,
      .fallback = "250ms",
      .help = "How long a sweep waits for an answer. It tries each request four times."},
     {"sl2vl", &type_level_map, MANAGER(level_map), .fallback_note = "what each port has",

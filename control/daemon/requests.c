@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "control/daemon/management.h"
 #include "control/daemon/p4_files.h"
 #include "control/daemon/p4_requests.h"
 #include "control/protocol/call.h"
@@ -81,7 +82,12 @@ static bool handle_p4_show(void *context, const struct message *request, struct 
 static bool handle_show(void *context, const struct message *request, struct reply *reply,
                         struct error *error)
 {
-    if (strcmp(request_field(request, "what"), "config") != 0)
+    struct management *management = ((struct running *)context)->management;
+    const char *what = request_field(request, "what");
+
+    if (strcmp(what, "subnet") == 0 && management_is_on(management))
+        return reply_add_line(reply, management_describe(management), error);
+    if (strcmp(what, "config") != 0)
         return relay(context, request, reply, error);
     warn_of_changed_files(context, reply);
     return show_config(context, &reply->payload, error);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "control/config/hash_index.h"
+#include "control/daemon/management.h"
 #include "control/daemon/p4_files.h"
 #include "control/daemon/p4_sections.h"
 #include "control/export/exporters.h"
@@ -48,6 +49,8 @@ static void recall_compiled(struct running *running)
     if (!params)
         return;
     exporters_resume(running->exporters, &live.http, &live.sflow);
+    if (live.managed)
+        management_note_change(running->management);
     running->router = router_of(params);
     p4_bundle_clear(&running->bundle);
     running->bundle = take_bundle(params);
@@ -59,7 +62,8 @@ bool running_open(struct running *running, const struct switch_paths *paths,
 {
     *running = (struct running){.paths = paths, .events = events};
     running->exporters = exporters_open(paths, events, error);
-    if (!running->exporters || !stored_program_settle(paths, error) ||
+    running->management = running->exporters ? management_open(running, error) : NULL;
+    if (!running->management || !stored_program_settle(paths, error) ||
         !file_remove(paths->next_config, error))
         return false;
     if (!stored_program_read(paths, &running->bundle, error))
@@ -89,6 +93,8 @@ static void stop_following(struct running *running)
 void running_close(struct running *running)
 {
     stop_following(running);
+    management_close(running->management);
+    running->management = NULL;
     exporters_close(running->exporters);
     running->exporters = NULL;
     config_free(running->config);
@@ -108,7 +114,8 @@ struct change {
     struct payload payload;
     struct router router;
     bool follows_kernel;
-    uint64_t digest; /* if it does */
+    bool is_managed;
+    uint64_t digest; /* if it is either */
     struct p4_bundle_writer bundle;
     struct http_params http;
     struct sflow_params sflow;
@@ -153,6 +160,7 @@ static bool compile(struct running *running, const struct config *config, struct
     struct switch_params *params = config_compile_keeping(config, kept, &live, warnings, error);
 
     change->follows_kernel = params && switch_params_follow_kernel(params);
+    change->is_managed = params && live.managed;
     change->http = live.http;
     change->sflow = live.sflow;
     if (params)
@@ -160,9 +168,11 @@ static bool compile(struct running *running, const struct config *config, struct
 
     bool compiled = params &&
                     (!change->follows_kernel || add_kernel(running, params, &live, error)) &&
+                    (!change->is_managed ||
+                     management_write_params(running->management, params, &live, error)) &&
                     params_encode(params, &live, &change->payload, error);
 
-    if (compiled && change->follows_kernel)
+    if (compiled && (change->follows_kernel || change->is_managed))
         change->digest = hash_bytes(0, change->payload.bytes, change->payload.length);
     if (compiled)
         change->bundle = take_bundle(params);
@@ -339,6 +349,8 @@ static bool replace(struct running *running, struct config *config, struct p4_bu
         p4_sections_warn_of_moved_ports(running->config, config, warnings);
     if (!change.follows_kernel)
         stop_following(running);
+    if (change.is_managed || management_is_on(running->management))
+        management_note_change(running->management);
     config_free(running->config);
     running->config = config;
     running->router = change.router;
@@ -440,10 +452,25 @@ bool running_reconcile(struct running *running, struct error *error)
     return true;
 }
 
+bool running_is_in_step(const struct running *running)
+{
+    return running->config && running->is_configured && !running_is_adrift(running);
+}
+
+bool running_send_again(struct running *running, struct error *error)
+{
+    struct change change = {0};
+    bool sent =
+        compile(running, running->config, running_bundle(running), NULL, &change, error) &&
+        (change.digest == running->sent_digest || send_change(running, change, NULL, error));
+
+    change_clear(&change);
+    return sent;
+}
+
 void running_follow_kernel(struct running *running)
 {
     struct error error;
-    struct change change = {0};
 
     if (!running->follower)
         return;
@@ -455,15 +482,11 @@ void running_follow_kernel(struct running *running)
         return;
     }
     /* A dataplane that is adrift gets all of it from running_reconcile. */
-    if (!mirror->has_changed || !running->config || !running->is_configured ||
-        running_is_adrift(running))
+    if (!mirror->has_changed || !running_is_in_step(running))
         return;
 
-    bool sent =
-        compile(running, running->config, running_bundle(running), NULL, &change, &error) &&
-        (change.digest == running->sent_digest || send_change(running, change, NULL, &error));
+    bool sent = running_send_again(running, &error);
 
-    change_clear(&change);
     mirror->has_changed = false;
     if (!sent) {
         daemon_log("cannot give the dataplane the kernel's routes: %s", error.message);

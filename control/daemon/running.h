@@ -22,6 +22,7 @@ struct running {
     struct config *config; /* NULL until the first is applied */
     struct router router;  /* of `config` */
     struct exporters *exporters;
+    struct management *management;
 
     /* The P4 program and entries of `config`. No file in it is read again until it is named again.
      */
@@ -77,6 +78,12 @@ bool running_is_adrift(const struct running *running);
 
 /* Sends the configuration again, if it is adrift. */
 bool running_reconcile(struct running *running, struct error *error);
+
+/* Whether the dataplane is known to have the configuration. */
+bool running_is_in_step(const struct running *running);
+
+/* Sends the configuration, if what Linux or a subnet manager adds to it has changed. */
+bool running_send_again(struct running *running, struct error *error);
 
 /* Sends what has changed in Linux's tables. A failure is logged, and tried again later. */
 void running_follow_kernel(struct running *running);

@@ -22,7 +22,7 @@ struct route {
 
 struct route route_find(const char *path);
 
-/* What to ask the dataplane, or for ROUTE_CONFIG the control process. Not for ROUTE_INDEX. */
+/* What to ask the dataplane, or the control process. Not for ROUTE_INDEX. */
 json_t *route_request(struct route route);
 
 /* `reply` is the payload that answers route_request. It gives up once `is_stopping` is set. */

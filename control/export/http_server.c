@@ -133,7 +133,10 @@ static struct answer outage(struct http_server *server, struct route route, cons
 
 static const struct daemon_paths *source_of(const struct http_server *server, struct route route)
 {
-    return route.kind == ROUTE_CONFIG ? &server->paths->control : &server->paths->dataplane;
+    bool is_from_control =
+        route.kind == ROUTE_CONFIG || (route.view && route.view->is_from_control);
+
+    return is_from_control ? &server->paths->control : &server->paths->dataplane;
 }
 
 /* All who wait for that process are told, or each would wait out the others' patience in turn. */

@@ -61,11 +61,11 @@ bool folder_remove_own(const char *path, struct error *error)
            FAIL(error, STATUS_SYSTEM, "cannot remove %s: %s", path, strerror(errno));
 }
 
-static int socket_open(const char *path, bool listens)
+static int socket_open(const char *path, int type, bool listens)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     const struct sockaddr *generic = (const struct sockaddr *)&address;
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int fd = socket(AF_UNIX, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
     if (fd < 0)
         return -1;
@@ -83,7 +83,12 @@ static int socket_open(const char *path, bool listens)
 
 int socket_connect(const char *path)
 {
-    return socket_open(path, false);
+    return socket_open(path, SOCK_STREAM, false);
+}
+
+int record_socket_connect(const char *path)
+{
+    return socket_open(path, SOCK_SEQPACKET, false);
 }
 
 /*
@@ -126,19 +131,29 @@ static bool is_abandoned_socket(const char *path)
     return false;
 }
 
-int socket_listen(const char *path, struct error *error)
+static int listen_for(const char *path, int type, struct error *error)
 {
     if (is_abandoned_socket(path) && !file_remove(path, error))
         return -1;
 
     mode_t usual_umask = umask(SOCKET_UMASK);
-    int fd = socket_open(path, true);
+    int fd = socket_open(path, type, true);
 
     umask(usual_umask);
     if (fd < 0)
         error_format(error, STATUS_SYSTEM, "cannot make the socket %s: %s", path,
                      errno == EADDRINUSE ? "something else has that name" : strerror(errno));
     return fd;
+}
+
+int socket_listen(const char *path, struct error *error)
+{
+    return listen_for(path, SOCK_STREAM, error);
+}
+
+int record_socket_listen(const char *path, struct error *error)
+{
+    return listen_for(path, SOCK_SEQPACKET, error);
 }
 
 bool daemon_files_remove(const struct daemon_paths *daemon, struct error *error)
@@ -159,5 +174,6 @@ bool stored_config_remove(const struct switch_paths *paths, struct error *error)
 {
     return file_remove(paths->config, error) && file_remove(paths->next_program, error) &&
            file_remove(paths->next_config, error) && file_remove(paths->program, error) &&
-           file_remove(paths->old_config, error) && file_remove(paths->source, error);
+           file_remove(paths->old_config, error) && file_remove(paths->source, error) &&
+           (!is_abandoned_socket(paths->management) || file_remove(paths->management, error));
 }

@@ -18,6 +18,10 @@ int socket_connect(const char *path);
 /* A listening socket that never blocks, for its owner and group only. -1 on failure. */
 int socket_listen(const char *path, struct error *error);
 
+/* The same, for sockets that keep records apart. */
+int record_socket_connect(const char *path);
+int record_socket_listen(const char *path, struct error *error);
+
 /* Removes what a process that has ended left behind. Fails if it has not ended. */
 bool daemon_files_remove(const struct daemon_paths *daemon, struct error *error);
 bool stored_config_remove(const struct switch_paths *paths, struct error *error);

@@ -104,6 +104,7 @@ bool switch_paths_resolve(struct switch_paths *paths, const char *socket, struct
     beside(paths->next_program, path, ".program.next");
     beside(paths->source, path, ".source");
     beside(paths->tool_folder, path, ".ib");
+    beside(paths->management, path, ".sm");
     return !paths->is_default || check_default_directory(paths, error);
 }
 

@@ -30,6 +30,7 @@ struct switch_paths {
     char next_program[SWITCH_PATH_BYTES];   /* those of `next_config`, if they differ */
     char source[SWITCH_PATH_BYTES];         /* names the file that the switch was started from */
     char tool_folder[SWITCH_PATH_BYTES];    /* for the tools that run on a served fabric */
+    char management[SWITCH_PATH_BYTES];     /* a socket, while the dataplane connects to it */
     bool is_default;
 };
 

@@ -4,6 +4,7 @@ control_subnet = declare_dependency(
   link_with: static_library('subnet', files(
     'forwarding.c',
     'link_rate.c',
+    'mad_packet.c',
     'management_agent.c',
     'node.c',
     'node_params.c',

@@ -58,7 +58,7 @@ extern const struct view_format ports_format, queues_format, pfc_format, buffer_
     acls_format;
 extern const struct view_format infiniband_ports_format, credits_format, lane_queues_format,
     lane_buffers_format, counters_format, lids_format, infiniband_drops_format,
-    infiniband_design_format, lane_latency_format, lane_histograms_format;
+    infiniband_design_format, lane_latency_format, lane_histograms_format, subnet_format;
 
 /* Parts that several views, or a view and the report, share. NULL means that memory ran out. */
 enum port_part {

@@ -27,6 +27,7 @@ control_view_sources = files(
   'print.c',
   'queues.c',
   'routes.c',
+  'subnet.c',
   'table.c',
   'timing.c',
   'trace.c',

@@ -46,6 +46,7 @@ struct view {
     bool needs_drops;
     bool needs_devices;
     bool needs_xdp;
+    bool is_from_control; /* so that the dataplane cannot be asked for it directly */
     const struct view_format *format;
     const struct view_format *infiniband_format; /* NULL if it is the same */
 };

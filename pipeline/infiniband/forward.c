@@ -224,6 +224,8 @@ NOT_INLINE void forward_otherwise(struct pipeline *pipeline, struct packet *pack
 
     if ((dlid && dlid == pipeline->global->infiniband.lid) ||
         (dlid == PERMISSIVE_LID && is_management)) {
+        if (is_management && pipeline->driver.punt)
+            (void)pipeline->driver.punt(pipeline->driver.context, packet->in_port, packet);
         updates_give_back(pipeline, packet->in_port, packet->group, packet_lane_amount(packet),
                           packet_last_bit_ps(pipeline, packet));
         consume_packet(pipeline, packet);

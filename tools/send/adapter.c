@@ -13,7 +13,8 @@
 void adapter_init(struct adapter *adapter, const struct send_options *options,
                   const struct script *script)
 {
-    *adapter = (struct adapter){.options = options, .script = script, .is_idle = true};
+    *adapter = (struct adapter){
+        .options = options, .script = script, .is_idle = true, .is_held = options->is_managed};
     if (options->speed_bps)
         adapter->wire = wire_make(options->speed_bps);
     for (unsigned lane = 0; lane < LANE_COUNT; lane++) {
@@ -74,6 +75,8 @@ void adapter_advance(struct adapter *adapter, uint64_t now_ps)
     bool any_starved = false;
 
     adapter->now_ps = now_ps;
+    if (adapter->is_held && !adapter->sent.packets)
+        adapter->link_up_ps = now_ps;
     for (unsigned index = 0; index < adapter->options->lane_count; index++) {
         struct adapter_lane *lane = &adapter->lanes[index];
 
@@ -234,7 +237,7 @@ static unsigned choose_lane(struct adapter *adapter)
 {
     unsigned best = NO_LANE;
 
-    if (!adapter_link_has_been_up(adapter))
+    if (!adapter_link_has_been_up(adapter) || adapter->is_held)
         return NO_LANE;
     FOR_EACH_BIT (index, adapter->sending_lanes) {
         struct adapter_lane *lane = &adapter->lanes[index];

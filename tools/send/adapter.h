@@ -62,6 +62,10 @@ struct adapter {
     uint64_t wire_free_ps;
     bool is_idle; /* the last call of adapter_next found no packet that could go */
 
+    /* Its owner writes these two. */
+    bool is_held; /* until a subnet manager has made its port active */
+    uint16_t lid; /* that it has been given, or 0 */
+
     struct flow sent;
     struct flow received;
     uint64_t starved_ps; /* with packets due, and credit for none of them */

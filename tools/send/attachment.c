@@ -48,7 +48,8 @@ bool attachment_open(struct attachment *attachment, struct error *error)
     char text[DEVICE_TEXT_BYTES];
 
     attachment->encapsulation = encapsulation_make();
-    if (open_device(attachment, error))
+    if (open_device(attachment, error) &&
+        agent_open(&attachment->node, attachment->adapter->options, error))
         return true;
     error_prepend(error, "%s: ", device_format(&attachment->adapter->options->device, text));
     return false;
@@ -73,6 +74,7 @@ static void discard_backlog(struct attachment *attachment, enum drop_reason reas
 void attachment_close(struct attachment *attachment)
 {
     discard_backlog(attachment, DROP_NONE);
+    node_close(&attachment->node);
     plug_close(&attachment->plug);
 }
 
@@ -90,6 +92,40 @@ static bool record(const struct attachment *attachment, const struct packet *pac
     return capture_writer_add(attachment->writer, &frame, error);
 }
 
+static void follow_agent(struct attachment *attachment)
+{
+    struct adapter *adapter = attachment->adapter;
+    const struct managed_node *node = &attachment->node;
+    uint16_t wanted = adapter->options->lid,
+             lid = node->address.manager_lid ? node->address.lid : 0;
+
+    agent_follow_link(&attachment->node, adapter->lanes[0].is_ready);
+    attachment->has_been_active |= agent_is_active(node);
+    adapter->is_held = adapter->options->is_managed && !agent_is_active(node);
+    if (wanted && lid != adapter->lid && lid != wanted)
+        fprintf(stderr, "swctl: warning: another node has LID %u, so this one is given %u\n",
+                wanted, lid);
+    adapter->lid = lid;
+}
+
+/* An answer needs no credit, so it goes past the backlog; if it is lost, the manager asks again. */
+static bool is_for_agent(struct attachment *attachment, const struct packet *request)
+{
+    uint8_t bytes[MAD_PACKET_BYTES];
+    enum agent_verdict verdict = agent_take(&attachment->node, request, bytes);
+    struct device *device = attachment->plug.device;
+    struct packet *answer =
+        verdict == AGENT_ANSWERS ? packet_from_frame(device->mempool, bytes, sizeof(bytes)) : NULL;
+    bool refused = false;
+
+    if (answer) {
+        encapsulation_wrap(&attachment->encapsulation, answer);
+        if (!device->link_up || !device->driver->transmit(device, &answer, 1, &refused))
+            packet_free(answer);
+    }
+    return verdict != AGENT_PASSES;
+}
+
 static bool take_burst(struct attachment *attachment, bool *busy, struct error *error)
 {
     struct packet *packets[BURST_PACKETS];
@@ -100,9 +136,11 @@ static bool take_burst(struct attachment *attachment, bool *busy, struct error *
     for (unsigned each = 0; each < count; each++) {
         if (!encapsulation_unwrap(&attachment->encapsulation, packets[each]))
             attachment->adapter->errors[DROP_NOT_INFINIBAND]++;
-        else if (adapter_receive(attachment->adapter, packets[each]) && attachment->writer)
+        else if (!is_for_agent(attachment, packets[each]) &&
+                 adapter_receive(attachment->adapter, packets[each]) && attachment->writer)
             is_well = is_well && record(attachment, packets[each], error);
         packet_free(packets[each]);
+        follow_agent(attachment);
     }
     *busy |= count == BURST_PACKETS;
     return is_well;
@@ -171,6 +209,7 @@ bool attachment_watch(struct attachment *attachment, struct error *error)
     }
     discard_backlog(attachment, DROP_PORT_DOWN);
     adapter_reset_link(attachment->adapter);
+    follow_agent(attachment);
     return true;
 }
 

@@ -3,6 +3,7 @@
 
 #include "dataplane/encapsulation.h"
 #include "tools/send/adapter.h"
+#include "tools/send/agent.h"
 #include "tools/send/plug.h"
 #include "tools/sim/capture/writer.h"
 
@@ -14,6 +15,8 @@ struct attachment {
 
     struct plug plug;
     struct encapsulation encapsulation;
+    struct managed_node node;
+    bool has_been_active;
 
     /* Frames that a full device has yet to take. */
     unsigned backlog_count;

@@ -27,6 +27,9 @@ static const struct key keys[] = {
     {"link-timeout", &type_duration, FIELD(link_timeout_ps), .min = PS_PER_MS,
      .max = LONGEST_TIMEOUT_PS, CHOICES({"never", 0})},
     {"role", &type_choice, FIELD(device.is_client), CHOICES({"client", 1}, {"server", 0})},
+    {"name", &type_label, FIELD(name)},
+    {"guid", &type_integer, FIELD(guid), .min = 1, .max = UINT64_MAX},
+    {"lid", &type_integer, FIELD(lid), .min = 1, .max = FIRST_MULTICAST_LID - 1},
 };
 
 enum {
@@ -35,6 +38,7 @@ enum {
     OPTION_SPEED,
     OPTION_TIMESTAMPS,
     OPTION_DRAIN,
+    OPTION_MANAGED,
     OPTION_JSON,
 };
 
@@ -44,6 +48,7 @@ static const struct option other_options[] = {
     {"speed", required_argument, NULL, OPTION_SPEED},
     {"timestamps", no_argument, NULL, OPTION_TIMESTAMPS},
     {"drain", required_argument, NULL, OPTION_DRAIN},
+    {"managed", no_argument, NULL, OPTION_MANAGED},
     {"json", no_argument, NULL, OPTION_JSON},
     {0},
 };
@@ -70,6 +75,11 @@ void send_options_print_help(FILE *out)
         "  --vl-buffer SIZE     The receive buffer of each (default: 32KiB)\n"
         "  --drain [VLS=]RATE   Empty each lane's buffer, or those of VLS, only so fast. 0 never\n"
         "                       gives credit back. May be repeated, as in --drain 2-3=10M\n"
+        "With a subnet manager:\n"
+        "  --managed            Count the link as up only while the manager has it active\n"
+        "  --name NAME          What the manager calls this host (default: the device's name)\n"
+        "  --guid GUID          Its port's GUID (default: made from the machine and the device)\n"
+        "  --lid LID            Start with this LID, which it keeps unless another node has it\n"
         "Both:\n"
         "  --timeout TIME       End this long after the start, as in 10s\n"
         "  --link-timeout TIME  Give up if the link is not up by then (default: 10s), or never\n"
@@ -134,6 +144,9 @@ static bool take_option(void *context, int option, const char *value, struct err
         return take_drain(options, value, error) || flags_blame("--drain", value, error);
     case OPTION_TIMESTAMPS:
         options->keeps_times = true;
+        return true;
+    case OPTION_MANAGED:
+        options->is_managed = true;
         return true;
     default:
         options->wants_json = true;

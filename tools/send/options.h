@@ -4,8 +4,7 @@
 #include <stdio.h>
 
 #include "control/config/live_params.h"
-#include "pipeline/base/error.h"
-#include "pipeline/infiniband/params.h"
+#include "pipeline/params.h"
 
 #define FOR_EVER UINT64_MAX
 
@@ -28,6 +27,12 @@ struct send_options {
     uint32_t lane_buffer_bytes;
     uint64_t drain_bps[MAX_DATA_LANES]; /* or DRAIN_AT_ONCE */
     uint64_t wanted_packets;            /* 0 for no number */
+
+    /* For a subnet manager. The first three may be empty or 0. */
+    char name[NAME_BYTES];
+    uint64_t guid;
+    uint16_t lid;
+    bool is_managed; /* it sends nothing until its port is active */
 
     /* Both may be 0, for none. */
     uint64_t timeout_ps;

@@ -58,6 +58,7 @@ static json_t *build_report(const struct adapter *adapter, enum ending ending)
     for (unsigned index = 0; index < LANE_COUNT; index++)
         lanes = build_append(lanes, build_lane(&adapter->lanes[index], index));
     return BUILD_OBJECT(NUMBER("version", REPORT_VERSION), TEXT("ended", ending_name(ending)),
+                        VALUE("lid", adapter->lid ? json_integer(adapter->lid) : json_null()),
                         NUMBER("duration_ns", adapter->now_ps / PS_PER_NS),
                         VALUE("sent", build_flow(&adapter->sent)),
                         VALUE("received", build_flow(&adapter->received)),
@@ -86,6 +87,8 @@ static bool print_text(const struct adapter *adapter, const json_t *report, FILE
 {
     char time[UNIT_TEXT_BYTES];
 
+    if (adapter->lid)
+        fprintf(out, "%-9s %u\n", "LID", adapter->lid);
     print_flow("Sent", &adapter->sent, out);
     print_flow("Received", &adapter->received, out);
     if (adapter->options->in_path)

@@ -69,6 +69,9 @@ static bool fail_for_link(const struct run *run, struct error *error)
                  units_time(adapter->now_ps / PS_PER_NS, time));
     if (!run->attachment->plug.has_had_carrier)
         error_append(error, "%s", plug_carrier_advice(&run->options->device));
+    else if (adapter_link_has_been_up(adapter))
+        error_append(error, "no subnet manager made it active; is the switch managed, and does "
+                            "its subnet have a [manager]?");
     else if (adapter->received.updates)
         error_append(error, "flow control comes from the far end, but no answer to ours; does the "
                             "link lose frames that way?");
@@ -80,6 +83,12 @@ static bool fail_for_link(const struct run *run, struct error *error)
     return false;
 }
 
+static bool link_has_been_up(const struct run *run)
+{
+    return run->options->is_managed ? run->attachment->has_been_active
+                                    : adapter_link_has_been_up(run->adapter);
+}
+
 static bool check_link(const struct run *run, struct error *error)
 {
     const struct adapter *adapter = run->adapter;
@@ -87,7 +96,7 @@ static bool check_link(const struct run *run, struct error *error)
 
     if (!patience_ps)
         return true;
-    if (!adapter_link_has_been_up(adapter))
+    if (!link_has_been_up(run))
         return adapter->now_ps < patience_ps || fail_for_link(run, error);
     if (!run->options->obeys_credit || adapter->now_ps - adapter->link_up_ps < patience_ps)
         return true;
@@ -226,7 +235,7 @@ bool send_run(struct attachment *attachment, enum ending *ending, struct error *
         *ending = ENDED_BY_ERROR;
     if (*ending != ENDED_BY_TIMEOUT)
         return *ending != ENDED_BY_ERROR && !has_work_left(&run);
-    if (!adapter_link_has_been_up(run.adapter))
+    if (!link_has_been_up(&run))
         return fail_for_link(&run, error);
     return !has_work_left(&run) || fail_for_timeout(&run, error);
 }

@@ -207,7 +207,8 @@ static bool write_node(struct manager *manager, uint32_t node, struct error *err
         return write_forwarding(manager, node, error) && write_port_tables(manager, node, error);
     if (manager->phase == PHASE_ARM)
         return write_groups(manager, node, error) && arm_ports(manager, node, error);
-    return activate_ports(manager, node, error);
+    return manager->map.nodes[node].is_switch != (manager->phase == PHASE_ACTIVATE_SWITCHES) ||
+           activate_ports(manager, node, error);
 }
 
 /* Takes the next step that need not wait, and says whether there was one. */
@@ -233,7 +234,7 @@ static bool step(struct manager *manager, bool *has_stepped, struct error *error
     if (writes && manager->next_node < manager->map.count && requests_have_room(&manager->requests))
         return write_node(manager, manager->next_node++, error);
     *has_stepped = writes && is_done;
-    if (*has_stepped && manager->phase == PHASE_ACTIVATE)
+    if (*has_stepped && manager->phase == PHASE_ACTIVATE_ADAPTERS)
         end_sweep(manager);
     else if (*has_stepped)
         start_phase(manager, manager->phase + 1);
@@ -254,6 +255,21 @@ bool manager_advance(struct manager *manager, uint64_t now_ps, struct error *err
         return false;
     }
     return true;
+}
+
+static void put_back(uint64_t *time_ps, uint64_t by_ps)
+{
+    if (*time_ps != MANAGER_NEVER)
+        *time_ps = *time_ps > by_ps ? *time_ps - by_ps : 0;
+}
+
+void manager_put_clock_back(struct manager *manager, uint64_t by_ps)
+{
+    put_back(&manager->now_ps, by_ps);
+    put_back(&manager->sweep_due_ps, by_ps);
+    put_back(&manager->poll_due_ps, by_ps);
+    for (unsigned index = 0; index < manager->requests.flight_count; index++)
+        put_back(&manager->requests.flights[index].deadline_ps, by_ps);
 }
 
 bool manager_next_event(const struct manager *manager, uint64_t *when_ps)

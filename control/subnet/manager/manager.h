@@ -69,6 +69,9 @@ void manager_notice_link(struct manager *manager);
 /* Does all that it can by now. Fails only for want of memory, and then tries again later. */
 bool manager_advance(struct manager *manager, uint64_t now_ps, struct error *error);
 
+/* Takes so much off every time that it holds, as its owner will off those that it gives. */
+void manager_put_clock_back(struct manager *manager, uint64_t by_ps);
+
 /* When it next has something to do, which is at once after some MADs; or false for never. */
 bool manager_next_event(const struct manager *manager, uint64_t *when_ps);
 

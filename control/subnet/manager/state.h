@@ -11,7 +11,8 @@ enum sweep_phase {
     PHASE_HAND_OVER,
     PHASE_TABLES,
     PHASE_ARM, /* and the groups of ports, which writing a table undoes */
-    PHASE_ACTIVATE,
+    PHASE_ACTIVATE_SWITCHES,
+    PHASE_ACTIVATE_ADAPTERS, /* last, so that the first packet finds its whole way open */
 };
 
 struct manager {
