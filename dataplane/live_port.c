@@ -1,7 +1,6 @@
 #include "dataplane/live_port.h"
 
 #include "dataplane/host_io.h"
-#include "dataplane/management_io.h"
 #include "dataplane/packet_pool.h"
 #include "dataplane/sflow_sampler.h"
 
@@ -141,8 +140,6 @@ NOT_INLINE struct haul take_infiniband(struct live_port *port, struct packet **p
         copy_to_taps(port, PCAPNG_INBOUND, packets, kept);
     if (kept)
         pipeline_receive(port->owner->pipeline, packets, kept);
-    if (RARELY(port->owner->is_managed))
-        management_io_tell(port);
     return haul;
 }
 
@@ -340,7 +337,6 @@ void live_port_follow_link(struct live_port *port)
         live_port_flush(port);
         port->pauses.running = 0;
     }
-    management_io_tell(port);
 }
 
 static void book_rx_losses(struct live_port *port, struct rx_losses *losses)

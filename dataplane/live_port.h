@@ -57,6 +57,7 @@ struct live_port {
     struct encapsulation encapsulation;
     uint32_t last_updates[LANE_COUNT]; /* as received, less their CRCs */
     struct link_status told;           /* to the control process */
+    uint64_t heard_ps; /* when told.heard_packets last rose, if the switch is managed */
 
     /* Refused by the device, and not yet booked, as a callback may not call the pipeline. */
     uint64_t refused_packets;

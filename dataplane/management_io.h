@@ -6,5 +6,5 @@
 /* As pipeline_driver's punt. */
 bool management_io_punt(const struct live_port *port, const struct packet *packet);
 
-/* If the link is not as the control process was last told. */
+/* For a managed switch. Does nothing if the link is as the control process was last told. */
 void management_io_tell(struct live_port *port);

@@ -8,7 +8,6 @@
 #include <rte_launch.h>
 #include <rte_lcore.h>
 
-#include "dataplane/management_io.h"
 #include "dataplane/placement.h"
 #include "dataplane/sflow_sampler.h"
 #include "dataplane/worker.h"
@@ -208,7 +207,7 @@ static void management_job(struct team *team, void *argument)
     }
     for (unsigned index = 0; index < team->port_count; index++) {
         team->ports[index].told = (struct link_status){0};
-        management_io_tell(&team->ports[index]);
+        team->ports[index].heard_ps = team->ports[index].owner->now_ps;
     }
 }
 

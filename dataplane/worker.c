@@ -197,6 +197,9 @@ static void run_round(struct worker *worker)
 
     if (worker->has_company)
         busy |= exchange_mail(worker);
+    if (RARELY(worker->shared.is_managed))
+        FOR_EACH_BIT (port, worker->own_ports)
+            management_io_tell(&worker->ports[port]);
     worker_free_released(worker);
     if (busy)
         worker->last_busy_ps = worker->shared.now_ps;

@@ -158,7 +158,7 @@ static uint64_t monotonic_ns(void)
     struct timespec now;
 
     (void)clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+    return (uint64_t)now.tv_sec * (PS_PER_S / PS_PER_NS) + (uint64_t)now.tv_nsec;
 }
 
 /* Its clock is put back each day, long before picoseconds could wrap. */

@@ -30,6 +30,7 @@ struct link_status pipeline_link_status(const struct pipeline *pipeline, uint16_
     const struct link *link = port->link;
 
     return (struct link_status){
+        .heard_packets = link->counters.rcv_packets + link->counters.rcv_flow_packets,
         .restarts = (uint32_t)(link->counters.link_downs + link->counters.link_error_recoveries),
         .is_trained = port->up && link->lanes[0].credit.heard_init,
     };
