@@ -134,8 +134,8 @@ void pipeline_send_management(struct pipeline *pipeline, uint16_t port, const ui
 
 struct link_status {
     uint64_t heard_packets; /* with those of flow control */
-    uint32_t restarts; /* rises when the link goes down, or its far end starts anew */
-    bool is_trained;   /* it is up, and the far end has initialised it */
+    uint32_t restarts;      /* rises when the link goes down, or its far end starts anew */
+    bool is_trained;        /* it is up, and the far end has initialised it */
 };
 
 /* InfiniBand. */

@@ -171,7 +171,7 @@ static bool add_rows(struct table *table, const struct scope *scope, const char 
     const char *name;
     json_t *value;
 
-    if (!scope->value)
+    if (!scope->value || (json_is_null(scope->value) && !scope->key))
         return true;
     if (!*path)
         return add_row(table, scope);
