@@ -9,7 +9,11 @@
 /* The one writer needs no atomic addition for readers to see whole values. */
 HOT_INLINE void count(struct p4_gate *gate, bool is_hit)
 {
-    __atomic_store_n(&gate->counts[is_hit], gate->counts[is_hit] + 1, __ATOMIC_RELAXED);
+    /* Not an index: later loads would wait for a store whose address waits for the lookup. */
+    if (is_hit)
+        __atomic_store_n(&gate->counts[1], gate->counts[1] + 1, __ATOMIC_RELAXED);
+    else
+        __atomic_store_n(&gate->counts[0], gate->counts[0] + 1, __ATOMIC_RELAXED);
 }
 
 static struct p4_learner *lock_learner(struct p4_locked_learner *locked, uint64_t now_ps)
