@@ -138,7 +138,7 @@ void fused_resolve(struct p4_engine *engine)
         step->a_spare_bits = step->places[0].spare_bits;
         step->b_spare_bits = step->places[1].spare_bits;
         step->a_mask = UINT64_MAX >> step->a_spare_bits;
-        step->b_mask = UINT64_MAX >> step->b_spare_bits;
+        step->b_mask = (uint64_t)p4_plan_mask(step->places[1].bytes);
         if (step->places[0].base)
             step->a = place_data(&step->places[0]);
         if (step->places[1].base == &engine->bases[BASE_ARGUMENTS])

@@ -46,6 +46,22 @@ TEST(a_header_of_any_size_is_read_and_emitted_whole)
     }
 }
 
+/* The usual IPv4 header, then one whose sum carries out of every word. */
+TEST(a_checksum_of_20_bytes_keeps_its_carries)
+{
+    struct bench *bench = bench_create(
+        "struct ip {\nbit<160> f\n}\nstruct sum {\nbit<16> f\n}\nstruct m {\nbit<8> in\n}\n"
+        "header ip instanceof ip\nheader sum instanceof sum\nmetadata instanceof m\n" APPLY(
+            "extract h.sum\nextract h.ip\nckadd h.sum.f h.ip\nemit h.sum\nemit h.ip\ntx 0\n"));
+
+    /* The words add up to 0x2479c, which folds to 0x479e. */
+    REQUIRE(bench_send(bench, "0000 45000073 00004000 40110000 c0a80001 c0a800c7") == P4_SEND);
+    CHECK_FRAME(bench, "b861 45000073 00004000 40110000 c0a80001 c0a800c7");
+    REQUIRE(bench_send(bench, "0000 ffffffff ffffffff ffffffff ffffffff fffffff0") == P4_SEND);
+    CHECK_FRAME(bench, "000f ffffffff ffffffff ffffffff ffffffff fffffff0");
+    bench_free(bench);
+}
+
 /* RFC 3720's polynomial, a bit at a time, with no inversion. */
 static uint32_t crc_of(const uint8_t *bytes, size_t count)
 {
