@@ -71,3 +71,12 @@ def test_bench_measures_a_fabric():
     assert result["packet_hops"] == pytest.approx(1024 * 489 * 6 * 17 / 16, rel=0.04)
     assert list(result["times"]) == ["sluice", "sluice-adaptive"]
     assert all(0 < each["peak_memory_mib"] < 1024 for each in result["times"].values())
+
+
+@pytest.mark.slow
+def test_bench_measures_a_subnet():
+    need("opensm"), need("ibroute")
+    result = bench("subnet")["subnet"]
+    assert (result["hosts"], list(result["times"])) == (2016, ["opensm", "builtin"])
+    assert all(each["seconds"]["median"] > 0 for each in result["times"].values())
+    assert result["times"]["builtin"]["peak_memory_mib"] < 2048

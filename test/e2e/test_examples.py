@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import tempfile
 
 import pytest
 import replaying_infiniband as ib
@@ -207,3 +208,16 @@ def test_the_fabric_manual_shows_what_the_command_prints():
     summary, deadlock = blocks_in("docs/fabric.md", "text")
     assert swctl("fabric", "run", ROOT / "conf/fabric/bisection.ini").stdout == summary
     assert deadlock in swctl("fabric", "run", ROOT / "conf/fabric/deadlock.ini", status=1).stdout
+
+
+def test_the_subnet_managers_live_example_runs(shell, tmp_path):
+    need_root()
+    script = blocks_in("docs/subnet-manager.md", "sh")[-1]
+    with tempfile.TemporaryDirectory(prefix="sluice-") as folder:
+        try:
+            done = shell(script.replace("/tmp/", f"{folder}/"), need("unshare"), "-n")
+        finally:
+            for name in "ab":
+                swctl("--socket", f"{folder}/{name}.sock", "down", status=None)
+    assert "LID       5\nSent      0 packets\nReceived  512 packets" in done.stdout
+    assert re.search(r"^b +switch +\d+ ", done.stdout, re.M)

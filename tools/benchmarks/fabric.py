@@ -94,35 +94,39 @@ def measure_fabric(setup: Setup) -> Json:
         for name, contender in contenders.items():
             runs[name].append(contender())
             print(f"round {number}: {name} {runs[name][-1].seconds:.2f} s", file=sys.stderr)
+    return {"packet_hops": report["packet_hops"], "times": compare_times(runs)}
+
+
+def compare_times(runs: dict[str, list[Run]]) -> Json:
+    """Ratios are to the first program, in the same round."""
     yardstick = next(iter(runs.values()))
     return {
-        "packet_hops": report["packet_hops"],
-        "times": {
-            name: {
-                "seconds": spread([run.seconds for run in each]),
-                "ratio": spread(
-                    [run.seconds / peer.seconds for run, peer in zip(each, yardstick, strict=True)]
-                ),
-                "peak_memory_mib": round(max(run.peak_mib for run in each)),
-            }
-            for name, each in runs.items()
-        },
+        name: {
+            "seconds": spread([run.seconds for run in each]),
+            "ratio": spread(
+                [run.seconds / peer.seconds for run, peer in zip(each, yardstick, strict=True)]
+            ),
+            "peak_memory_mib": round(max(run.peak_mib for run in each)),
+        }
+        for name, each in runs.items()
     }
 
 
-def describe_fabric(result: Json) -> str:
-    def with_range(figures: Json) -> str:
-        return "{median:.2f} ({min:.2f} to {max:.2f})".format(**figures)
+def with_range(figures: Json) -> str:
+    return "{median:.2f} ({min:.2f} to {max:.2f})".format(**figures)
 
-    lines = [
-        f"A 2 MB permutation of {HOSTS} hosts, {result['packet_hops']} hops in Sluice",
-        f"{'PROGRAM':18}{'SECONDS':24}{'RATIO':22}PEAK MEMORY",
-    ]
-    lines += [
+
+def describe_times(times: Json) -> list[str]:
+    return [f"{'PROGRAM':18}{'SECONDS':24}{'RATIO':22}PEAK MEMORY"] + [
         f"{name:18}{with_range(each['seconds']):24}{with_range(each['ratio']):22}"
         f"{each['peak_memory_mib']} MiB"
-        for name, each in result["times"].items()
+        for name, each in times.items()
     ]
+
+
+def describe_fabric(result: Json) -> str:
+    lines = [f"A 2 MB permutation of {HOSTS} hosts, {result['packet_hops']} hops in Sluice"]
+    lines += describe_times(result["times"])
     if "htsim-roce" not in result["times"]:
         lines.append("--htsim PATH measures htsim beside it")
     return "\n".join(lines)
