@@ -167,6 +167,7 @@ def test_opensm_stands_by_or_is_handed_the_subnet_by_its_priority(serve, priorit
     assert fabric.json("fabric", "rerun")["end"] == "finished"
 
 
+@pytest.mark.slow
 def test_opensm_hands_over_to_a_better_manager_that_starts_later(serve):
     later = section("manager spine0", priority=9, start="3s", poll_interval="100ms")
     fabric = serve(later, manager="builtin")
@@ -212,5 +213,7 @@ def test_routes_are_as_short_as_opensms_and_a_tree_as_well_balanced(serve, tmp_p
         pair: len(path) for pair, path in theirs.items()
     }
     if engine == "ftree":
-        loads = [Counter(link for path in each.values() for link in path) for each in (ours, theirs)]
+        loads = [
+            Counter(link for path in each.values() for link in path) for each in (ours, theirs)
+        ]
         assert sorted(loads[0].values()) == sorted(loads[1].values())

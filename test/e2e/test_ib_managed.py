@@ -3,10 +3,12 @@
 import os
 import signal
 
+import pytest
 from ib_testbed import Host, by_flow, cable, config, stream
+from support import ROOT
 from testbed import eventually
 
-# A busy machine must not make a standby think that the master has gone, nor a sweep that a node has.
+# So that a busy machine does not pass for a master or a node that has gone.
 PATIENT = "poll_interval = 250ms\npoll_retries = 8\ntimeout = 500ms\nsweep_interval = off\n"
 SENDER, RECEIVER = 101, 102
 CABLES = {"a": ("a1", "a2", "a3"), "b": ("b1", "b2", "b3"), "c": ("c1", "c2")}
@@ -127,7 +129,10 @@ def test_no_data_flows_until_a_manager_runs_and_changes_keep_what_it_set(bed):
     switch.swctl("set", "manager", *PATIENT.replace(" = ", "=").split())
     lids = wait_for_subnet(switch, c=2, h1=1, h2=1)
     assert f"{RECEIVER}" in switch.swctl("show", "subnet").stdout
-    sweeps = subnet(switch)["manager"]["sweep_count"]
+    shown, manual = subnet(switch), (ROOT / "docs/subnet-manager.md").read_text()
+    for field in [*shown, *shown["manager"], *shown["nodes"][0], *shown["ports"]["ib1"]]:
+        assert field in ("version", "mode") or f"`{field}`" in manual
+    sweeps = shown["manager"]["sweep_count"]
     switch.swctl("set", "switch", "fecn_threshold=8")
     assert via(switch, RECEIVER) == ["ib2"]
     assert subnet(switch)["manager"]["sweep_count"] == sweeps
@@ -146,6 +151,7 @@ def test_no_data_flows_until_a_manager_runs_and_changes_keep_what_it_set(bed):
     assert idle.interrupt()["received"]["packets"] == 0
 
 
+@pytest.mark.slow
 def test_a_switch_whose_process_starts_again_is_programmed_again(bed):
     cable(bed, "a1 h1", "a2 c1", "a3 c2")
     a, c = start(bed, "a"), start(bed, "c", "")
@@ -158,8 +164,9 @@ def test_a_switch_whose_process_starts_again_is_programmed_again(bed):
         eventually(lambda: a.swctl("up", a.config, status=None).returncode == 0, "it is up again")
         eventually(lambda n=sweeps: subnet(c)["manager"]["sweep_count"] > n, "a trap has come")
         eventually(
-            lambda: {port["state"] for port in a.json("show", "ports")["ports"].values()}
-            == {"active"},
+            lambda: (
+                {port["state"] for port in a.json("show", "ports")["ports"].values()} == {"active"}
+            ),
             "its ports are active",
         )
         assert wait_for_subnet(c, a=3, c=2, h1=1) == lids

@@ -44,7 +44,9 @@ def check_up(fabric: Switch) -> float:
         table = fabric.swctl("ib", "exec", "--host", str(host), "--", "ibroute", "-n", "-D", "0,1")
         ports = re.findall(r"^0x\w+ (\d+)", table, re.M)
         if len(ports) != HOSTS + SWITCHES or len(set(ports)) != 1 + HOSTS_PER_LEAF + SPINES:
-            raise BenchError(f"host {host}'s leaf has {len(ports)} routes by {len(set(ports))} ports")
+            raise BenchError(
+                f"host {host}'s leaf has {len(ports)} routes by {len(set(ports))} ports"
+            )
     return memory_mib
 
 

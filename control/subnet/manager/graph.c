@@ -11,11 +11,13 @@ static int compare_links(const void *a, const void *b)
     return first->port - second->port;
 }
 
-static void add_links(struct graph *graph, const struct subnet_map *map, uint32_t at,
-                      const uint32_t *switch_of_node)
+static void add_switch(struct graph *graph, const struct subnet_map *map, uint32_t node,
+                       const uint32_t *switch_of_node)
 {
+    uint32_t at = switch_of_node[node];
     struct graph_switch *here = &graph->switches[at];
 
+    here->node = &map->nodes[node];
     here->first_link = graph->link_count;
     for (unsigned number = 1; number <= here->node->last_port; number++) {
         const struct map_port *port = &here->node->ports[number];
@@ -52,15 +54,15 @@ static bool fill(struct graph *graph, const struct subnet_map *map, const uint32
 
         if (!node->is_switch)
             continue;
-        switch_of_node[present[at]] = graph->count;
-        graph->switches[graph->count++].node = node;
+        switch_of_node[present[at]] = graph->count++;
         ports += node->last_port;
     }
     graph->links = calloc(ports, sizeof(*graph->links));
     if (!graph->links)
         return false;
-    for (uint32_t at = 0; at < graph->count; at++)
-        add_links(graph, map, at, switch_of_node);
+    for (uint32_t at = 0; at < count; at++)
+        if (map->nodes[present[at]].is_switch)
+            add_switch(graph, map, present[at], switch_of_node);
     graph->switches[graph->count].first_link = graph->link_count;
     graph_spread(graph, has_adapters, NULL);
     for (uint32_t at = 0; at < graph->reached; at++)

@@ -264,8 +264,9 @@ unsigned rig_unreachable_pairs(const struct rig *rig)
 struct surveyor {
     const struct rig *rig;
     struct path_survey survey;
-    uint32_t ports[RIG_NODES][RIG_NODES];        /* a bit for each that a switch has for a node */
-    uint32_t waits_for[RIG_NODES][RIG_PORTS + 1]; /* a link, for ports of the node that it ends at */
+    uint32_t ports[RIG_NODES][RIG_NODES]; /* a bit for each that a switch has for a node */
+    uint32_t waits_for[RIG_NODES]
+                      [RIG_PORTS + 1]; /* a link, for ports of the node that it ends at */
     uint8_t marks[RIG_NODES][RIG_PORTS + 1];
     uint32_t distances[RIG_NODES];
     bool is_visited[RIG_NODES];
@@ -276,7 +277,8 @@ static void read_ports(struct surveyor *surveyor, uint32_t at, struct switch_par
     const struct rig *rig = surveyor->rig;
 
     REQUIRE(node_write_params(rig_node(rig, at), params, &error));
-    for (const struct lid_params *run = params->lids; run < params->lids + params->lid_count; run++) {
+    for (const struct lid_params *run = params->lids; run < params->lids + params->lid_count;
+         run++) {
         const struct port_set_params *set = &params->port_sets[run->port_set];
         uint32_t mask = 0;
 
@@ -311,7 +313,11 @@ static void follow(struct surveyor *surveyor, uint32_t at, uint32_t to)
 
 static bool leads_to_loop(struct surveyor *surveyor, uint32_t at, unsigned port)
 {
-    enum { UNSEEN, OPEN, CLOSED };
+    enum {
+        UNSEEN,
+        OPEN,
+        CLOSED
+    };
     uint8_t *mark = &surveyor->marks[at][port];
 
     if (*mark != UNSEEN)
@@ -342,7 +348,8 @@ struct path_survey rig_survey(const struct rig *rig)
         memset(surveyor.is_visited, 0, sizeof(surveyor.is_visited));
         rig_distances(rig, to, surveyor.distances);
         for (uint32_t from = 0; from < rig->count; from++)
-            if (from != to && !rig_node(rig, from)->is_switch && surveyor.distances[from] != NO_HOPS)
+            if (from != to && !rig_node(rig, from)->is_switch &&
+                surveyor.distances[from] != NO_HOPS)
                 follow(&surveyor, rig_peer(rig, from, 1), to);
     }
     for (uint32_t at = 0; at < rig->count; at++)

@@ -82,7 +82,7 @@ unsigned rig_unreachable_pairs(const struct rig *rig);
 struct path_survey {
     bool has_credit_loop;
     bool has_dead_end;
-    bool has_long_path; /* longer than the cables need */
+    bool has_long_path;  /* longer than the cables need */
     unsigned most_ports; /* of any LID */
 };
 

@@ -17,7 +17,8 @@ static void check_master(const struct rig *rig, const struct rig_manager *master
     for (const struct rig_manager *one = rig->managers; one < rig->managers + rig->manager_count;
          one++)
         if (one->manager)
-            CHECK_EQUAL(manager_state(one->manager), one == master ? MANAGER_MASTER : MANAGER_STANDBY);
+            CHECK_EQUAL(manager_state(one->manager),
+                        one == master ? MANAGER_MASTER : MANAGER_STANDBY);
     for (uint32_t at = 0; at < rig->count; at++)
         CHECK_EQUAL(rig_node(rig, at)->address.manager_lid, rig_lid(rig, master->node));
     CHECK_EQUAL(rig_unreachable_pairs(rig), 0);

@@ -92,7 +92,8 @@ TEST(routes_stay_sound_as_links_fail_and_return)
         route(rig, 0, "");
         for (unsigned step = 0; step < 8 && rig->count > 1; step++) {
             uint32_t node = random_below(&random, rig->count);
-            struct subnet_port end = {node, (uint8_t)(1 + random_below(&random, rig->used_ports[node]))};
+            struct subnet_port end = {node,
+                                      (uint8_t)(1 + random_below(&random, rig->used_ports[node]))};
             bool is_whole = true;
 
             rig_set_link(rig, end, !rig_node(rig, node)->ports[end.port].has_carrier);
@@ -147,7 +148,8 @@ static unsigned most_of(unsigned uses[RIG_NODES][RIG_PORTS + 1])
 }
 
 static const struct tree_shape full_trees[] = {
-    {1, 4, 4, 1}, {1, 7, 3, 1}, {1, 4, 2, 3}, {4, 2, 2, 1}, {3, 3, 4, 1}, {4, 4, 4, 1}, {3, 2, 2, 2},
+    {1, 4, 4, 1}, {1, 7, 3, 1}, {1, 4, 2, 3}, {4, 2, 2, 1},
+    {3, 3, 4, 1}, {4, 4, 4, 1}, {3, 2, 2, 2},
 };
 
 TEST(fat_tree_gives_every_shift_links_of_its_own)
@@ -172,7 +174,8 @@ TEST(fat_tree_gives_every_shift_links_of_its_own)
 
 /*
  * A host's own link carries a route to each other host, and in a full tree no link need do more.
- * Only fat-tree plans the ways down, so with three levels the others are held to half as much again.
+ * Only fat-tree plans the ways down, so with three levels the others are held to half as much
+ * again.
  */
 TEST(every_engine_balances_all_pairs_on_a_full_tree_whatever_its_guids)
 {
@@ -249,7 +252,11 @@ TEST(up_down_goes_round_by_its_root)
 
 TEST(dragonfly_plus_keeps_every_shortest_path)
 {
-    enum { GROUPS = 5, WIDTH = 3, LEAVES = GROUPS * WIDTH };
+    enum {
+        GROUPS = 5,
+        WIDTH = 3,
+        LEAVES = GROUPS * WIDTH
+    };
     struct rig *rig = rig_create();
 
     rig->guid_seed = 3;

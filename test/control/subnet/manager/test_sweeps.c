@@ -1,7 +1,13 @@
 /* What a lone master gives its nodes, and what it leaves alone the next time. */
 #include "test/control/subnet/manager/rig.h"
 
-enum { LEAVES = 4, SPINES = 4, SWITCHES = LEAVES + SPINES, PER_LEAF = 20, HOSTS = 80 };
+enum {
+    LEAVES = 4,
+    SPINES = 4,
+    SWITCHES = LEAVES + SPINES,
+    PER_LEAF = 20,
+    HOSTS = 80
+};
 
 static struct rig *leaf_spine(void)
 {
@@ -128,10 +134,9 @@ TEST(partitions_reach_adapters_and_the_ports_that_face_them)
 
     rig_add_leaf_spine(rig, 2, 1, 2);
 
-    struct rig_manager *manager =
-        rig_start(rig, 6,
-                  "[partition a]\npkey = 0x10\nfull = 3\nlimited = 3-5\n"
-                  "[partition b]\npkey = 0x8020\nfull = host4, 0x61\n");
+    struct rig_manager *manager = rig_start(rig, 6,
+                                            "[partition a]\npkey = 0x10\nfull = 3\nlimited = 3-5\n"
+                                            "[partition b]\npkey = 0x8020\nfull = host4, 0x61\n");
     static const uint16_t expected[4][4] = {
         {0x7fff, 0x8010}, {0x7fff, 0x0010, 0x8020}, {0x7fff, 0x0010, 0x8020}, {0xffff}};
 
@@ -161,9 +166,11 @@ TEST(lanes_are_set_on_every_link_and_both_ends_get_what_both_can_do)
 
     small->lane_capacity = small->lane_count = 4;
     small->mtu_capacity_bytes = small->mtu_bytes = 1024;
-    rig_start(rig, 0, "sl2vl = 0:1, 1:drop\nvlarb_high = 1:9\nvlarb_low = 0:3, 2-3:5\nhigh_limit = 7");
+    rig_start(rig, 0,
+              "sl2vl = 0:1, 1:drop\nvlarb_high = 1:9\nvlarb_low = 0:3, 2-3:5\nhigh_limit = 7");
     rig_run(rig, 0);
-    CHECK(rig_node(rig, 0)->ports[1].lane_count == 4 && rig_node(rig, 0)->ports[1].mtu_bytes == 1024);
+    CHECK(rig_node(rig, 0)->ports[1].lane_count == 4 &&
+          rig_node(rig, 0)->ports[1].mtu_bytes == 1024);
     for (uint32_t at = 0; at < rig->count; at++) {
         for (unsigned number = 1; number <= rig->used_ports[at]; number++) {
             const struct managed_port *port = &rig_node(rig, at)->ports[number];
