@@ -1,7 +1,8 @@
 /*
  * Our reading of what is published of Spectrum-X. A window, paced over the round trip, holds the
  * queueing on a path near a target. Delay says how far to cut, and a mark says whether to: without
- * one, adaptive routing still has somewhere to go. A switch's report cuts before the probe is back.
+ * one, adaptive routing still has somewhere to go. A switch's report cuts before the probe is back,
+ * and tells how much of the delay is in the path's worst queue.
  */
 #include <math.h>
 
@@ -21,10 +22,19 @@
 #define SUDDEN_GROWTH 1.25 /* as is one that adds less than this to the round trip */
 #define SMOOTHING 0.25
 
+/* The reports on one probe, which left after the last such had come back. */
+struct survey {
+    double longest_ps;
+    double total_ps;       /* 0 until a report has chosen the probe */
+    uint32_t offset_bytes; /* of that probe; until then, what it must come after */
+};
+
 struct rtt_ecn {
     double window_bytes;
     double rtt_ps; /* smoothed */
     double base_rtt_ps;
+    double worst_share; /* of a wait, what is spent in the longest queue */
+    struct survey survey;
     uint64_t marked_ps; /* or 0 */
     uint32_t covered_bytes;
 };
@@ -74,15 +84,42 @@ static void start(void *state, const struct path_facts *path, uint64_t now_ps,
     struct rtt_ecn *control = state;
 
     (void)now_ps;
+    control->worst_share = 1;
     control->rtt_ps = control->base_rtt_ps = (double)path->base_rtt_ps;
     control->window_bytes = PACING_GAIN * line_bytes_in(path, control->rtt_ps) + path->packet_bytes;
     allow(control, path, allowance);
 }
 
-/* The share of all windows that would have to go, to bring the wait back to its target. */
-static double excess(const struct rtt_ecn *control, const struct path_facts *path, double wait_ps)
+static void survey_note_report(struct survey *survey, uint32_t offset_bytes, double wait_ps)
 {
-    return fmin(fmax((wait_ps - target_ps(path)) / (control->base_rtt_ps + wait_ps), 0),
+    if (survey->total_ps == 0 && (int32_t)(offset_bytes - survey->offset_bytes) > 0)
+        survey->offset_bytes = offset_bytes;
+    else if (survey->total_ps == 0 || offset_bytes != survey->offset_bytes)
+        return;
+    survey->longest_ps = fmax(survey->longest_ps, wait_ps);
+    survey->total_ps += wait_ps;
+}
+
+/* Judged by the sum of its waits, a flow would starve beside those that share only one with it. */
+static void find_worst_share(struct rtt_ecn *control, const struct path_facts *path,
+                             uint32_t offset_bytes)
+{
+    struct survey *survey = &control->survey;
+    int32_t past_bytes = (int32_t)(offset_bytes - survey->offset_bytes);
+
+    if (survey->total_ps > 0 && past_bytes >= 0) {
+        control->worst_share = survey->longest_ps / survey->total_ps;
+        *survey = (struct survey){.offset_bytes = path->sent_bytes};
+    } else if (past_bytes > 0) {
+        control->worst_share = 1;
+        survey->offset_bytes = offset_bytes;
+    }
+}
+
+/* The share of all windows that would have to go, to bring one queue's wait back to its target. */
+static double excess(const struct path_facts *path, double wait_ps, double rtt_ps)
+{
+    return fmin(fmax((wait_ps - target_ps(path)) / rtt_ps, 0),
                 path->params->rtt_ecn.max_decrease_ppm / 1e6);
 }
 
@@ -108,14 +145,16 @@ static void hear_reply(struct rtt_ecn *control, const struct path_facts *path, u
     if (newly_bytes <= 0)
         return;
     control->covered_bytes = reply->offset_bytes;
+    find_worst_share(control, path, reply->offset_bytes);
 
+    double worst_ps = control->worst_share * wait_ps;
     bool is_marked = control->marked_ps &&
                      (double)(now_ps - control->marked_ps) < MARK_ROUND_TRIPS * control->rtt_ps;
     double spare = is_marked ? 0 : fmax(1 - wait_ps / target_ps(path), 0);
     double change = spare * spare * SPARE_GAIN;
 
-    if (is_marked || wait_ps > UNMARKED_TARGETS * target_ps(path))
-        change = -DECREASE_GAIN * excess(control, path, wait_ps);
+    if (is_marked || worst_ps > UNMARKED_TARGETS * target_ps(path))
+        change = -DECREASE_GAIN * excess(path, worst_ps, control->base_rtt_ps + wait_ps);
     control->window_bytes += fmin(newly_bytes / control->window_bytes, 1) *
                              (fair_increase_bytes(control, path) + change * control->window_bytes);
 }
@@ -132,12 +171,13 @@ static void hear_report(struct rtt_ecn *control, const struct path_facts *path, 
     double wait_ps = report->queue_bytes * 8.0 * (double)PS_PER_S / drain_bps;
 
     control->marked_ps = now_ps;
+    survey_note_report(&control->survey, report->offset_bytes, wait_ps);
     if (wait_ps < SUDDEN_TARGETS * target_ps(path) ||
         control->base_rtt_ps + wait_ps < SUDDEN_GROWTH * control->rtt_ps)
         return;
     control->window_bytes -=
         fmin(fmax(probe_bytes(control, path), path->packet_bytes), control->window_bytes) *
-        excess(control, path, wait_ps);
+        excess(path, wait_ps, control->base_rtt_ps + wait_ps);
 }
 
 static void hear(void *state, const struct path_facts *path, uint64_t now_ps,

@@ -112,6 +112,30 @@ TEST(a_sudden_report_cuts_its_own_probes_quarter_of_the_window)
                (1 - 0.25 * 15 / 35) * FIRST_WINDOW_BYTES, 1);
 }
 
+/* The reports come before the reply to their probe, which covers a whole window. */
+static double round_trip_past_queues(struct sender *sender, double first_us, double second_us)
+{
+    sender->path.sent_bytes += sender->allowance.window_bytes + 1;
+    report(sender, (uint32_t)(first_us * BYTES_PER_US), 1000);
+    report(sender, (uint32_t)(second_us * BYTES_PER_US), 1000);
+    return round_trip(sender, first_us + second_us, true);
+}
+
+TEST(only_the_longest_of_the_reported_queues_is_held_to_the_target)
+{
+    struct sender sender;
+
+    start(&sender, 0);
+    CHECK_EQUAL(round_trip_past_queues(&sender, 9, 8), FIRST_WINDOW_BYTES);
+
+    double window_bytes = round_trip_past_queues(&sender, 10, 15);
+
+    CHECK_NEAR(window_bytes, (1 - 0.8 * 5 / 35) * FIRST_WINDOW_BYTES, 1);
+
+    /* With no reports, all of the wait may be in one queue. */
+    CHECK_NEAR(round_trip(&sender, 25, true), (1 - 0.8 * 15 / 35) * window_bytes, 2);
+}
+
 TEST(senders_in_one_queue_come_to_equal_windows_that_keep_it_busy)
 {
     struct sender senders[4];
