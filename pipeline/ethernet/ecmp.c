@@ -1,10 +1,14 @@
 /* Makes groups, and keeps their members' hops up to date. */
 #include "pipeline/ethernet/ecmp.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* Shuffling ahead spares each packet the wait for a random number. */
 #define LEAST_DECK_CARDS 32
+
+/* The queue at a narrows is a guess, so it grows only to so many times the last threshold. */
+#define DEEPEST_NARROWS 2.0
 
 static unsigned common_divisor(unsigned a, unsigned b)
 {
@@ -112,6 +116,67 @@ static void scale_thresholds(const struct pipeline *pipeline, struct ecmp *ecmp)
     }
 }
 
+static uint64_t wire_bytes_of(const struct member *member)
+{
+    return member->bytes + member->packets * ETHERNET_OVERHEAD_BYTES;
+}
+
+/*
+ * The member with the most weight for its speed is taken to be good for all of that speed. Equal
+ * weights are what a route has when nothing is known of its ways.
+ */
+static void find_narrows(const struct pipeline *pipeline, struct ecmp *ecmp)
+{
+    struct member *end = ecmp->members + ecmp->member_count;
+    bool looks_at_queues = ecmp->balance == BALANCE_ADAPTIVE || ecmp->balance == BALANCE_FLOWLET;
+    bool is_weighted = ecmp->slot_count > ecmp->member_count;
+    double least_bps = INFINITY; /* for a unit of weight */
+
+    for (const struct member *member = ecmp->members; member < end; member++)
+        if (member->queues)
+            least_bps = fmin(least_bps, (double)speed_bps_of(pipeline, member) / member->weight);
+    ecmp->has_narrows = false;
+    for (struct member *member = ecmp->members; member < end; member++) {
+        double stretch = (double)speed_bps_of(pipeline, member) / member->weight / least_bps;
+
+        if (!looks_at_queues || !is_weighted || stretch <= 1) {
+            member->narrows = (struct narrows){0};
+            member->beyond_cells = 0;
+            continue;
+        }
+        if (member->narrows.stretch == 0)
+            member->narrows.seen_bytes = wire_bytes_of(member);
+        member->narrows.stretch = stretch;
+        ecmp->has_narrows = true;
+    }
+}
+
+void ecmp_look_beyond(const struct pipeline *pipeline, struct ecmp *ecmp)
+{
+    double idle_s = (double)(pipeline->now_ps - ecmp->looked_beyond_ps) / (double)PS_PER_S;
+    double cell_bytes = pipeline->global->cell_bytes;
+
+    ecmp->looked_beyond_ps = pipeline->now_ps;
+    for (struct member *member = ecmp->members; member < ecmp->members + ecmp->member_count;
+         member++) {
+        struct narrows *narrows = &member->narrows;
+
+        if (narrows->stretch == 0)
+            continue;
+
+        double added_bytes =
+            (double)(wire_bytes_of(member) - narrows->seen_bytes) * narrows->stretch;
+        double drained_bytes = idle_s * (double)speed_bps_of(pipeline, member) / 8;
+        double most_cells = fmin(
+            DEEPEST_NARROWS * member->thresholds_cells[ADAPTIVE_THRESHOLD_COUNT - 1], INT32_MAX);
+
+        narrows->seen_bytes = wire_bytes_of(member);
+        narrows->queued_bytes = fmax(
+            fmin(narrows->queued_bytes + added_bytes, most_cells * cell_bytes) - drained_bytes, 0);
+        member->beyond_cells = (int32_t)(narrows->queued_bytes / cell_bytes);
+    }
+}
+
 struct ecmp *ecmp_refresh(struct pipeline *pipeline, uint32_t index)
 {
     const struct switch_params *params = pipeline->plan->params;
@@ -138,12 +203,14 @@ struct ecmp *ecmp_refresh(struct pipeline *pipeline, uint32_t index)
         ecmp->up_count += hop.state == PATH_UP;
     }
     scale_thresholds(pipeline, ecmp);
+    find_narrows(pipeline, ecmp);
     return ecmp;
 }
 
 void ecmp_keep_times_near(struct ecmp *ecmp, uint64_t now_ps)
 {
     time_keep_near(&ecmp->valid_until_ps, now_ps);
+    time_keep_near(&ecmp->looked_beyond_ps, now_ps);
     for (uint32_t entry = 0; entry < ecmp->flowlet_count; entry++)
         time_keep_near(&ecmp->flowlets[entry].seen_ps, now_ps);
 }

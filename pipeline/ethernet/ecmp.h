@@ -8,15 +8,27 @@
 #define GRADE_DEAD (GRADE_FLOODS + 1)
 #define SLOWNESS_SHIFT 8
 
+/*
+ * A member with less weight for its speed than another stands for a way that narrows further on,
+ * where its own queue cannot show the load. This is the queue that it would have there.
+ */
+struct narrows {
+    double stretch;      /* its link's speed over the way's; 0 if the way is as wide */
+    double queued_bytes; /* as long a wait on its own link */
+    uint64_t seen_bytes; /* what the member had put on the wire at the last look */
+};
+
 struct member {
     struct hop hop;
     const struct ip_address *via; /* in the plan of `epoch` */
     const struct queue *queues;   /* of its port, if it is up and does not flood */
     int32_t thresholds_cells[ADAPTIVE_THRESHOLD_COUNT];
+    int32_t beyond_cells; /* narrows.queued_bytes */
     uint16_t weight;
     uint32_t slowness; /* the fastest member's speed over its own, shifted up */
     uint64_t packets;  /* that the buffer admitted */
     uint64_t bytes;
+    struct narrows narrows;
 };
 
 struct flowlet {
@@ -31,6 +43,7 @@ struct ecmp {
 
     uint8_t balance;  /* enum balance */
     uint8_t eligible; /* enum eligible */
+    bool has_narrows;
     uint16_t member_count;
     uint16_t up_count;
     uint32_t slot_count;
@@ -42,6 +55,7 @@ struct ecmp {
     uint32_t flowlet_count;
     struct random random;
     uint64_t not_eligible;
+    uint64_t looked_beyond_ps;
     struct member members[];
 };
 
@@ -58,11 +72,27 @@ HOT_INLINE struct ecmp *ecmp_get(struct pipeline *pipeline, uint32_t index)
     return ecmp_refresh(pipeline, index);
 }
 
-/* Lower is better. */
-HOT_INLINE unsigned member_grade(const struct member *member, unsigned queue)
+/* Brings the narrows up to now. A group that has any needs this before each choice. */
+void ecmp_look_beyond(const struct pipeline *pipeline, struct ecmp *ecmp);
+
+/* The deeper of its own queue and that at its narrows. */
+HOT_INLINE int32_t member_depth_cells(const struct member *member, int32_t own_cells)
+{
+    return own_cells > member->beyond_cells ? own_cells : member->beyond_cells;
+}
+
+HOT_INLINE unsigned member_grade_at(const struct member *member, int32_t depth_cells)
 {
     unsigned grade = 0;
 
+    while (grade < ADAPTIVE_THRESHOLD_COUNT && depth_cells >= member->thresholds_cells[grade])
+        grade++;
+    return grade;
+}
+
+/* Lower is better. */
+HOT_INLINE unsigned member_grade(const struct member *member, unsigned queue)
+{
     if (RARELY(!member->queues))
         return member->hop.state == PATH_UP ? GRADE_FLOODS : GRADE_DEAD;
 
@@ -70,11 +100,9 @@ HOT_INLINE unsigned member_grade(const struct member *member, unsigned queue)
     if (RARELY(member->queues[queue].discards))
         return GRADE_FLOODS;
 
-    int32_t depth_cells = member->queues[queue].account.own.used[CELLS];
+    int32_t own_cells = member->queues[queue].account.own.used[CELLS];
 
-    while (grade < ADAPTIVE_THRESHOLD_COUNT && depth_cells >= member->thresholds_cells[grade])
-        grade++;
-    return grade;
+    return member_grade_at(member, member_depth_cells(member, own_cells));
 }
 
 void ecmp_shuffle(struct ecmp *ecmp);

@@ -46,6 +46,8 @@ HOT_INLINE void send_by_group(struct pipeline *pipeline, const struct frame *fra
         drop_packet(pipeline, frame->packet, DROP_HOST_NO_MEMORY, NO_PORT);
         return;
     }
+    if (RARELY(ecmp->has_narrows))
+        ecmp_look_beyond(pipeline, ecmp);
 
     struct member *member =
         signals ? signals_choose(pipeline, ecmp, frame) : ecmp_choose(pipeline, ecmp, frame);

@@ -7,6 +7,7 @@ struct depth {
     struct port *port;
     int32_t waiting_cells;
     int32_t scaled_cells; /* as long a wait on the group's fastest port */
+    bool is_beyond;       /* at its narrows, which are busy though its port is not */
 };
 
 HOT_INLINE int32_t scaled(const struct member *member, int32_t cells)
@@ -19,15 +20,18 @@ HOT_INLINE int32_t scaled(const struct member *member, int32_t cells)
 /* Whether all that its queue holds is no more than this, which is quicker to tell. */
 HOT_INLINE bool holds_at_most(const struct member *member, unsigned queue, int32_t cells)
 {
-    return scaled(member, member->queues[queue].account.own.used[CELLS]) <= cells;
+    int32_t own_cells = member->queues[queue].account.own.used[CELLS];
+
+    return scaled(member, member_depth_cells(member, own_cells)) <= cells;
 }
 
 static struct depth depth_of(struct pipeline *pipeline, const struct member *member, unsigned queue)
 {
     struct port *port = &pipeline->ports[member->hop.port];
-    int32_t cells = queue_waiting_cells(port, &port->queues[queue], pipeline->now_ps);
+    int32_t own_cells = queue_waiting_cells(port, &port->queues[queue], pipeline->now_ps);
+    int32_t cells = member_depth_cells(member, own_cells);
 
-    return (struct depth){port, cells, scaled(member, cells)};
+    return (struct depth){port, cells, scaled(member, cells), cells > own_cells};
 }
 
 /* Lowers `least` to the shallowest live queue, and returns whether that is deeper than quiet. */
@@ -78,7 +82,8 @@ static void report_on_best(struct pipeline *pipeline, const struct ecmp *ecmp,
     struct depth least = depth_of(pipeline, chosen, queue);
 
     if (all_are_deep(pipeline, ecmp, queue, quiet_cells, &least))
-        report_send(pipeline, frame, least.port, least.waiting_cells);
+        report_send(pipeline, frame, least.port, least.waiting_cells,
+                    least.is_beyond ? 1000 : load_share(pipeline, least.port));
 }
 
 struct member *signals_choose(struct pipeline *pipeline, struct ecmp *ecmp,

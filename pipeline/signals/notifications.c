@@ -43,7 +43,10 @@ HOT_INLINE bool still_holds(const struct pipeline *pipeline, uint64_t heard_ps)
     return pipeline->now_ps - heard_ps < pipeline->global->signals.notification_hold_ps;
 }
 
-/* Its queue's and its neighbor's together. A member that is of no use stays the worst. */
+/*
+ * Its queue's and its neighbor's together, whose word replaces the guess at a narrows. A member
+ * that is of no use stays the worst.
+ */
 HOT_INLINE unsigned whole_grade(const struct pipeline *pipeline, const struct member *member,
                                 unsigned queue, uint64_t destination)
 {
@@ -57,7 +60,8 @@ HOT_INLINE unsigned whole_grade(const struct pipeline *pipeline, const struct me
 
     return heard->destination == destination >> 32 && heard->port == member->hop.port &&
                    still_holds(pipeline, heard->at_ps)
-               ? grade + heard->grade
+               ? member_grade_at(member, member->queues[queue].account.own.used[CELLS]) +
+                     heard->grade
                : grade;
 }
 

@@ -32,7 +32,7 @@ static bool take_token(uint64_t *full_ps, uint64_t now_ps, uint64_t gap_ps)
 }
 
 void report_send(struct pipeline *pipeline, const struct frame *frame, const struct port *port,
-                 int32_t waiting_cells)
+                 int32_t waiting_cells, unsigned load_permille)
 {
     struct port_signals *in = &pipeline->ports[frame->packet->in_port].signals;
     struct ip_address source = frame_source_ip(frame), destination = frame_destination_ip(frame);
@@ -56,7 +56,7 @@ void report_send(struct pipeline *pipeline, const struct frame *frame, const str
     store_be32(body + REPORT_QUEUE_AT,
                waiting_bytes < UINT32_MAX ? (uint32_t)waiting_bytes : UINT32_MAX);
     store_be16(body + REPORT_SPEED_AT, port->signals.speed_code);
-    store_be16(body + REPORT_LOAD_AT, (uint16_t)load_share(pipeline, port));
+    store_be16(body + REPORT_LOAD_AT, (uint16_t)load_permille);
     in->counters.reports_sent++;
     signal_send_back(pipeline, frame,
                      &(struct signal){
@@ -79,5 +79,5 @@ void report_on_port(struct pipeline *pipeline, const struct frame *frame, uint16
     int32_t waiting_cells = queue_waiting_cells(out, queue, pipeline->now_ps);
 
     if (waiting_cells > report_quiet_cells(pipeline, queue))
-        report_send(pipeline, frame, out, waiting_cells);
+        report_send(pipeline, frame, out, waiting_cells, load_share(pipeline, out));
 }

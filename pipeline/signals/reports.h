@@ -9,4 +9,4 @@ int32_t report_quiet_cells(const struct pipeline *pipeline, const struct queue *
 
 /* For a frame of which report_is_wanted. */
 void report_send(struct pipeline *pipeline, const struct frame *frame, const struct port *port,
-                 int32_t waiting_cells);
+                 int32_t waiting_cells, unsigned load_permille);

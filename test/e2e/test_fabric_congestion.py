@@ -88,6 +88,31 @@ def test_a_latecomer_gets_its_share(tmp_path):
     assert shares(report)[0] == pytest.approx(1 / 4, rel=0.1)
 
 
+@pytest.mark.parametrize("links", [2, 3])
+def test_a_flow_over_several_full_links_is_not_starved(tmp_path, links):
+    """Each link has one other flow, so proportional fairness gives it 1 / (links + 1)."""
+    graph, others = f"host0 s0\nhost1 s{links}\n", []
+    for n in range(links):
+        source, target = 2 * n + 2, 2 * n + 3
+        graph += f"s{n} s{n + 1}\nhost{source} s{n}\nhost{target} s{n + 1}\n"
+        others += job(
+            "incast", f"other{n}", hosts=source, target=target, size="1GB", repeat="background"
+        )
+    long = job("incast", hosts=0, target=1, size="6MB", start="200us")
+    report = run_fabric(tmp_path, long, *others, graph=graph, congestion="rtt-ecn")
+    assert 0.7 / (links + 1) < shares(report)[0] < 1 / 2
+
+
+@pytest.mark.parametrize("congestion", ["rtt-ecn", "none"])
+@pytest.mark.parametrize("notifications", ["off", "on"])
+def test_adaptive_routing_fills_paths_that_narrow_further_on(tmp_path, congestion, notifications):
+    graph = "host0 a\nhost1 b\na x\nx b speed=50G\na y speed=200G\ny b\n"
+    flow = job("incast", hosts=0, target=1, size="24MB")
+    keys = {"congestion": congestion, "notifications": notifications}
+    report = run_fabric(tmp_path, flow, graph=graph, **keys)
+    assert 0.9 < shares(report)[0] / ((50 + 200) / 400) < 1
+
+
 @pytest.mark.parametrize(("balance", "planes_worth"), [("adaptive", 3.5), ("oblivious", 4 * 0.5)])
 def test_a_slow_plane_holds_back_the_others_only_if_spraying_is_oblivious(
     tmp_path, balance, planes_worth

@@ -387,7 +387,7 @@ TEST(adaptive_fills_every_member_to_one_threshold_before_any_passes_it)
 {
     const unsigned preloaded[MEMBERS] = {0, 9, 10, 150};
     const unsigned steps[] = {10, 100, 1000};
-    struct rig *rig = rig_start(spreader(BALANCE_ADAPTIVE, ELIGIBLE_MARKED, unequal));
+    struct rig *rig = rig_start(spreader(BALANCE_ADAPTIVE, ELIGIBLE_MARKED, equal));
     unsigned depth[MEMBERS];
 
     for (uint16_t member = 0; member < MEMBERS; member++) {
@@ -447,6 +447,24 @@ TEST(one_adaptive_flow_fills_unequal_links)
     rig_receive_train(rig, 0, FLOW(0, .marked = true, .length = 1000), 20000);
     for (uint16_t member = 0; member < MEMBERS; member++)
         CHECK_NEAR(sent_count(rig, member + 1), 20000 * gbps[member] / 400.0, 200);
+    rig_finish(rig);
+}
+
+/* Port 1's own queue stays empty at 100G, but its weight says that its way carries 25G. */
+TEST(overload_does_not_spill_onto_a_member_whose_way_narrows)
+{
+    struct switch_params *params =
+        spreader(BALANCE_ADAPTIVE, ELIGIBLE_MARKED, (uint8_t[MEMBERS]){1, 4});
+
+    params->ports[0].speed_bps = 150 * GBPS;
+    params->ports[1].speed_bps = params->ports[2].speed_bps = 100 * GBPS;
+
+    struct rig *rig = rig_start(params);
+
+    rig_receive_train(rig, 0, FLOW(0, .marked = true, .length = 1000), 5000);
+    rig_drain(rig);
+    CHECK_NEAR(sent_count(rig, 1), 5000 / 5.0, 50);
+    CHECK_NEAR(sent_count(rig, 2), 5000 * 4 / 5.0, 50);
     rig_finish(rig);
 }
 
