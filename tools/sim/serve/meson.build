@@ -6,6 +6,7 @@ serve_sources = files(
   'requests.c',
   'serve_command.c',
   'service.c',
+  'umad_control.c',
   'umad_server.c',
   'umad_tool.c',
   'verbs.c',

@@ -1,4 +1,4 @@
-/* The inside of the umad server: one attached tool, and its sockets. */
+/* The inside of the umad server: its sockets, and the tools that are attached. */
 #pragma once
 
 #include <sys/socket.h>
@@ -54,6 +54,23 @@ struct tool {
     struct open_request requests[MAX_OPEN_REQUESTS]; /* the oldest first */
     unsigned request_count;
 };
+
+struct umad_server {
+    struct subnets *subnets;
+    const struct topology *topology;
+    struct umad_watcher watcher;
+    char name[sizeof("sluice-0123456789abcdef")];
+    int control_fd;
+    struct tool_bus bus; /* its epoll set lets one event stand for every socket */
+    struct event *ready;
+    struct event *tick;
+    unsigned attachments;
+};
+
+/* Adds a descriptor to the epoll set. `tool` is NULL for the control socket. */
+bool umad_watch(const struct umad_server *server, int fd, struct tool *tool);
+void umad_serve_control(struct umad_server *server);
+void umad_detach(struct umad_server *server, unsigned slot);
 
 __attribute__((format(printf, 1, 2))) struct socket_name socket_name_make(const char *format, ...);
 
