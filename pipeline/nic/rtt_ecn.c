@@ -15,12 +15,15 @@
 #define UNMARKED_TARGETS 3.0 /* a wait of so many cuts the window even with no mark */
 #define MARK_ROUND_TRIPS 2.0 /* for which a mark counts */
 #define LEAST_WINDOW_PACKETS (1.0 / 64)
+#define LEAST_TARGET_PACKETS 2.0
 #define LEAST_LOAD_PERMILLE 250
 #define DECREASE_GAIN 0.8
 #define SPARE_GAIN 0.5
 #define SUDDEN_TARGETS 2.0 /* a report of a shorter wait is only a mark, */
 #define SUDDEN_GROWTH 1.25 /* as is one that adds less than this to the round trip */
 #define SMOOTHING 0.25
+#define STALEST_RTT 1.5 /* times the last one. Paced by a queue that is gone, a link would idle. \
+                         */
 
 /* The reports on one probe, which left after the last such had come back. */
 struct survey {
@@ -44,9 +47,12 @@ static double line_bytes_in(const struct path_facts *path, double time_ps)
     return (double)path->line_bps / 8 * time_ps / (double)PS_PER_S;
 }
 
+/* On a slow link, any packet that waited for another would be past the target. */
 static double target_ps(const struct path_facts *path)
 {
-    return (double)path->params->rtt_ecn.target_ps;
+    double packet_ps = path->packet_bytes * 8.0 * (double)PS_PER_S / (double)path->line_bps;
+
+    return fmax((double)path->params->rtt_ecn.target_ps, LEAST_TARGET_PACKETS * packet_ps);
 }
 
 /* On a slow link the least is set by packets, which have to overlap to keep it busy. */
@@ -139,7 +145,8 @@ static void hear_reply(struct rtt_ecn *control, const struct path_facts *path, u
     double wait_ps = fmax(rtt_ps - control->base_rtt_ps, 0);
     int32_t newly_bytes = (int32_t)(reply->offset_bytes - control->covered_bytes);
 
-    control->rtt_ps += SMOOTHING * (rtt_ps - control->rtt_ps);
+    control->rtt_ps =
+        fmin(control->rtt_ps + SMOOTHING * (rtt_ps - control->rtt_ps), STALEST_RTT * rtt_ps);
     if (reply->was_marked)
         control->marked_ps = now_ps;
     if (newly_bytes <= 0)
