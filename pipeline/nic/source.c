@@ -92,6 +92,13 @@ HOT_INLINE uint8_t opcode_of(const struct queue_pair *pair, const struct message
                   [(psn + 1 == piece.end_psn) + (psn + 1 == message->end_psn)];
 }
 
+/* The longest that its rate limit can put between two packets. */
+static uint64_t limited_gap_ps(const struct nic *nic, const struct queue_pair *pair)
+{
+    return (uint64_t)nic->params->payload_bytes * nic->plane_count * 8 * PS_PER_S /
+           pair->params.limit_bps;
+}
+
 /* A slow source asks sooner, or it would time out between two requests. */
 HOT_INLINE bool ack_is_due(const struct nic *nic, const struct queue_pair *pair, uint64_t psn)
 {
@@ -99,7 +106,9 @@ HOT_INLINE bool ack_is_due(const struct nic *nic, const struct queue_pair *pair,
 
     return (uint32_t)(psn + 1) % params->ack_packets == 0 ||
            psn + 1 - pair->source.acked_psn == params->window_packets ||
-           nic->now_ps - pair->patience.progress_ps > params->ack_timeout_ps / 4;
+           nic->now_ps - pair->patience.progress_ps > params->ack_timeout_ps / 4 ||
+           (RARELY(pair->params.limit_bps) &&
+            limited_gap_ps(nic, pair) > params->ack_timeout_ps / 4);
 }
 
 static struct packet *make_packet(struct nic *nic, struct queue_pair *pair, unsigned plane,

@@ -50,6 +50,26 @@ def test_rtt_ecn_shares_an_incast_fairly_and_keeps_the_link_busy(tmp_path, sende
     assert report["jobs"]["j"]["packet_latency_us"]["p50"] < 4 * 6  # targets
 
 
+def test_the_link_stays_busy_once_the_first_windows_of_a_crowd_have_drained(tmp_path):
+    incast = job("incast", hosts="16-63", target=0, size="1MB")
+    report = run_fabric(tmp_path, incast, congestion="rtt-ecn", leaves=4, hosts_per_leaf=16)
+    assert 0.95 < wire_us(48 * MB) / report["jobs"]["j"]["completion_us"] < 1
+
+
+def test_rtt_ecn_shares_a_link_on_which_one_packet_outlasts_the_target(tmp_path):
+    incast = job("incast", hosts="4-7", target=0, size="4MB")
+    report = run_fabric(tmp_path, incast, congestion="rtt-ecn", speed="1G")
+    assert 0.95 < 400 * wire_us(16 * MB) / report["jobs"]["j"]["completion_us"] < 1
+    assert min(shares(report)) > 0.7 * max(shares(report))
+
+
+@pytest.mark.parametrize("planes", [1, 4])
+def test_a_flow_that_is_limited_to_a_trickle_does_not_time_out(tmp_path, planes):
+    trickle = job("incast", hosts=0, target=4, size="40KB", rate_limit="30K")
+    result = run_fabric(tmp_path, trickle, planes=planes, congestion="rtt-ecn")["jobs"]["j"]
+    assert (result["bytes"], result["timeouts"], result["resent_packets"]) == (40000, 0, 0)
+
+
 @pytest.mark.parametrize("congestion", CONTROLS)
 def test_each_control_spares_a_bystander_the_pauses_of_an_incast(tmp_path, congestion):
     def run(control):
