@@ -22,14 +22,15 @@ static void write_ip_and_udp(uint8_t *ip, uint32_t source, const struct frame_he
     store_be32(udp + UDP_LENGTH_AT, (ip_bytes - IPV4_HEADER_BYTES) << 16);
 }
 
-struct packet *frame_make(struct nic *nic, unsigned plane, const struct frame_head *head,
-                          uint32_t header_bytes, uint32_t payload_bytes)
+/* The caller writes what comes before the BTH. Inlined, so that each mode's offsets are constants.
+ */
+HOT_INLINE struct packet *start_frame(struct nic *nic, const struct frame_head *head,
+                                      uint32_t header_bytes, uint32_t payload_bytes,
+                                      uint32_t bth_at, uint32_t crc_bytes)
 {
     uint32_t pad_bytes = -payload_bytes & PAD_MASK;
-    const struct nic_port *port = &nic->ports[plane];
-    uint32_t bth_at = port->link ? LRH_BYTES : ROCE_BTH_AT;
     uint32_t stored_bytes = bth_at + BTH_BYTES + header_bytes;
-    uint32_t frame_bytes = nic_frame_bytes(nic->params, header_bytes + payload_bytes + pad_bytes);
+    uint32_t frame_bytes = stored_bytes + payload_bytes + pad_bytes + crc_bytes;
     struct packet *packet = nic->driver.allocate(nic->driver.context, stored_bytes, frame_bytes);
 
     if (RARELY(!packet)) {
@@ -37,11 +38,10 @@ struct packet *frame_make(struct nic *nic, unsigned plane, const struct frame_he
         return NULL;
     }
 
-    uint8_t *frame = packet_data(packet), *bth = frame + bth_at;
+    uint8_t *bth = packet_data(packet) + bth_at;
     uint32_t becn = head->opcode == ROCE_CNP ? ROCE_BECN : 0;
 
     packet->l3_offset = (uint8_t)bth_at;
-    packet->priority = nic->params->priority_of_dscp[head->tos >> 2];
     store_be32(bth,
                (uint32_t)head->opcode << 24 | pad_bytes << (16 + ROCE_PAD_SHIFT) | DEFAULT_PKEY);
     store_be32(bth + ROCE_QP_AT, becn << 24 | head->queue_pair);
@@ -49,13 +49,35 @@ struct packet *frame_make(struct nic *nic, unsigned plane, const struct frame_he
                (uint32_t)(head->asks_for_ack ? ROCE_ACK_REQUEST : 0) << 24 | head->psn);
     if (head->is_marked)
         bth[nic->params->mark_bth_byte] |= nic->params->mark_mask;
-    if (port->link) {
-        packet_write_route(port->link, head, packet);
-        return packet;
-    }
-    memcpy(frame, port->ethernet, ETHERNET_HEADER_BYTES);
-    write_ip_and_udp(frame + ETHERNET_HEADER_BYTES, nic->address, head,
-                     frame_bytes - ETHERNET_HEADER_BYTES);
+    return packet;
+}
+
+NOT_INLINE struct packet *make_infiniband(struct nic *nic, unsigned plane,
+                                          const struct frame_head *head, uint32_t header_bytes,
+                                          uint32_t payload_bytes)
+{
+    struct packet *packet =
+        start_frame(nic, head, header_bytes, payload_bytes, LRH_BYTES, ICRC_BYTES + VCRC_BYTES);
+
+    if (USUALLY(packet))
+        packet_write_route(nic->ports[plane].link, head, packet);
+    return packet;
+}
+
+struct packet *frame_make(struct nic *nic, unsigned plane, const struct frame_head *head,
+                          uint32_t header_bytes, uint32_t payload_bytes)
+{
+    if (nic->params->mode == MODE_INFINIBAND)
+        return make_infiniband(nic, plane, head, header_bytes, payload_bytes);
+
+    struct packet *packet =
+        start_frame(nic, head, header_bytes, payload_bytes, ROCE_BTH_AT, ROCE_ICRC_BYTES);
+
+    if (RARELY(!packet))
+        return NULL;
+    memcpy(packet_data(packet), nic->ports[plane].ethernet, ETHERNET_HEADER_BYTES);
+    write_ip_and_udp(packet_data(packet) + ETHERNET_HEADER_BYTES, nic->address, head,
+                     packet_length(packet) - ETHERNET_HEADER_BYTES);
     return packet;
 }
 

@@ -39,7 +39,7 @@ static struct packet *take_frame(struct nic *nic, struct nic_port *port)
             port->priorities &= ~(1U << priority);
         if (class->paused_until_ps > nic->now_ps)
             continue;
-        if (answer_ready_ps(class) <= nic->now_ps)
+        if (class->answers.head && class->answers.head->departure_ps <= nic->now_ps)
             answering = class;
         if (due_first_ps(&class->turns) <= turn_ps) {
             turn_ps = class->turns.items[0].due_ps;
@@ -100,9 +100,15 @@ void port_queue_answer(struct nic *nic, unsigned plane, struct packet *packet, u
         nic->driver.release(nic->driver.context, packet);
         return;
     }
+
+    const uint8_t *frame = packet_data(packet);
+    unsigned priority =
+        port->link ? lrh_service_level(frame)
+                   : nic->params->priority_of_dscp[frame[ETHERNET_HEADER_BYTES + IPV4_TOS_AT] >> 2];
+
     packet->departure_ps = ready_ps;
-    line_join(&port->classes[packet->priority].answers, packet);
-    port->priorities |= 1U << packet->priority;
+    line_join(&port->classes[priority].answers, packet);
+    port->priorities |= 1U << priority;
     port_touch(nic, plane);
 }
 
