@@ -107,6 +107,16 @@ def test_a_bystander_of_an_incast(tmp_path, keys, level, least, most):
     assert least < rates(report)[0] / GOODPUT_GBPS <= most
 
 
+def test_short_flows_on_a_halved_uplink_are_not_slowed_much_further(tmp_path):
+    down = section("event down", link="leaf0 spine1", action="down")
+    shape = {"leaves": 4, "spines": 2, "hosts_per_leaf": 2}
+    pairs = job("shift", offset=2, size="1MB")
+    report = run(tmp_path, pairs, down, congestion="fecn-becn", **shape)
+    least_us = 2 * MB * 8 / 1000 / GOODPUT_GBPS
+    assert total(report, "becn_received") > 0
+    assert least_us < report["jobs"]["j"]["completion_us"] < 1.15 * least_us
+
+
 def test_lanes_share_a_link_as_its_arbitration_table_says(tmp_path):
     heavy = job("incast", hosts=1, size="6MB", sl=9)
     light = job("incast", "k", hosts=2, size="1GB", repeat="background")
