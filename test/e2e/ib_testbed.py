@@ -4,6 +4,7 @@ import contextlib
 import functools
 import itertools
 import json
+import os
 import random
 import select
 import signal
@@ -13,6 +14,7 @@ import threading
 
 from frames import Record
 from packets import ERF_HEADER_BYTES, FLOW_CONTROL_BYTES, Route, packet, write_erf_pcap
+from support import unavailable
 from testbed import PATIENCE_S, eventually
 
 CARRIER_MTU = 4226
@@ -74,6 +76,13 @@ def config(devices, lids, more=""):
     for number, device in enumerate(devices, 1):
         text += f"[port ib{number}]\ndevice = {device}\nspeed = 1G\nhoq_lifetime = off\n"
     return text + "".join(f"[lid {lid}]\nvia = {via}\n" for lid, via in lids.items()) + more
+
+
+def two_workers():
+    cpus = sorted(os.sched_getaffinity(0))
+    if len(cpus) < 2:
+        unavailable("this needs two CPUs")
+    return f"[dataplane]\ncpus = {cpus[-2]},{cpus[-1]}\n"
 
 
 def lanes(switch, port):

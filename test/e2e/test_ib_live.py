@@ -1,11 +1,19 @@
 """Live InfiniBand switches: no loss under load, and recovery from every fault of a link."""
 
-import os
 from collections import Counter
 
 import pytest
-from ib_testbed import Host, Relay, by_flow, cable, config, lanes, stream, wait_until_active
-from support import unavailable
+from ib_testbed import (
+    Host,
+    Relay,
+    by_flow,
+    cable,
+    config,
+    lanes,
+    stream,
+    two_workers,
+    wait_until_active,
+)
 from testbed import eventually
 
 BUFFER_BLOCKS = 32 * 1024 // 64
@@ -48,13 +56,6 @@ def check_incast(bed, first, second, rounds):
     assert by_flow(receiver.packets()) == by_flow(sent)
     wait_for_all_credit(first, second)
     return reports, sent
-
-
-def two_workers():
-    cpus = sorted(os.sched_getaffinity(0))
-    if len(cpus) < 2:
-        unavailable("this needs two CPUs")
-    return f"[dataplane]\ncpus = {cpus[-2]},{cpus[-1]}\n"
 
 
 @pytest.mark.parametrize("workers", [1, pytest.param(2, marks=pytest.mark.two_workers)])

@@ -4,7 +4,7 @@ import os
 import signal
 
 import pytest
-from ib_testbed import Host, by_flow, cable, config, stream
+from ib_testbed import Host, by_flow, cable, config, stream, two_workers
 from support import ROOT
 from testbed import eventually
 
@@ -14,8 +14,8 @@ SENDER, RECEIVER = 101, 102
 CABLES = {"a": ("a1", "a2", "a3"), "b": ("b1", "b2", "b3"), "c": ("c1", "c2")}
 
 
-def start(bed, name, manager=None):
-    text = f"[switch]\nname = {name}\nmanaged = on\nguid = 0x{name}0\n"
+def start(bed, name, manager=None, more=""):
+    text = f"{more}[switch]\nname = {name}\nmanaged = on\nguid = 0x{name}0\n"
     text += f"[port ib1-{len(CABLES[name])}]\nvls = 2\ncredit_update_period = 4ms\n"
     text += "" if manager is None else f"[manager]\n{PATIENT}{manager}\n"
     return bed.start(config([f"packet:{device}" for device in CABLES[name]], {}, text))
@@ -171,3 +171,14 @@ def test_a_switch_whose_process_starts_again_is_programmed_again(bed):
         )
         assert wait_for_subnet(c, a=3, c=2, h1=1) == lids
         assert via(a, SENDER) == ["ib1"]
+
+
+@pytest.mark.slow
+@pytest.mark.two_workers
+def test_a_switch_with_two_workers_is_managed(bed):
+    cable(bed, "c1 h1", "c2 h2")
+    switch = start(bed, "c", "", two_workers())
+    idle = [idle_host(bed, "h1", SENDER), idle_host(bed, "h2", RECEIVER)]
+    wait_for_subnet(switch, c=2, h1=1, h2=1)
+    carry(bed, switch, idle, c=2)
+    switch.books()
