@@ -56,7 +56,7 @@ struct capture_writer *capture_writer_create(const char *path, enum capture_kind
         return NULL;
     }
     writer->kind = kind;
-    writer->exists = false;
+    writer->exists = writer->pads_long = false;
     writer->used_bytes = 0;
     put(writer, &header, sizeof(header));
     return writer;
