@@ -158,13 +158,14 @@ static void replace_no_break_spaces(char *line)
 }
 
 /* Files that were joined have byte order marks in the middle too. */
-static char *tidy_line(char *line)
+static char *tidy_line(char *line, bool is_verbatim)
 {
     replace_no_break_spaces(line);
     while (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
         line += strlen(BYTE_ORDER_MARK);
     line += strspn(line, BLANKS);
-    cut_comment(line);
+    if (!is_verbatim)
+        cut_comment(line);
     return text_trim(line);
 }
 
@@ -178,12 +179,17 @@ static bool scan_line(const char *start, size_t length, char *buffer, uint32_t n
     memcpy(buffer, start, length);
     buffer[length] = '\0';
 
-    char *line = tidy_line(buffer);
+    char *line = tidy_line(buffer, handler->is_verbatim);
 
     if (!line[0])
         return true;
-    if (!text_check_printable(line, error))
-        return false;
+    if (!text_check_printable(line, error)) {
+        if (!handler->is_verbatim)
+            return false;
+        for (char *at = line; *at; at++)
+            if (*at != '\t' && (*at < ' ' || *at > '~'))
+                *at = '?';
+    }
     if (handler->line)
         return handler->line(handler->context, line, number, error);
     return (line[0] == '[' ? scan_header : scan_key)(line, number, handler, error);

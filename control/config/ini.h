@@ -24,6 +24,7 @@ struct ini_handler {
 
     /* For a file that is not INI but has its comments. If set, it gets every line instead. */
     bool (*line)(void *context, char *text, uint32_t line, struct error *error);
+    bool is_verbatim; /* `line` gets comments too, and '?' for each byte that cannot be shown */
 };
 
 /* Returns the file's bytes, which the caller frees. */

@@ -1,6 +1,8 @@
 /* Reads a configuration from a file or from text. */
 #include <libgen.h>
 #include <stdlib.h>
+#include <strings.h>
+#include <sys/stat.h>
 
 #include "control/config/block.h"
 #include "control/config/ini.h"
@@ -78,6 +80,55 @@ struct config *config_parse_for(enum purpose purpose, const char *text, size_t l
     return NULL;
 }
 
+/* By its first line that says anything. */
+static bool note_site_line(void *is_site, char *text, uint32_t line, struct error *error)
+{
+    static const char *const starts[] = {
+        "vendid", "devid", "sysimgguid", "switchguid", "caguid",      "switch", "ca",
+        "hca",    "sw",    "rt",         "chassis",    "non-chassis", "ibwarn"};
+    size_t length = strspn(text, LETTERS "-");
+
+    (void)line, (void)error;
+    for (size_t index = 0; index < COUNT_OF(starts); index++)
+        if (strlen(starts[index]) == length && strncasecmp(text, starts[index], length) == 0)
+            *(bool *)is_site = true;
+    return !length && text[0] != '['; /* a comment; any other line ends the scan */
+}
+
+static bool is_site_topology(const char *text, size_t length)
+{
+    bool is_site = false;
+    const struct ini_handler handler = {
+        .context = &is_site, .line = note_site_line, .is_verbatim = true};
+    struct error ignored = {0};
+
+    (void)ini_scan(text, length, "", &handler, &ignored);
+    return is_site;
+}
+
+/* The output of ibnetdiscover stands for a fabric's file that names it. */
+static struct config *parse_site(const char *path, const char *directory, struct error *error)
+{
+    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    const char *quote = ini_quote_for(name) ?: "";
+    struct config *config = NULL;
+    struct stat status;
+    char *text;
+
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        (void)REFUSE(error, "%s: a site's topology is read more than once; save it in a file",
+                     path);
+    } else if (asprintf(&text,
+                        "[fabric]\nmode = infiniband\ntopology = ibnetdiscover\ngraph = %s%s%s",
+                        quote, name, quote) < 0) {
+        (void)FAIL_NO_MEMORY(error);
+    } else {
+        config = config_parse_for(FOR_FABRIC, text, strlen(text), path, directory, error);
+        free(text);
+    }
+    return config;
+}
+
 struct config *config_load_for(enum purpose purpose, const char *path, struct error *error)
 {
     struct config *config = NULL;
@@ -89,7 +140,9 @@ struct config *config_load_for(enum purpose purpose, const char *path, struct er
 
     char *path_copy = strdup(path);
 
-    if (path_copy)
+    if (path_copy && purpose != FOR_SWITCH && is_site_topology(text, length))
+        config = parse_site(path, dirname(path_copy), error);
+    else if (path_copy)
         config = config_parse_for(purpose, text, length, path, dirname(path_copy), error);
     else
         (void)FAIL_NO_MEMORY(error);

@@ -15,6 +15,8 @@ struct fabric_draft {
     struct topology_spec topology; /* with 0 for what is left to a default */
     struct routing_spec routing;
     char graph_path[PATH_BYTES];
+    char tables_path[PATH_BYTES];
+    char error_rates_path[PATH_BYTES];
     uint64_t speed_bps;
     uint64_t cable_mm;
     uint64_t seed;
@@ -73,7 +75,7 @@ _Static_assert(sizeof(struct fabric_draft) + sizeof(struct host_draft) + sizeof(
                    sizeof(union any_draft),
                "a value of any section can be tried out");
 
-#define FABRIC_KEY_COUNT 29
+#define FABRIC_KEY_COUNT 31
 #define HOST_KEY_COUNT 15
 #define DCQCN_KEY_COUNT 10
 #define HPCC_KEY_COUNT 4

@@ -44,7 +44,7 @@ const struct key job_keys[] = {
      .help = "Over how many each flow is split. Each is hashed by itself."},
     {"offset", &type_integer, JOB(offset), .min = 1, .max = MAX_HOSTS - 1, .fallback = "1",
      .help = "With `shift`, the i-th of `hosts` sends to the (i + `offset`)-th, wrapping round."},
-    {"target", &type_integer, JOB(target), .max = MAX_HOSTS - 1, .fallback = "0",
+    {"target", &type_host, JOB(target), .max = MAX_HOSTS - 1, .fallback = "0",
      .help = "With `incast`, the host that all of `hosts` send to."},
     {"algorithm", &type_choice, JOB(algorithm),
      CHOICES({"ring", ALGORITHM_RING}, {"tree", ALGORITHM_TREE}), .fallback = "ring",

@@ -106,6 +106,27 @@ const struct value_type type_link_speed = {
     .noun = "a rate from 1K to 12.8T, SDR to XDR, or a percentage up to 100%",
 };
 
+bool is_host_name(const char *text)
+{
+    static const size_t guid_letters = sizeof("0x100000") - 1; /* past the last host's number */
+
+    if (strncasecmp(text, "0x", 2) == 0)
+        return strspn(text + 2, HEX_DIGITS) + 2 >= guid_letters;
+    return text[0] && strchr(LETTERS, text[0]) && strcasecmp(text, "all") != 0;
+}
+
+static bool parse_host(const struct key *key, const char *text, void *field, struct error *error)
+{
+    return is_host_name(text) || type_integer.parse(key, text, field, error);
+}
+
+const struct value_type type_host = {
+    .parse = parse_host,
+    .noun = "a site's name for a host, or a number",
+    .parse_number = integer_parse,
+    .format_number = integer_format,
+};
+
 /* Adds "8", "8-15" or "0-63/8". `seen` has a bit for each host. */
 static bool add_hosts(struct job_spec *job, char *item, uint64_t *seen, struct error *error)
 {
@@ -148,7 +169,8 @@ bool job_read_hosts(struct job_spec *job, const char *text, struct error *error)
     char item[LIST_ITEM_BYTES];
 
     while (ok && text)
-        ok = list_take(&text, item, error) && add_hosts(job, item, seen, error);
+        ok = list_take(&text, item, error) &&
+             (is_host_name(item) || add_hosts(job, item, seen, error));
     free(seen);
     return ok;
 }
@@ -295,8 +317,8 @@ static bool add_phase(struct job_spec *job, char *item, struct error *error)
 
 bool job_read_step(struct job_spec *job, const char *text, struct error *error)
 {
-    return read_items(job, text, add_phase, error) &&
-           (job->phases[0].size_bytes || REFUSE(error, "a step needs a collective"));
+    return read_items(job, text, add_phase, error) && ((job->phases && job->phases[0].size_bytes) ||
+                                                       REFUSE(error, "a step needs a collective"));
 }
 
 static bool try_list(const struct key *key, const char *text, void *field, struct error *error)
@@ -315,7 +337,8 @@ static bool try_list(const struct key *key, const char *text, void *field, struc
 
 const struct value_type type_hosts = {
     .parse = try_list,
-    .noun = "all, or a list of hosts' numbers and ranges, such as 1, 8-15, 32-63/8",
+    .noun = "all, or a list of hosts' numbers and ranges, such as 1, 8-15, 32-63/8, or of a site's "
+            "names",
 };
 
 const struct value_type type_size_points = {

@@ -26,6 +26,10 @@ extern const struct value_type type_link_rate;  /* uint64_t */
 /* A rate, or one of InfiniBand's names for that of four wires. */
 bool link_rate_parse(const char *text, uint64_t *bps, struct error *error);
 
+/* Whether a job's host is given by a name or GUID, which only a site has, and not by number. */
+bool is_host_name(const char *text);
+extern const struct value_type type_host; /* uint32_t, which a name leaves 0 */
+
 /* In the order of enum pattern. */
 extern const struct choice pattern_choices[];
 
@@ -35,6 +39,7 @@ extern const struct choice pattern_choices[];
  */
 extern const struct value_type type_hosts, type_size_points, type_step;
 
+/* It passes over names. */
 bool job_read_hosts(struct job_spec *job, const char *text, struct error *error);
 bool job_read_sizes(struct job_spec *job, const char *text, struct error *error);
 bool job_read_step(struct job_spec *job, const char *text, struct error *error);

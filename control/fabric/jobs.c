@@ -1,5 +1,8 @@
 /* The jobs that are enabled. */
+#include <stdlib.h>
+
 #include "control/fabric/compiler.h"
+#include "control/fabric/site/inventory.h"
 
 #define PASS_DATA_ON \
     (ONLY(PATTERN_ALL_REDUCE) | ONLY(PATTERN_ALL_GATHER) | ONLY(PATTERN_REDUCE_SCATTER))
@@ -22,6 +25,56 @@ static const struct key_use uses[] = {
     {"step", TRAINING, TRAINING},
     {0},
 };
+
+static bool refuse_names(const char *list, struct error *error)
+{
+    char item[LIST_ITEM_BYTES];
+
+    while (list && list_take(&list, item, error))
+        if (is_host_name(item))
+            return REFUSE(error, "%s is no number, and only a site's hosts go by name", item);
+    return true;
+}
+
+/* The caller frees the job's hosts even after a failure. */
+static bool read_hosts(struct fabric_compiler *compiler, struct place place, struct job_spec *job)
+{
+    const struct inventory *site = compiler->spec->topology.inventory;
+    struct error *error = compiler->base.error;
+
+    if (!place.entry)
+        return true;
+
+    const char *text = place.entry->text;
+    char *numbers = site ? inventory_number_hosts(site, text, error) : NULL;
+    bool ok = (site ? numbers != NULL : refuse_names(text, error)) &&
+              job_read_hosts(job, numbers ? numbers : text, error);
+
+    free(numbers);
+    if (ok)
+        return true;
+    error_prepend(error, "%s = %s: ", entry_key(place.section, place.entry)->name, EXCERPT(text));
+    locate_error(&compiler->base, place);
+    return false;
+}
+
+static bool read_target(struct fabric_compiler *compiler, struct place place, struct job_spec *job)
+{
+    struct job_spec named = {0};
+
+    if (!place.entry || !is_host_name(place.entry->text))
+        return true;
+
+    bool ok = read_hosts(compiler, place, &named) &&
+              (named.host_count == 1 ||
+               REFUSE_AT(&compiler->base, place, "target = %s is %u hosts; name one of them",
+                         EXCERPT(place.entry->text), named.host_count));
+
+    if (ok)
+        job->target = named.hosts[0];
+    free(named.hosts);
+    return ok;
+}
 
 static bool check_hosts(struct compiler *compiler, const struct section *section,
                         const struct job_spec *job)
@@ -111,7 +164,6 @@ static bool compile_job(struct fabric_compiler *compiler, const struct section *
 {
     struct compiler *base = &compiler->base;
     struct fabric_spec *spec = compiler->spec;
-    const struct entry *hosts = section_get(section, "hosts");
     struct job_draft draft;
 
     if (!require_keys(base, section) ||
@@ -139,7 +191,8 @@ static bool compile_job(struct fabric_compiler *compiler, const struct section *
                          "the job would start after the run has stopped, at time_limit = %s",
                          duration_format(spec->time_limit_ps, (char[UNIT_TEXT_BYTES]){""}));
     job->place = compiler_keep_text(base, PLACE(base, ((struct place){section, NULL})));
-    return job->place && (!hosts || job_read_hosts(job, hosts->text, base->error)) &&
+    return job->place && read_hosts(compiler, place_of_key(section, "hosts"), job) &&
+           read_target(compiler, place_of_key(section, "target"), job) &&
            check_hosts(base, section, job) &&
            compile_partition(compiler, section, draft.partition, job) &&
            (job->pattern != PATTERN_POISSON ||

@@ -1,7 +1,9 @@
 /* The topology's figures, with the defaults that depend on others. */
 #include "control/fabric/compiler.h"
+#include "control/fabric/site/inventory.h"
 
 #define WITH_PODS (ONLY(TOPOLOGY_FAT_TREE) | ONLY(TOPOLOGY_DRAGONFLY_PLUS))
+#define LISTED (ONLY(TOPOLOGY_GRAPH) | ONLY(TOPOLOGY_SITE))
 #define REGULAR (ONLY(TOPOLOGY_LEAF_SPINE) | ONLY(TOPOLOGY_RAIL) | WITH_PODS)
 
 static const struct key_use uses[] = {
@@ -12,10 +14,11 @@ static const struct key_use uses[] = {
     {"pods", WITH_PODS, 0},
     {"cores", ONLY(TOPOLOGY_FAT_TREE), 0},
     {"core_links", WITH_PODS, 0},
-    {"core_speed", WITH_PODS | ONLY(TOPOLOGY_GRAPH), 0},
-    {"core_cable", WITH_PODS | ONLY(TOPOLOGY_GRAPH), 0},
+    {"core_speed", WITH_PODS | LISTED, 0},
+    {"core_cable", WITH_PODS | LISTED, 0},
     {"rails", ONLY(TOPOLOGY_RAIL), 0},
-    {"graph", ONLY(TOPOLOGY_GRAPH), ONLY(TOPOLOGY_GRAPH)},
+    {"graph", LISTED, LISTED},
+    {"tables", ONLY(TOPOLOGY_SITE), 0},
     {0},
 };
 
@@ -26,10 +29,38 @@ static void settle_tiers(const struct fabric_compiler *compiler, struct topology
     if (!speed_bps)
         speed_bps = nic_presets[compiler->host.preset].speed_bps / topology->planes;
     for (struct tier_spec *tier = topology->tiers; tier < topology->tiers + TIER_COUNT; tier++) {
+        tier->has_given_speed = tier->speed_bps || compiler->fabric.speed_bps;
         tier->speed_bps = tier->speed_bps ? tier->speed_bps : speed_bps;
         tier->cable_mm = tier->cable_mm ? tier->cable_mm : compiler->fabric.cable_mm;
     }
     topology->tiers[TIER_HOST].links = 1;
+}
+
+static bool load_site(struct fabric_compiler *compiler, const struct section *section)
+{
+    struct compiler *base = &compiler->base;
+    struct topology_spec *topology = &compiler->spec->topology;
+    struct place tables = place_of_key(section, "tables");
+    bool is_infiniband = compiler->spec->mode == MODE_INFINIBAND;
+
+    if (topology->planes > 1)
+        return REFUSE_AT(base, place_of_key(section, "planes"),
+                         "planes = %u: the output of ibnetdiscover is of one subnet",
+                         topology->planes);
+    if (tables.entry && is_infiniband && compiler->fabric.external_manager)
+        return REFUSE_AT(base, tables,
+                         "the built-in manager writes tables, and manager is external; leave one "
+                         "out. OpenSM loads a dump itself, with -R file -U FILE");
+    if (!section_get(section, "mode"))
+        warn_at(base, place_of_key(section, "topology"),
+                "the site will run as Ethernet; set mode to infiniband, or to ethernet if that is "
+                "meant");
+    else if (tables.entry && !is_infiniband)
+        warn_at(base, tables, "tables has no effect in Ethernet");
+    topology->inventory = inventory_load(
+        topology->graph_path, tables.entry && is_infiniband ? compiler->fabric.tables_path : NULL,
+        base->warnings, base->error);
+    return topology->inventory;
 }
 
 bool compile_shape(struct fabric_compiler *compiler)
@@ -56,11 +87,11 @@ bool compile_shape(struct fabric_compiler *compiler)
     else if (!topology->rails)
         topology->rails = topology->leaves;
     settle_tiers(compiler, topology);
-    if (topology->kind == TOPOLOGY_GRAPH) {
+    if (selection_uses(&selection, "graph")) {
         topology->graph_path = compiler_keep_text(base, compiler->fabric.graph_path);
         if (!topology->graph_path)
             return false;
     }
     topology->place = compiler_keep_text(base, PLACE(base, ((struct place){section, NULL})));
-    return topology->place;
+    return topology->place && (topology->kind != TOPOLOGY_SITE || load_site(compiler, section));
 }

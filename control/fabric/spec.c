@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "control/fabric/compiler.h"
+#include "control/fabric/site/inventory.h"
 
 char *compiler_keep_text(struct compiler *compiler, const char *text)
 {
@@ -54,6 +55,9 @@ static bool compile_run(struct fabric_compiler *compiler)
     spec->time_limit_ps = draft->time_limit_ps;
     spec->interval_ps = draft->interval_ps;
     spec->routing = draft->routing;
+    if (draft->error_rates_path[0] &&
+        !(spec->error_rates_path = compiler_keep_text(base, draft->error_rates_path)))
+        return false;
     spec->path = compiler_keep_text(base, base->config->file_name);
     return spec->path;
 }
@@ -147,6 +151,8 @@ void fabric_spec_free(struct fabric_spec *spec)
     config_free(spec->switches);
     free((char *)spec->topology.place);
     free((char *)spec->topology.graph_path);
+    inventory_free(spec->topology.inventory);
+    free((char *)spec->error_rates_path);
     free((char *)spec->path);
     free(spec);
 }

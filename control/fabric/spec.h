@@ -20,6 +20,7 @@ enum topology_kind {
     TOPOLOGY_RAIL,
     TOPOLOGY_DRAGONFLY_PLUS,
     TOPOLOGY_GRAPH,
+    TOPOLOGY_SITE,
 };
 
 /* Links are of three tiers: from hosts, from leaves to spines, and above or between the spines. */
@@ -32,9 +33,12 @@ enum tier {
 
 struct tier_spec {
     uint64_t speed_bps;
+    bool has_given_speed; /* and not the NIC's */
     uint64_t cable_mm;
     uint32_t links; /* between each two switches that are joined; 1 for hosts */
 };
+
+struct inventory;
 
 /* Of one plane. A fat tree has `pods`, and Dragonfly+ groups, each of these leaves and spines. */
 struct topology_spec {
@@ -49,6 +53,7 @@ struct topology_spec {
     uint32_t rails; /* host h is on rail h mod this, and a leaf serves one rail */
     struct tier_spec tiers[TIER_COUNT];
     const char *graph_path;
+    struct inventory *inventory; /* of a site; else NULL */
 };
 
 struct routing_spec {
@@ -162,6 +167,8 @@ struct fabric_spec {
 
     struct subnet_params subnet; /* of each plane, in InfiniBand */
     bool external_manager;       /* so that none of its managers runs */
+
+    const char *error_rates_path; /* or NULL */
 
     struct job_spec *jobs;
     uint32_t job_count;

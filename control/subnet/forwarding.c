@@ -17,6 +17,8 @@ static bool is_own_lid(const struct managed_node *node, uint16_t lid)
 
 static int leave_by(const struct managed_node *node, unsigned port, const struct mad *mad)
 {
+    if (!node->is_switch && port == node->adapter_port)
+        port = 1;
     if (!port || port > node->port_count || !node->ports[port].has_carrier)
         return MAD_DISCARDED;
     return mad_is_smp(mad) || node->ports[port].state == LINK_ACTIVE ? (int)port : MAD_DISCARDED;
@@ -39,7 +41,7 @@ static int step_outwards(const struct managed_node *node, unsigned in_port, stru
     if (smp->hop_ptr > smp->hop_cnt)
         return HAS_ARRIVED;
     if (smp->hop_ptr)
-        smp->return_path[smp->hop_ptr] = (uint8_t)in_port;
+        smp->return_path[smp->hop_ptr] = (uint8_t)node_local_port(node, in_port);
     if (smp->hop_ptr++ == smp->hop_cnt)
         return leave_directed_route(node, mad, be16toh(smp->dr_dlid));
     if (in_port && !node->is_switch)

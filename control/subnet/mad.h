@@ -3,6 +3,7 @@
 
 #include <infiniband/mad.h>
 #include <infiniband/umad_sm.h>
+#include <string.h>
 
 #include "pipeline/infiniband/format.h"
 
@@ -57,6 +58,12 @@ enum physical_state {
  * table, which is the one for packets that are not eligible. Setting a block of the linear table
  * takes its LIDs out of their groups, so that another manager's table is followed exactly.
  */
+/* The adapter by which a real switch reduces is known by its description. It is no host. */
+static inline bool describes_aggregation_node(const char *description)
+{
+    return strstr(description, "Aggregation Node");
+}
+
 #define SLUICE_VENDOR_ID 0x02534c
 #define ATTR_PORT_GROUP 0xffe0
 #define ATTR_GROUP_TABLE 0xffe1

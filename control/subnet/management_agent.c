@@ -23,14 +23,18 @@ static uint16_t serve_node_info(const struct request *request)
 
     mad_set_field(data, 0, IB_NODE_BASE_VERS_F, UMAD_BASE_VERSION);
     mad_set_field(data, 0, IB_NODE_CLASS_VERS_F, 1);
-    mad_set_field(data, 0, IB_NODE_TYPE_F, node->is_switch ? IB_NODE_SWITCH : IB_NODE_CA);
-    mad_set_field(data, 0, IB_NODE_NPORTS_F, node->port_count);
-    mad_set_field64(data, 0, IB_NODE_SYSTEM_GUID_F, node->guid);
+    mad_set_field(data, 0, IB_NODE_TYPE_F,
+                  node->is_switch   ? IB_NODE_SWITCH
+                  : node->is_router ? IB_NODE_ROUTER
+                                    : IB_NODE_CA);
+    mad_set_field(data, 0, IB_NODE_NPORTS_F,
+                  node->is_switch ? node->port_count : node->adapter_port_count);
+    mad_set_field64(data, 0, IB_NODE_SYSTEM_GUID_F, node->system_guid);
     mad_set_field64(data, 0, IB_NODE_GUID_F, node->guid);
     mad_set_field64(data, 0, IB_NODE_PORT_GUID_F, node_port_guid(node));
     mad_set_field(data, 0, IB_NODE_PARTITION_CAP_F, node->pkey_capacity);
     mad_set_field(data, 0, IB_NODE_DEVID_F, node->is_switch ? SWITCH_DEVICE_ID : ADAPTER_DEVICE_ID);
-    mad_set_field(data, 0, IB_NODE_LOCAL_PORT_F, node->is_switch ? request->in_port : 1);
+    mad_set_field(data, 0, IB_NODE_LOCAL_PORT_F, node_local_port(node, request->in_port));
     mad_set_field(data, 0, IB_NODE_VENDORID_F, SLUICE_VENDOR_ID);
     return 0;
 }

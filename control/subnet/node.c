@@ -38,7 +38,10 @@ static void open_port(struct managed_port *port, const struct port_params *param
 static bool open_node(struct managed_node *node, uint64_t guid, const char *description,
                       const struct port_params *ports, uint32_t port_count, struct error *error)
 {
-    *node = (struct managed_node){.guid = guid, .address.gid_prefix = DEFAULT_GID_PREFIX};
+    *node = (struct managed_node){.guid = guid,
+                                  .port_guid = guid,
+                                  .system_guid = guid,
+                                  .address.gid_prefix = DEFAULT_GID_PREFIX};
     (void)snprintf(node->description, sizeof(node->description), "%s", description);
     if (!port_count || port_count > MAX_SUBNET_PORTS)
         return FAIL(error, STATUS_BAD_INPUT,
@@ -48,8 +51,10 @@ static bool open_node(struct managed_node *node, uint64_t guid, const char *desc
     if (!node->ports)
         return FAIL_NO_MEMORY(error);
     node->port_count = (uint8_t)port_count;
-    for (unsigned port = 0; port <= port_count; port++)
+    for (unsigned port = 0; port <= port_count; port++) {
         open_port(&node->ports[port], &ports[port ? port - 1 : 0]);
+        node->ports[port].index = port ? (uint8_t)(port - 1) : NO_PORT_INDEX;
+    }
     return true;
 }
 
@@ -74,9 +79,30 @@ bool node_open_adapter(struct managed_node *node, uint64_t guid, const char *des
 {
     if (!open_node(node, guid, description, far_port, 1, error))
         return false;
+    node->port_guid++;
+    node->adapter_port = node->adapter_port_count = 1;
     node->pkey_capacity = MAX_PORT_PKEYS;
     node->ports[1].stall_drops = 0;
     node->ports[1].head_lifetime_ps = 0;
+    return true;
+}
+
+bool node_renumber_ports(struct managed_node *node, const uint8_t *numbers, uint8_t port_count,
+                         struct error *error)
+{
+    struct managed_port *ports = calloc(port_count + 1U, sizeof(*ports));
+
+    if (!ports)
+        return FAIL_NO_MEMORY(error);
+    for (unsigned number = 0; number <= port_count; number++) {
+        ports[number] = node->ports[number != 0];
+        ports[number].index = NO_PORT_INDEX;
+    }
+    for (unsigned index = 0; index < node->port_count; index++)
+        ports[numbers[index]] = node->ports[index + 1];
+    free(node->ports);
+    node->ports = ports;
+    node->port_count = port_count;
     return true;
 }
 
@@ -97,7 +123,7 @@ void node_close(struct managed_node *node)
 
 struct managed_port *node_find_port(const struct managed_node *node, uint32_t number)
 {
-    if (number > node->port_count)
+    if (number > node->port_count && (node->is_switch || number != node->adapter_port))
         return NULL;
     return &node->ports[node->is_switch ? number : 1];
 }

@@ -5,11 +5,13 @@
  */
 #pragma once
 
+#include "control/subnet/link_rate.h"
 #include "control/subnet/mad.h"
 #include "pipeline/infiniband/snapshot.h"
 #include "pipeline/params.h"
 
 #define NODE_DESCRIPTION_BYTES 64
+#define NO_PORT_INDEX UINT8_MAX
 
 /* What belongs to a port with a LID: an adapter's, or a switch's port 0. */
 struct node_address {
@@ -26,6 +28,8 @@ struct node_address {
 };
 
 struct managed_port {
+    uint8_t index;             /* among the ports of its switch's params, or NO_PORT_INDEX */
+    struct link_rate top_rate; /* how its top speed is made up; with a width of 0, as is usual */
     uint64_t speed_bps;
     uint64_t top_speed_bps; /* with which it was opened */
     bool has_carrier;       /* a sound cable, with neither end disabled */
@@ -58,9 +62,14 @@ struct managed_port {
 struct switch_tables;
 
 struct managed_node {
-    uint64_t guid; /* an adapter's port has the next one */
-    char description[NODE_DESCRIPTION_BYTES];
+    uint64_t guid;
+    uint64_t port_guid; /* as it is opened, a switch's own, or the next after an adapter's */
+    uint64_t system_guid;
+    char description[NODE_DESCRIPTION_BYTES + 1];
     bool is_switch;
+    bool is_router;
+    uint8_t adapter_port; /* the number that MADs have for `ports[1]`, of so many on its adapter */
+    uint8_t adapter_port_count;
     uint8_t port_count;
     uint8_t pkey_capacity;
     struct managed_port *ports; /* by number, from 1; an adapter's port 0 is unused */
@@ -87,11 +96,21 @@ bool node_open_switch(struct managed_node *node, uint64_t guid, const char *desc
 /* With one port, whose speed, MTU and lanes match those of the switch's port that it faces. */
 bool node_open_adapter(struct managed_node *node, uint64_t guid, const char *description,
                        const struct port_params *far_port, struct error *error);
+
+/* Gives a new switch's ports these numbers. The others up to `port_count` can carry only MADs. */
+bool node_renumber_ports(struct managed_node *node, const uint8_t *numbers, uint8_t port_count,
+                         struct error *error);
 void node_close(struct managed_node *node);
 
 static inline uint64_t node_port_guid(const struct managed_node *node)
 {
-    return node->guid + !node->is_switch;
+    return node->port_guid;
+}
+
+/* What MADs call the port by which one came in. */
+static inline unsigned node_local_port(const struct managed_node *node, unsigned in_port)
+{
+    return node->is_switch ? in_port : node->adapter_port;
 }
 
 /* A port that gains carrier, or changes its speed, is in LINK_INIT. A switch then has trap 128. */

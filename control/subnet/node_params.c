@@ -51,9 +51,14 @@ static bool write_lane_maps(const struct managed_node *node, struct switch_param
     params->lane_maps = calloc(count + 1, sizeof(*params->lane_maps));
     for (uint16_t out = 0; params->lane_maps && out < node->port_count; out++) {
         for (uint16_t in = 0; node->ports[out + 1].lane_maps && in < node->port_count; in++) {
+            uint8_t in_index = node->ports[in + 1].index, out_index = node->ports[out + 1].index;
+
+            if (in_index == NO_PORT_INDEX || out_index == NO_PORT_INDEX)
+                continue;
+
             struct lane_map_params *map = &params->lane_maps[params->lane_map_count++];
 
-            *map = (struct lane_map_params){.in_port = in, .out_port = out};
+            *map = (struct lane_map_params){.in_port = in_index, .out_port = out_index};
             memcpy(map->lane_of_level, node->ports[out + 1].lane_maps[in + 1], SERVICE_LEVEL_COUNT);
         }
     }
@@ -116,6 +121,12 @@ static bool add_lid(struct table_writer *writer, uint16_t lid, const struct port
     return true;
 }
 
+static void add_member(struct port_choice *choice, const struct managed_port *port)
+{
+    if (port->index != NO_PORT_INDEX)
+        choice->members[choice->set.member_count++] = port->index;
+}
+
 /* The linear table's port comes first, as that is the one for packets that must keep their order.
  */
 static void choose_unicast(const struct managed_node *node, uint16_t lid,
@@ -127,7 +138,7 @@ static void choose_unicast(const struct managed_node *node, uint16_t lid,
     choice->set = (struct port_set_params){.balance = BALANCE_HASH, .eligible = ELIGIBLE_MARKED};
     if (!first || first > node->port_count)
         return;
-    choice->members[choice->set.member_count++] = (uint16_t)(first - 1);
+    add_member(choice, &node->ports[first]);
     if (!tables->group_of_lid[lid] || tables->group_of_lid[lid] >= tables->group_count)
         return;
 
@@ -135,7 +146,7 @@ static void choose_unicast(const struct managed_node *node, uint16_t lid,
 
     for (unsigned port = 1; port <= node->port_count; port++)
         if (port != first && group->ports[port / 8] >> port % 8 & 1)
-            choice->members[choice->set.member_count++] = (uint16_t)(port - 1);
+            add_member(choice, &node->ports[port]);
     if (choice->set.member_count > 1) {
         choice->set.balance = group->balance;
         choice->set.eligible = group->eligible;
@@ -153,7 +164,7 @@ static void choose_multicast(const struct managed_node *node, uint16_t lid,
         return;
     for (unsigned port = 1; port <= node->port_count; port++)
         if (masks[port / PORTS_PER_MASK] >> port % PORTS_PER_MASK & 1)
-            choice->members[choice->set.member_count++] = (uint16_t)(port - 1);
+            add_member(choice, &node->ports[port]);
 }
 
 /* Gives back what a table of the worst size did not need. */
@@ -203,7 +214,10 @@ bool node_write_params(const struct managed_node *node, struct switch_params *pa
     params->global.infiniband.lid = node->address.lid;
     params->global.infiniband.lifetime_ps = node->lifetime_ps;
     for (unsigned number = 1; number <= node->port_count; number++) {
-        struct port_params *port = &params->ports[number - 1];
+        if (node->ports[number].index == NO_PORT_INDEX)
+            continue;
+
+        struct port_params *port = &params->ports[node->ports[number].index];
 
         node_write_link(node, number, &port->link);
         port->mtu_bytes = node->ports[number].mtu_bytes;

@@ -56,9 +56,10 @@ static unsigned with_all_below(unsigned bit)
 /* The speed is the cable's, so whatever is supported stays enabled. */
 static void write_rate(const struct managed_port *port, uint8_t *data)
 {
-    struct link_rate rate = link_rate_nearest(port->speed_bps);
     struct link_rate top =
-        port->top_speed_bps == port->speed_bps ? rate : link_rate_nearest(port->top_speed_bps);
+        port->top_rate.width ? port->top_rate : link_rate_nearest(port->top_speed_bps);
+    struct link_rate rate =
+        port->top_speed_bps == port->speed_bps ? top : link_rate_nearest(port->speed_bps);
     unsigned top_speed = top.speed > rate.speed ? top.speed : rate.speed;
     unsigned widths = width_bit(1) | width_bit(rate.width) | width_bit(top.width);
     unsigned speeds = with_all_below(basic_speed_bit(top_speed));
@@ -217,7 +218,7 @@ uint16_t serve_port_info(const struct request *request)
     if (request->is_set && !is_refused && has_link)
         set_link(node, port, data);
     memset(data, 0, UMAD_LEN_SMP_DATA);
-    mad_set_field(data, 0, IB_PORT_LOCAL_PORT_F, node->is_switch ? request->in_port : 1);
+    mad_set_field(data, 0, IB_PORT_LOCAL_PORT_F, node_local_port(node, request->in_port));
     if (has_address)
         write_address(request);
     write_link(port, data);

@@ -25,7 +25,7 @@ static void add_switch(struct graph *graph, const struct subnet_map *map, uint32
         if (port->peer == NO_ITEM)
             continue;
         if (!map->nodes[port->peer].is_switch)
-            here->adapters++;
+            here->adapters += !describes_aggregation_node(map->nodes[port->peer].description);
         else if (switch_of_node[port->peer] != at)
             graph->links[graph->link_count++] =
                 (struct graph_link){switch_of_node[port->peer], (uint8_t)number, port->peer_port};

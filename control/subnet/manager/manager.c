@@ -177,7 +177,9 @@ static bool end_discovery(struct manager *manager, struct error *error)
     if (!may_write)
         return true;
     if (!map_assign_lids(&manager->map, error) ||
-        !routes_make(&manager->map, manager->params, &manager->routing, error))
+        !(manager->given.fill
+              ? copy_given_tables(manager, error)
+              : routes_make(&manager->map, manager->params, &manager->routing, error)))
         return false;
     manager->sweep.engine = manager->routing.engine;
     manager->sweep.fallback = manager->routing.fallback;

@@ -53,6 +53,17 @@ struct manager *manager_create(const struct manager_params *params,
                                struct error *error);
 void manager_free(struct manager *manager);
 
+struct given_tables {
+    const void *context;
+    uint16_t top_lid;
+
+    /* Writes the entries that it has for a switch, up to `top_lid`, which may be higher. */
+    void (*fill)(const void *context, uint64_t guid, uint8_t *ports, uint16_t top_lid);
+};
+
+/* Before its first advance. It then writes these whatever links there are, and keeps each LMC. */
+void manager_give_tables(struct manager *manager, const struct given_tables *tables);
+
 /* Keeps its state and its LIDs, and sweeps anew. */
 void manager_set_params(struct manager *manager, const struct manager_params *params,
                         const struct subnet_params *subnet);

@@ -4,6 +4,7 @@ control_manager = declare_dependency(
     'discover.c',
     'election.c',
     'forwarding.c',
+    'given_tables.c',
     'graph.c',
     'lids.c',
     'manager.c',

@@ -17,11 +17,12 @@ enum routing_engine {
     ENGINE_MIN_HOP,
     ENGINE_UP_DOWN,
     ENGINE_FAT_TREE,
+    ENGINE_TABLES, /* of a manager that is given them */
 };
 
 static inline const char *routing_engine_name(enum routing_engine engine)
 {
-    static const char *const names[] = {"auto", "min-hop", "up-down", "fat-tree"};
+    static const char *const names[] = {"auto", "min-hop", "up-down", "fat-tree", "tables"};
 
     return names[engine];
 }

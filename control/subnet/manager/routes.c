@@ -129,6 +129,11 @@ static bool route_to_switch(struct router *router, uint32_t to)
 
         if (peer == NO_ITEM || router->map->nodes[peer].is_switch)
             continue;
+        if (describes_aggregation_node(router->map->nodes[peer].description)) {
+            route_lid(router, router->map->nodes[peer].lid, 0); /* by the switch's own ways */
+            node->table.ports[router->map->nodes[peer].lid] = (uint8_t)port;
+            continue;
+        }
         if (router->is_tree)
             tree_grow_trunk(&router->tree, to);
         route_lid(router, router->map->nodes[peer].lid, (uint8_t)port);

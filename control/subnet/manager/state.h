@@ -19,6 +19,7 @@ struct manager {
     const struct manager_params *params;
     const struct subnet_params *subnet;
     struct manager_link link;
+    struct given_tables given; /* all zeros unless it is given them */
     uint64_t now_ps;
     enum manager_state state;
 
@@ -76,3 +77,6 @@ static inline uint8_t port_number(const struct map_node *node, unsigned port)
 {
     return node->is_switch ? (uint8_t)port : node->own_port;
 }
+
+/* In place of routes_make. */
+bool copy_given_tables(struct manager *manager, struct error *error);

@@ -250,7 +250,8 @@ bool arm_ports(struct manager *manager, uint32_t index, struct error *error)
         if (!number) {
             mad_set_field64(info, 0, IB_PORT_GID_PREFIX_F, LINK_LOCAL_PREFIX);
             mad_set_field(info, 0, IB_PORT_LID_F, node->lid);
-            mad_set_field(info, 0, IB_PORT_LMC_F, 0);
+            if (!manager->given.fill)
+                mad_set_field(info, 0, IB_PORT_LMC_F, 0);
             mad_set_field(info, 0, IB_PORT_SMLID_F, manager->map.nodes[manager->own_node].lid);
         }
         if (has_link)

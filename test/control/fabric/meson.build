@@ -1,5 +1,6 @@
 unit_tests += {
   'name': 'fabric_spec',
-  'sources': files('fixture.c', 'test_events.c', 'test_fabric.c', 'test_jobs.c'),
+  'sources': files('fixture.c', 'test_events.c', 'test_fabric.c', 'test_inventory.c',
+    'test_jobs.c'),
   'dependencies': control_fabric,
 }

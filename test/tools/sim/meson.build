@@ -22,6 +22,7 @@ unit_tests += {
 unit_tests += {
   'name': 'fabric_routes',
   'sources': files(
+    'fabric/check_properties.c',
     'fabric/routing.c',
     'fabric/routing_properties.c',
     'fabric/site.c',

@@ -14,6 +14,7 @@ static const struct verb {
     bool (*run)(int argc, char **argv, struct error *error);
 } verbs[] = {
     {"run", "FILE", "Run the jobs of a fabric file", fabric_run_command},
+    {"check", "FILE", "Find credit loops, unreachable pairs and poor links", fabric_check_command},
     {"sweep", "FILE", "Compare its variants, over settings and seeds", fabric_sweep_command},
     {"published", "[NAME]", "Print published results beside ours", fabric_published_command},
     {"serve", "FILE", "Hold a fabric open, for opensm and other tools", fabric_serve_command},

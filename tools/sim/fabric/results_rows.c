@@ -53,10 +53,11 @@ json_t *host_json(const struct simulation *simulation, uint32_t host)
     }
 
     json_t *row = BUILD_OBJECT(
-        NUMBER("host", host), COUNTER(&sum, tx_packets), COUNTER(&sum, tx_bytes),
-        COUNTER(&sum, rx_packets), COUNTER(&sum, rx_bytes), COUNTER(&sum, rx_ignored),
-        COUNTER(&sum, pfc_received), COUNTER(&sum, paused_ns), COUNTER(&sum, marks_received),
-        COUNTER(&sum, cnps_sent), COUNTER(&sum, probes_sent), COUNTER(&sum, reports_received));
+        NUMBER("host", host), TEXT("name", simulation->topology->nodes[host].name),
+        COUNTER(&sum, tx_packets), COUNTER(&sum, tx_bytes), COUNTER(&sum, rx_packets),
+        COUNTER(&sum, rx_bytes), COUNTER(&sum, rx_ignored), COUNTER(&sum, pfc_received),
+        COUNTER(&sum, paused_ns), COUNTER(&sum, marks_received), COUNTER(&sum, cnps_sent),
+        COUNTER(&sum, probes_sent), COUNTER(&sum, reports_received));
 
     if (simulation->spec->mode != MODE_INFINIBAND)
         return row;
@@ -80,9 +81,9 @@ json_t *port_name_json(const struct simulation *simulation, uint32_t end)
     uint32_t node = topology->ends[end].node;
     uint32_t port = end - topology->nodes[node].first_end;
 
-    return node < topology->host_count
-               ? json_sprintf("plane%u", port)
-               : json_sprintf("%s%u", fabric_port_prefix(simulation->spec), port + 1);
+    return node < topology->host_count ? json_sprintf("plane%u", port)
+                                       : json_sprintf("%s%u", fabric_port_prefix(simulation->spec),
+                                                      topology->ends[end].number);
 }
 
 unsigned link_plane(const struct topology *topology, uint32_t end)

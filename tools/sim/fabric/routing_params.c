@@ -159,6 +159,10 @@ static void write_identity(const struct routing *routing, uint32_t node,
 
     (void)snprintf(global->name, NAME_BYTES, "%.*s", NAME_BYTES - 1,
                    topology_label(topology, node, label));
+    for (uint32_t port = 0; topology->inventory && port < params->port_count; port++)
+        (void)snprintf(params->ports[port].name, NAME_BYTES, "%s%u",
+                       fabric_port_prefix(routing->spec),
+                       topology->ends[topology->nodes[node].first_end + port].number);
     global->mac = topology_mac(topology, node, 0);
     global->seed = random_next(&chances);
     if (!routing->spec->shares_hash_seed)

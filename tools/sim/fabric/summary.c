@@ -186,8 +186,7 @@ void fabric_summary_print_deadlock(const struct simulation *simulation, FILE *ou
         const struct link_end *end = &topology->ends[step->end];
 
         fprintf(out, LABEL "%s %s%u %s %u holds %s, %s %s\n", "", NODE(topology, end->node),
-                fabric_port_prefix(simulation->spec),
-                step->end - topology->nodes[end->node].first_end + 1, is_ethernet ? "queue" : "VL",
+                fabric_port_prefix(simulation->spec), end->number, is_ethernet ? "queue" : "VL",
                 step->queue, SIZE(step->queued_bytes),
                 is_ethernet ? "paused by" : "with no credit from",
                 NODE(topology, topology->ends[end->peer].node));

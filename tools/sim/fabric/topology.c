@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "control/config/text.h"
+#include "control/fabric/site/inventory.h"
 #include "tools/sim/fabric/topology_sketch.h"
 
 #define LOOPBACK_NETWORK UINT32_C(0xac100000) /* 172.16.0.0/12 */
@@ -51,7 +52,10 @@ static void add_nodes(struct topology *topology, const struct sketch *sketch)
     for (uint32_t host = 0; host < topology->host_count; host++) {
         struct node *node = &topology->nodes[host];
 
-        (void)snprintf(node->name, NAME_BYTES, "host%u", host);
+        if (topology->inventory)
+            memcpy(node->name, topology->inventory->members[host].name, NAME_BYTES);
+        else
+            (void)snprintf(node->name, NAME_BYTES, "host%u", host);
         node->first_end = end;
         end += topology->plane_count;
     }
@@ -78,7 +82,9 @@ static void plug_in(struct topology *topology, const struct sketch_link *link, u
 
         struct node *node = &topology->nodes[nodes[side]];
 
-        ends[side] = node->first_end + node->port_count++;
+        ends[side] =
+            node->first_end + (link->numbers[side] ? link->indices[side] : node->port_count);
+        node->port_count++;
     }
     for (unsigned side = 0; side < 2; side++)
         topology->ends[ends[side]] = (struct link_end){
@@ -88,6 +94,7 @@ static void plug_in(struct topology *topology, const struct sketch_link *link, u
             .built_speed_bps = link->speed_bps,
             .speed_bps = link->speed_bps,
             .up = true,
+            .number = link->numbers[side] ?: topology->nodes[nodes[side]].port_count,
         };
 }
 
@@ -137,10 +144,10 @@ static bool check_connected(const struct topology *topology, const char *place, 
     while (walk->steps[lost])
         lost++;
     return REFUSE(error,
-                  "%s: the fabric is disconnected: no way leads from host0 to %s. It reaches %u of "
+                  "%s: the fabric is disconnected: no way leads from %s to %s. It reaches %u of "
                   "the %u switches",
-                  place, topology->nodes[topology->host_count + lost].name, walk->count,
-                  topology->plane_switch_count);
+                  place, topology->nodes[0].name, topology->nodes[topology->host_count + lost].name,
+                  walk->count, topology->plane_switch_count);
 }
 
 static bool find_levels(struct topology *topology, const char *place, struct error *error)
@@ -215,6 +222,7 @@ static void assign_addresses(struct topology *topology, const struct sketch *ske
 static bool assemble(struct topology *topology, const struct topology_spec *spec,
                      const struct sketch *sketch, struct error *error)
 {
+    topology->inventory = spec->inventory;
     topology->host_count = sketch->host_count;
     topology->plane_count = spec->planes;
     topology->plane_switch_count = sketch->switch_count;
@@ -229,8 +237,7 @@ static bool assemble(struct topology *topology, const struct topology_spec *spec
         for (uint32_t link = 0; link < sketch->link_count; link++)
             plug_in(topology, &sketch->links[link], plane);
     assign_addresses(topology, sketch);
-    return find_levels(topology, spec->kind == TOPOLOGY_GRAPH ? spec->graph_path : spec->place,
-                       error);
+    return find_levels(topology, spec->graph_path ?: spec->place, error);
 }
 
 struct topology *topology_build(const struct fabric_spec *spec, struct error *error)
@@ -244,7 +251,9 @@ struct topology *topology_build(const struct fabric_spec *spec, struct error *er
         return NULL;
     }
 
-    bool ok = (shape->kind == TOPOLOGY_GRAPH ? sketch_read : sketch_draw)(&sketch, shape, error) &&
+    bool ok = (shape->kind == TOPOLOGY_SITE    ? sketch_site
+               : shape->kind == TOPOLOGY_GRAPH ? sketch_read
+                                               : sketch_draw)(&sketch, shape, error) &&
               assemble(topology, shape, &sketch, error);
 
     free(sketch.switches);

@@ -33,6 +33,8 @@ struct link_end {
     /* Alike at both ends. */
     uint64_t speed_bps;
     bool up;
+
+    uint16_t number; /* from 1: its place among its node's, or at a site the real one */
 };
 
 struct topology {
@@ -43,6 +45,7 @@ struct topology {
     uint32_t end_count;
     struct node *nodes;
     struct link_end *ends;
+    const struct inventory *inventory; /* the spec's, whose first members are the nodes; or NULL */
 };
 
 /* Refuses one that is disconnected, or past a limit. */
@@ -76,6 +79,10 @@ const char *topology_label(const struct topology *topology, uint32_t node,
  */
 uint32_t *topology_choose_links(const struct topology *topology, const struct link_choice *choice,
                                 uint64_t seed, uint32_t *count, struct error *error);
+
+/* A host, or a switch of plane 0, by its name; at a site, also by its GUID. */
+bool topology_find_node(const struct topology *topology, const char *name, uint32_t *node,
+                        struct error *error);
 
 /* Reads a command line's 'leaf0 spine3' or 'host5 plane=1'. */
 bool link_choice_parse(const char *text, struct link_choice *choice, struct error *error);

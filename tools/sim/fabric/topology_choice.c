@@ -4,6 +4,7 @@
 #include "control/config/suggest.h"
 #include "control/config/text.h"
 #include "control/config/units.h"
+#include "control/fabric/site/inventory.h"
 #include "pipeline/base/random.h"
 #include "tools/sim/fabric/topology_sketch.h"
 
@@ -19,12 +20,19 @@ struct chooser {
     uint32_t count;
 };
 
-static bool find_node(const struct topology *topology, const char *name, uint32_t *node,
-                      struct error *error)
+bool topology_find_node(const struct topology *topology, const char *name, uint32_t *node,
+                        struct error *error)
 {
     uint32_t first = topology_switch(topology, 0, 0), end = topology_switch(topology, 1, 0);
     struct guess guess = {.typed = name};
 
+    if (topology->inventory && name[0]) {
+        *node = inventory_find_member(topology->inventory, name);
+        if (*node == NO_MEMBER)
+            return inventory_refuse_name(topology->inventory, name, error);
+        return *node < topology->node_count ||
+               REFUSE(error, "%s is neither a host nor a switch, and carries no job", name);
+    }
     *node = host_of_name(name);
     if (!name[0] || *node < topology->host_count)
         return true;
@@ -148,8 +156,8 @@ static bool gather(struct chooser *chooser, uint64_t seed, struct error *error)
     if (choice->plane != ALL_PLANES && choice->plane >= topology->plane_count)
         return REFUSE(error, "the fabric has no plane %u; its last is plane %u", choice->plane,
                       topology->plane_count - 1);
-    if (!find_node(topology, choice->first, &chooser->first, error) ||
-        !find_node(topology, choice->second, &chooser->second, error))
+    if (!topology_find_node(topology, choice->first, &chooser->first, error) ||
+        !topology_find_node(topology, choice->second, &chooser->second, error))
         return false;
     choose(chooser);
     if (!chooser->count)

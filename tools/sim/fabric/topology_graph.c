@@ -188,7 +188,7 @@ static bool read_line(void *context, char *text, uint32_t line, struct error *er
 {
     struct reader *reader = context;
     uint64_t values[SETTING_COUNT] = {0};
-    struct sketch_link link;
+    struct sketch_link link = {0};
     char *rest;
 
     remove_blanks_beside_equals(text);
@@ -239,7 +239,7 @@ static bool check_hosts(const struct reader *reader, struct error *error)
 }
 
 /* A link's tier is known only once every host has been seen. */
-static bool apply_tiers(struct sketch *sketch, const struct tier_spec *tiers, struct error *error)
+bool sketch_apply_tiers(struct sketch *sketch, const struct tier_spec *tiers, struct error *error)
 {
     bool *has_hosts = calloc(sketch->switch_count, sizeof(*has_hosts));
     struct sketch_link *end = sketch->links + sketch->link_count;
@@ -279,10 +279,10 @@ bool sketch_read(struct sketch *sketch, const struct topology_spec *spec, struct
     }
     reader.host_lines = calloc(MAX_HOSTS, sizeof(*reader.host_lines));
 
-    bool ok = reader.host_lines
-                  ? ini_scan(text, length, spec->graph_path, &handler, error) &&
-                        check_hosts(&reader, error) && apply_tiers(sketch, spec->tiers, error)
-                  : FAIL_NO_MEMORY(error);
+    bool ok = reader.host_lines ? ini_scan(text, length, spec->graph_path, &handler, error) &&
+                                      check_hosts(&reader, error) &&
+                                      sketch_apply_tiers(sketch, spec->tiers, error)
+                                : FAIL_NO_MEMORY(error);
 
     free(text);
     free(reader.host_lines);

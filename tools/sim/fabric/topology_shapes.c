@@ -110,8 +110,10 @@ static void join(struct sketch *sketch, uint64_t lower, uint64_t upper,
                  const struct tier_spec *tier, uint64_t links)
 {
     for (uint64_t link = 0; link < links; link++)
-        sketch->links[sketch->link_count++] = (struct sketch_link){
-            {(uint32_t)lower, (uint32_t)upper}, tier->speed_bps, tier->cable_mm};
+        sketch->links[sketch->link_count++] =
+            (struct sketch_link){{(uint32_t)lower, (uint32_t)upper},
+                                 .speed_bps = tier->speed_bps,
+                                 .cable_mm = tier->cable_mm};
     if (lower >= SKETCH_SWITCH)
         sketch->switches[lower - SKETCH_SWITCH].port_count += (uint32_t)links;
     sketch->switches[upper - SKETCH_SWITCH].port_count += (uint32_t)links;

@@ -16,6 +16,8 @@ struct sketch_switch {
 
 struct sketch_link {
     uint32_t nodes[2];
+    uint8_t numbers[2]; /* of a site's ports, which are then at `indices`; else 0 */
+    uint8_t indices[2];
     uint64_t speed_bps;
     uint64_t cable_mm;
 };
@@ -32,6 +34,10 @@ struct sketch {
 /* Each starts from all zeros. The caller frees both arrays, also after a failure. */
 bool sketch_draw(struct sketch *sketch, const struct topology_spec *spec, struct error *error);
 bool sketch_read(struct sketch *sketch, const struct topology_spec *spec, struct error *error);
+bool sketch_site(struct sketch *sketch, const struct topology_spec *spec, struct error *error);
+
+/* Gives each link without a speed or a length that of its tier. */
+bool sketch_apply_tiers(struct sketch *sketch, const struct tier_spec *tiers, struct error *error);
 
 /* Whether so many of each in one plane are within the limits. The error has no place. */
 bool sketch_check_counts(uint64_t hosts, uint64_t switches, uint64_t links, uint32_t planes,

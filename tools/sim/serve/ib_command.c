@@ -36,7 +36,7 @@ static void print_help(void)
          "of the fabric that 'swctl fabric serve' holds open. It first waits for jobs that are\n"
          "running. The exit status is the tool's. Needs Debian's libumad2sim0, and no root.\n"
          "\n"
-         "  --host N       the host to run it on; default: 0\n"
+         "  --host N       the host to run it on, or at a site its name; default: 0\n"
          "  --plane N      the plane, each of which is a subnet; default: 0\n" SOCKET_OPTION_HELP
          "  -h, --help     show this help\n"
          "\n"

@@ -4,6 +4,7 @@
 
 #include "control/config/text.h"
 #include "control/config/units.h"
+#include "control/config/values_fabric.h"
 #include "control/subnet/link_rate.h"
 #include "tools/sim/serve/service.h"
 
@@ -127,6 +128,20 @@ static bool read_index(const struct message *request, const char *what, uint32_t
                   count - 1);
 }
 
+static bool read_host(const struct message *request, const struct topology *topology,
+                      uint64_t *host, struct error *error)
+{
+    const char *text = request_field(request, "host");
+    uint32_t node;
+
+    if (!topology->inventory || !is_host_name(text))
+        return read_index(request, "host", topology->host_count, host, error);
+    if (!topology_find_node(topology, text, &node, error))
+        return false;
+    *host = node;
+    return node < topology->host_count || REFUSE(error, "--host %s: that is a switch", text);
+}
+
 static bool handle_attach(void *context, const struct message *request, struct reply *reply,
                           struct error *error)
 {
@@ -137,7 +152,7 @@ static bool handle_attach(void *context, const struct message *request, struct r
     if (!service->umad)
         return REFUSE(error, "%s is an Ethernet fabric; these tools need mode = infiniband",
                       service->path);
-    if (!read_index(request, "host", topology->host_count, &host, error) ||
+    if (!read_host(request, topology, &host, error) ||
         !read_index(request, "plane", topology->plane_count, &plane, error))
         return false;
 

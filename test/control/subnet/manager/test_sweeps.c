@@ -213,7 +213,7 @@ TEST(a_second_node_with_the_same_guid_is_left_out)
     struct rig *rig = rig_create();
 
     rig_add_leaf_spine(rig, 1, 0, 3);
-    rig_node(rig, 3)->guid = rig_node(rig, 2)->guid;
+    rig_node(rig, 3)->port_guid = rig_node(rig, 2)->port_guid;
 
     struct rig_manager *manager = rig_start(rig, 0, "");
 

@@ -5,6 +5,7 @@
 #include "control/config/node_list.h"
 #include "control/config/text.h"
 #include "control/subnet/manager/manager.h"
+#include "tools/sim/fabric/infiniband/site_subnet.h"
 
 #define MAX_HISTORY 1000 /* of each plane */
 
@@ -76,10 +77,16 @@ static bool on_receive(void *seat, const struct mad *mad)
 static bool start(struct seat *seat, struct error *error)
 {
     const struct manager_link link = {seat, MAX_MANAGER_WINDOW, on_send, on_tell};
+    const struct inventory *site = seat->managers->topology->inventory;
 
     seat->manager = manager_create(seat->params, &seat->managers->spec->subnet, &link, error);
     if (!seat->manager)
         return false;
+    if (site && site->tables_path) {
+        struct given_tables tables = site_given_tables(site);
+
+        manager_give_tables(seat->manager, &tables);
+    }
     seat->has_started = true;
     seat->client = (struct mad_client){.context = seat, .receive = on_receive};
     subnet_attach(seat->subnet, seat->node, &seat->client);
@@ -127,7 +134,7 @@ static uint64_t count_listed(const struct subnet *subnet, const struct node_item
         const struct managed_node *node = subnet_node(subnet, index);
 
         count += node->is_switch == of_switches &&
-                 node_item_has(item, node->description, node->guid + !node->is_switch);
+                 node_item_has(item, node->description, node_port_guid(node));
     }
     return count;
 }

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "tools/sim/fabric/infiniband/site_subnet.h"
+
 /* After the vendor's number: the kind of node, its plane, and its own number, leaving one between.
  */
 #define HOST_GUIDS ((uint64_t)SLUICE_VENDOR_ID << 40 | UINT64_C(1) << 32)
@@ -30,9 +32,9 @@ static uint32_t plane_of(const struct topology *topology, uint32_t end)
 static struct subnet_port port_of(const struct topology *topology, uint32_t end)
 {
     uint32_t node = topology->ends[end].node;
-    uint32_t index = node < topology->host_count ? 0 : end - topology->nodes[node].first_end;
+    unsigned number = node < topology->host_count ? 1 : topology->ends[end].number;
 
-    return (struct subnet_port){subnet_node_of(topology, node), (uint8_t)(index + 1)};
+    return (struct subnet_port){subnet_node_of(topology, node), (uint8_t)number};
 }
 
 struct managed_node *subnets_node_at(const struct subnets *subnets, const struct topology *topology,
@@ -67,13 +69,15 @@ static bool open_plane(struct subnet *subnet, const struct topology *topology, u
     }
     for (uint32_t host = 0; ok && host < topology->host_count; host++) {
         uint32_t far_end = topology->ends[topology->nodes[host].first_end + plane].peer;
-        const struct switch_params *leaf = params_of(context, topology->ends[far_end].node);
+        uint32_t leaf = topology->ends[far_end].node;
 
-        ok = node_open_adapter(subnet_node(subnet, host), guid_of(HOST_GUIDS, plane, host),
-                               topology->nodes[host].name,
-                               &leaf->ports[port_of(topology, far_end).port - 1], error);
+        ok = node_open_adapter(
+            subnet_node(subnet, host), guid_of(HOST_GUIDS, plane, host), topology->nodes[host].name,
+            &params_of(context, leaf)->ports[far_end - topology->nodes[leaf].first_end], error);
     }
-    return ok;
+    return ok && (!topology->inventory ||
+                  site_subnet_dress(subnet, topology,
+                                    params_of(context, topology->host_count)->ports, error));
 }
 
 struct subnets *subnets_create(const struct topology *topology,
@@ -81,7 +85,8 @@ struct subnets *subnets_create(const struct topology *topology,
                                                                         uint32_t node),
                                const void *context, struct error *error)
 {
-    uint32_t node_count = topology->host_count + topology->plane_switch_count;
+    uint32_t node_count = topology->inventory ? topology->inventory->member_count
+                                              : topology->host_count + topology->plane_switch_count;
     struct subnets *subnets =
         calloc(1, sizeof(*subnets) + topology->plane_count * sizeof(struct subnet *));
     bool ok = subnets || FAIL_NO_MEMORY(error);

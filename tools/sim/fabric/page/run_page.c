@@ -117,6 +117,7 @@ static struct words subtitle_of(const struct tale *tale)
         [TOPOLOGY_RAIL] = "Rails",
         [TOPOLOGY_DRAGONFLY_PLUS] = "Dragonfly+",
         [TOPOLOGY_GRAPH] = "A graph",
+        [TOPOLOGY_SITE] = "A site",
     };
     const struct topology *topology = tale->topology;
     uint32_t switches = topology->node_count - topology->host_count;
