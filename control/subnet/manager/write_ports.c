@@ -210,6 +210,7 @@ static bool write_port_info(struct manager *manager, uint32_t index, unsigned nu
     if (memcmp(info, port->info, sizeof(port->info)) == 0)
         return true;
     memcpy(request.data, info, sizeof(request.data));
+    mad_set_field64(request.data, 0, IB_PORT_MKEY_F, 0); /* or it could lock itself out */
     for (size_t at = 0; at < sizeof(orders) / sizeof(*orders); at++)
         if (mad_field(info, orders[at]) == port_field(port, orders[at]))
             mad_set_field(request.data, 0, orders[at], 0);

@@ -118,9 +118,14 @@ static void on_send(void *context, const struct mad *mad)
 static bool on_receive(void *context, const struct mad *mad)
 {
     struct rig_manager *manager = context;
+    struct rig *rig = manager->rig;
+    struct random random = random_make(++rig->sent, 1);
+    struct mad heard = *mad;
 
-    return hash_mix(++manager->rig->sent, 1) % 100 < manager->rig->loss_percent ||
-           manager_receive(manager->manager, mad);
+    if (random_below(&random, 100) < rig->garble_percent)
+        heard.smp.data[random_below(&random, 40)] ^= (uint8_t)(1U << random_below(&random, 8));
+    return random_below(&random, 100) < rig->loss_percent ||
+           manager_receive(manager->manager, &heard);
 }
 
 static void on_tell(void *context, enum manager_state state, const struct sweep_record *sweep)

@@ -34,6 +34,7 @@ struct rig {
     uint64_t now_ps;
     uint64_t guid_seed; /* if not 0, GUIDs are in no order */
     unsigned loss_percent;
+    unsigned garble_percent; /* of what a manager receives has a byte of its data changed */
     uint64_t sent;
 };
 

@@ -238,3 +238,40 @@ TEST(directed_routes_end_after_63_links)
     CHECK_EQUAL(rig_hops(rig, 63, 0, NULL), 63);
     rig_free(rig);
 }
+
+/* On a live link, an answer is whatever the far end cares to say. */
+TEST(answers_that_make_no_sense_do_no_lasting_harm)
+{
+    for (uint64_t seed = 1; seed <= 40; seed++) {
+        struct rig *rig = rig_create();
+
+        rig_add_leaf_spine(rig, 3, 2, 2);
+        rig->sent = seed << 32;
+        rig->garble_percent = 3;
+
+        struct rig_manager *manager =
+            rig_start(rig, seed % rig->count, "timeout = 1ms\nsweep_interval = 10ms");
+
+        rig_run(rig, 100 * PS_PER_MS);
+        rig->garble_percent = 0;
+        rig_run(rig, 100 * PS_PER_MS);
+        CHECK(manager->sweep.switches == 5 && !manager->sweep.failures);
+        CHECK_EQUAL(rig_unreachable_pairs(rig), 0);
+        rig_free(rig);
+    }
+}
+
+TEST(a_clock_that_is_put_back_moves_no_sweep)
+{
+    struct rig *rig = rig_create();
+    uint64_t when_ps;
+
+    rig_add_leaf_spine(rig, 1, 0, 1);
+
+    struct rig_manager *manager = rig_start(rig, 0, "sweep_interval = 10s");
+
+    rig_run(rig, 24 * PS_PER_S);
+    manager_put_clock_back(manager->manager, 23 * PS_PER_S);
+    CHECK(manager_next_event(manager->manager, &when_ps) && when_ps == 7 * PS_PER_S);
+    rig_free(rig);
+}
