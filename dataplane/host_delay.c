@@ -57,6 +57,7 @@ static uint64_t delay_bytes(const struct port_params *port, const struct device_
     switch (device->kind) {
     case DEVICE_NULL:
     case DEVICE_PCAP_LOOP:
+    case DEVICE_FLOWS:
         return 0;
     case DEVICE_PCI: /* what waits in the receive ring, and what a pause waits behind */
         return RTE_MIN(gap_bytes, nic_rx_descriptors(device) * frame_bytes) +

@@ -6,6 +6,7 @@ dataplane_sources = files(
   'dataplane.c',
   'device/device.c',
   'device/ethdev.c',
+  'device/flows.c',
   'device/interface.c',
   'device/memif.c',
   'device/memif_link.c',

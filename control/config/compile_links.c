@@ -31,11 +31,6 @@ static void apply_level_map(const struct level_map *map, uint8_t lanes[SERVICE_L
         lanes[level] = map->lanes[level];
 }
 
-static bool device_can_give_credit(const struct device_params *device)
-{
-    return device->kind != DEVICE_NULL && device->kind != DEVICE_PCAP_LOOP;
-}
-
 void settle_link(const struct section *section, bool is_live, struct port_draft *draft)
 {
     struct port_params *port = &draft->port;
@@ -48,7 +43,7 @@ void settle_link(const struct section *section, bool is_live, struct port_draft 
         port->enabled = false;
     }
     if (is_live && !section_get(section, "flow_control"))
-        link->needs_credit = device_can_give_credit(&draft->device);
+        link->needs_credit = device_kind_has_peer(draft->device.kind);
     for (unsigned level = 0; level < SERVICE_LEVEL_COUNT; level++)
         link->lane_of_level[level] = (uint8_t)(level % link->lane_count);
     for (unsigned lane = 0; lane < link->lane_count; lane++)

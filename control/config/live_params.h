@@ -26,7 +26,14 @@ enum device_kind {
     DEVICE_VHOST,     /* a socket's absolute path */
     DEVICE_PCAP_LOOP, /* a capture's absolute path */
     DEVICE_NULL,      /* no target */
+    DEVICE_FLOWS,     /* as flow_source_parse reads it */
 };
+
+/* Whether anything is at its far end, to obey a pause or to give credit. */
+static inline bool device_kind_has_peer(enum device_kind kind)
+{
+    return kind != DEVICE_NULL && kind != DEVICE_PCAP_LOOP && kind != DEVICE_FLOWS;
+}
 
 #define MAX_LINUX_ITEMS 32
 

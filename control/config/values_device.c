@@ -6,6 +6,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "control/config/flow_source.h"
 #include "control/config/suggest.h"
 #include "control/config/text.h"
 #include "control/config/values.h"
@@ -65,6 +66,17 @@ static bool parse_path(const char *text, char *target, struct error *error)
     return true;
 }
 
+static bool parse_flows(const char *text, char *target, struct error *error)
+{
+    struct flow_source flows;
+
+    /* Each key comes once, in an item of limited length, but blanks may pad them. */
+    if (strlen(text) >= DEVICE_TARGET_BYTES)
+        return REFUSE(error, "it may be at most %d bytes long", DEVICE_TARGET_BYTES - 1);
+    memcpy(target, text, strlen(text) + 1);
+    return flow_source_parse(text, &flows, error);
+}
+
 static bool parse_nothing(const char *text, char *target, struct error *error)
 {
     target[0] = '\0';
@@ -80,6 +92,7 @@ static const struct device_syntax {
     {"packet:", DEVICE_PACKET, parse_interface},  {"tap:", DEVICE_TAP, parse_interface},
     {"memif:", DEVICE_MEMIF, parse_path},         {"vhost:", DEVICE_VHOST, parse_path},
     {"pcap-loop:", DEVICE_PCAP_LOOP, parse_path}, {"null:", DEVICE_NULL, parse_nothing},
+    {"flows:", DEVICE_FLOWS, parse_flows},
 };
 
 const char *device_prefix(enum device_kind kind)
@@ -200,7 +213,7 @@ const struct value_type type_path = {
 const struct value_type type_device = {
     .parse = parse_device,
     .noun = "pci:ADDRESS, xdp:INTERFACE, packet:INTERFACE, tap:INTERFACE, memif:SOCKET, "
-            "vhost:SOCKET, pcap-loop:FILE or null:",
+            "vhost:SOCKET, pcap-loop:FILE, flows:KEYS or null:",
     .anchor = anchor_device,
 };
 

@@ -20,6 +20,7 @@ static const struct {
     [DEVICE_VHOST] = {"vhost", &vhost_driver, false},
     [DEVICE_PCAP_LOOP] = {"pcap-loop", &pcap_loop_driver, true},
     [DEVICE_NULL] = {"null", &null_driver, true},
+    [DEVICE_FLOWS] = {"flows", &flows_driver, true},
 };
 
 const char *device_format(const struct device_params *params, char text[DEVICE_TEXT_BYTES])

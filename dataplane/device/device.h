@@ -103,8 +103,8 @@ struct device_driver {
                          bool *refused);
 };
 
-extern const struct device_driver memif_driver, null_driver, packet_driver, pcap_loop_driver,
-    pci_driver, tap_driver, vhost_driver;
+extern const struct device_driver flows_driver, memif_driver, null_driver, packet_driver,
+    pcap_loop_driver, pci_driver, tap_driver, vhost_driver;
 
 #define DEVICE_TEXT_BYTES (DEVICE_TARGET_BYTES + 16)
 

@@ -45,6 +45,19 @@ def test_bench_measures_the_p4_router():
 
 
 @pytest.mark.slow
+def test_bench_measures_other_loads():
+    results = bench("congestion", "tables", "protocols")
+    congestion = results["congestion"]
+    assert list(congestion["rates"]) == ["uncongested", "congested"]
+    assert congestion["marked_packets"] > 0.9 * congestion["sent_packets"] > 0
+    assert min(congestion["dropped_packets"], congestion["pause_frames"]) > 0
+    assert list(results["tables"]) == ["small", "32-ports", "large"]
+    assert list(results["protocols"]) == ["ipv4", "ipv6", "bridging"]
+    for rates in (congestion["rates"], results["tables"], results["protocols"]):
+        assert all(each["mpps"]["median"] > 0 for each in rates.values())
+
+
+@pytest.mark.slow
 def test_bench_measures_telemetry_and_storms():
     results = bench("telemetry", "storm")
     assert list(results["telemetry"]) == ["off", "default", "flows"]

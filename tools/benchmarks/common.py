@@ -11,7 +11,7 @@ import struct
 import subprocess
 import time
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ BUILD = Path(os.environ.get("SLUICE_BUILD", ROOT / "build")).resolve()
 FLOWS = 4096
 ROUTES = 1024
 UPLINKS = 4
+UPLINK_NAMES = [f"out0{n}" for n in range(1, UPLINKS + 1)]  # of lane 0
 FRAME_BYTES = 64
 ROUTER_MAC = "02:00:00:00:00:01"
 WARM_UP_S = 0.5
@@ -176,9 +177,10 @@ class Switch:
 
 
 @contextlib.contextmanager
-def running_switch(setup: Setup, config: str, name: str = "switch") -> Iterator[Switch]:
+def running_switch(setup: Setup, config: Iterable[str], name: str = "switch") -> Iterator[Switch]:
     switch, path = Switch(setup, name), setup.folder / f"{name}.ini"
-    path.write_text(config)
+    with path.open("w") as file:
+        file.writelines([config] if isinstance(config, str) else config)
     try:
         switch.swctl("up", str(path))
         yield switch

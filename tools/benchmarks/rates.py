@@ -33,6 +33,8 @@ from benchmarks.common import (
     write_capture,
 )
 
+Contender = Callable[[Setup], Sample]
+
 
 def sent_mpps(setup: Setup, switch: Switch) -> float:
     time.sleep(WARM_UP_S)
@@ -134,14 +136,14 @@ def run_testpmd(setup: Setup, *options: str) -> Sample:
 
 
 # Each runs once a round, in turn. The first is the yardstick.
-CONTENDERS: dict[str, Callable[[Setup], Sample]] = {
+CONTENDERS: dict[str, Contender] = {
     "testpmd-io": run_testpmd,
     "testpmd-small": lambda setup: run_testpmd(setup, "--mbuf-size=256"),
     "sluice": run_sluice,
 }
 
 
-def compare(setup: Setup, contenders: dict[str, Callable[[Setup], Sample]]) -> Json:
+def compare(setup: Setup, contenders: dict[str, Contender]) -> Json:
     samples: dict[str, list[Sample]] = {name: [] for name in contenders}
     for number in range(1, setup.rounds + 1):
         for name, run in contenders.items():

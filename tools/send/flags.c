@@ -24,7 +24,7 @@ static bool take_device(const struct flags *flags, const char *word, struct erro
         return USAGE_ERROR(error, "unexpected '%.200s' after the device; %s", word, flags->hint);
     if (!key_parse(&key, word, device, error))
         return flags_blame("the device", word, error);
-    if (device->kind == DEVICE_NULL || device->kind == DEVICE_PCAP_LOOP)
+    if (!device_kind_has_peer(device->kind))
         return USAGE_ERROR(error, "%s has no far end to answer it", device_prefix(device->kind));
     return true;
 }
