@@ -7,6 +7,7 @@
 #include "pipeline/ethernet/ecmp.h"
 #include "pipeline/infiniband/infiniband.h"
 #include "pipeline/program/stage.h"
+#include "pipeline/reduction/aggregator.h"
 #include "pipeline/telemetry/telemetry.h"
 
 /* All that a change needs memory for, got before anything is changed. */
@@ -179,6 +180,7 @@ static void renumber_queued_packets(struct pipeline *pipeline, const uint16_t *n
         if (port->link)
             link_renumber(port->link, new_ports);
     }
+    aggregator_renumber(pipeline, new_ports);
 }
 
 static void move_ports(struct pipeline *pipeline, struct change *change)
@@ -333,6 +335,7 @@ void pipeline_destroy(struct pipeline *pipeline)
     pipeline->driver.dropped = NULL;
     pipeline->driver.noticed = NULL;
     neighbors_destroy(pipeline);
+    aggregator_destroy(pipeline);
     for (uint32_t port = 0; port < pipeline->port_count; port++) {
         drop_queues(pipeline, &pipeline->ports[port], DROP_PORT_DOWN);
         if (pipeline->ports[port].link)

@@ -5,6 +5,7 @@
 #include "pipeline/ethernet/ecmp.h"
 #include "pipeline/infiniband/infiniband.h"
 #include "pipeline/program/stage.h"
+#include "pipeline/reduction/aggregator.h"
 #include "pipeline/telemetry/telemetry.h"
 
 static struct quota_snapshot copy_quota(const struct quota *quota, amount_t limit)
@@ -198,7 +199,7 @@ struct snapshot *pipeline_snapshot(const struct pipeline *pipeline, unsigned par
         .layout = pipeline->plan->layout,
         .ports = calloc(pipeline->port_count + 1, sizeof(*snapshot->ports)),
     };
-    snapshot->totals.queued = pipeline->neighbors.held_packets;
+    snapshot->totals.queued = pipeline->neighbors.held_packets + aggregator_held_packets(pipeline);
     if (!snapshot->ports || !copy_own_drops(pipeline, snapshot) ||
         !telemetry_copy(pipeline, parts, snapshot) ||
         (is_infiniband(pipeline->global) && !copy_links(pipeline, snapshot)) ||

@@ -56,6 +56,7 @@ struct pipeline {
     struct flows flows;
     struct acl_counters *acl_counters; /* as params->acl_rules */
     struct notifications notifications;
+    struct aggregator *aggregator; /* NULL until it is first on an aggregation tree */
 };
 
 /* Says that something will be due then. */

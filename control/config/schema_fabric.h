@@ -81,7 +81,7 @@ _Static_assert(sizeof(struct fabric_draft) + sizeof(struct host_draft) + sizeof(
 #define HPCC_KEY_COUNT 4
 #define RTT_ECN_KEY_COUNT 4
 #define FECN_BECN_KEY_COUNT 6
-#define JOB_KEY_COUNT 21
+#define JOB_KEY_COUNT 24
 #define EVENT_KEY_COUNT 9
 #define SWEEP_KEY_COUNT 3
 #define VARIANT_KEY_COUNT 1

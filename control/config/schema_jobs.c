@@ -2,6 +2,7 @@
 #include "control/config/schema_fabric.h"
 #include "control/config/schema_rows.h"
 #include "pipeline/base/random.h"
+#include "pipeline/reduction/segment.h"
 
 #define MAX_ROUNDS 1000000
 
@@ -17,7 +18,7 @@ const struct key job_keys[] = {
     {"hosts", &type_hosts, .fallback = "all",
      .help = "The hosts that take part, in this order. `0-63/8` is every eighth, from 0."},
     {"size", &type_size, JOB(size_bytes), .min = 1, .max = MAX_MESSAGE_BYTES,
-     .fallback_note = "must be given, but for `training` or with `sizes`",
+     .fallback_note = "must be given, but for `training`, `barrier` or with `sizes`",
      .help = "The size of each flow, or of a collective as nccl-tests gives it."},
     {"start", &type_duration, JOB(start_ps), .max = MAX_DURATION_PS, .fallback = "0",
      .help = "When it begins."},
@@ -47,8 +48,18 @@ const struct key job_keys[] = {
     {"target", &type_host, JOB(target), .max = MAX_HOSTS - 1, .fallback = "0",
      .help = "With `incast`, the host that all of `hosts` send to."},
     {"algorithm", &type_choice, JOB(algorithm),
-     CHOICES({"ring", ALGORITHM_RING}, {"tree", ALGORITHM_TREE}), .fallback = "ring",
-     .help = "How an all-reduce is done."},
+     CHOICES({"ring", ALGORITHM_RING}, {"tree", ALGORITHM_TREE},
+             {"in-network", ALGORITHM_IN_NETWORK}),
+     .fallback = "ring",
+     .help = "How an all-reduce, a reduce, a reduce-scatter or a barrier is done. `in-network` "
+             "has InfiniBand switches do the arithmetic."},
+    {"datatype", &type_choice, JOB(datatype), .choices = datatype_choices, .fallback = "float32",
+     .help = "With `in-network`, what the hosts' vectors are made of."},
+    {"reduce_op", &type_choice, JOB(reduction_op), .choices = reduction_op_choices,
+     .fallback = "sum",
+     .help = "With `in-network`, what the switches do with them."},
+    {"slots", &type_integer, JOB(slot_count), .min = 1, .max = MAX_TREE_SLOTS, .fallback = "256",
+     .help = "With `in-network`, how many packets of each host a tree can be reducing at once."},
     {"chunk", &type_size, JOB(chunk_bytes), .min = MIN_PAYLOAD_BYTES, .max = MAX_MESSAGE_BYTES,
      .fallback = "512KiB",
      .help = "The pieces in which a collective passes data on."},

@@ -7,6 +7,7 @@
 #include "control/config/suggest.h"
 #include "control/config/text.h"
 #include "pipeline/base/random.h"
+#include "pipeline/reduction/arithmetic.h"
 
 const struct choice pattern_choices[] = {
     {"shift", PATTERN_SHIFT},
@@ -16,8 +17,27 @@ const struct choice pattern_choices[] = {
     {"all-reduce", PATTERN_ALL_REDUCE},
     {"all-gather", PATTERN_ALL_GATHER},
     {"reduce-scatter", PATTERN_REDUCE_SCATTER},
+    {"reduce", PATTERN_REDUCE},
+    {"barrier", PATTERN_BARRIER},
     {"poisson", PATTERN_POISSON},
     {"training", PATTERN_TRAINING},
+    {0},
+};
+
+const struct choice datatype_choices[] = {
+    {"int32", DATATYPE_INT32},
+    {"uint32", DATATYPE_UINT32},
+    {"int64", DATATYPE_INT64},
+    {"uint64", DATATYPE_UINT64},
+    {"float32", DATATYPE_FLOAT32},
+    {"bfloat16", DATATYPE_BFLOAT16},
+    {0},
+};
+
+const struct choice reduction_op_choices[] = {
+    {"sum", REDUCTION_SUM},
+    {"min", REDUCTION_MIN},
+    {"max", REDUCTION_MAX},
     {0},
 };
 
@@ -293,14 +313,21 @@ static bool add_phase(struct job_spec *job, char *item, struct error *error)
 
     if (!phase)
         return false;
+    if (strcasecmp(item, "barrier") == 0) {
+        phase->pattern = PATTERN_BARRIER;
+        phase->size_bytes = BARRIER_BYTES;
+        return true;
+    }
     if (!*amount)
         return REFUSE(error, "it needs a time or a size after it");
     *amount++ = '\0';
     amount = text_trim(amount);
     if (strcasecmp(item, "compute") == 0)
         return add_compute(phase, amount, error);
+    if (strcasecmp(item, "barrier") == 0)
+        return REFUSE(error, "a barrier has no size");
     guess_consider(&guess, "compute");
-    for (unsigned pattern = PATTERN_ALL_TO_ALL; pattern <= PATTERN_REDUCE_SCATTER; pattern++) {
+    for (unsigned pattern = PATTERN_ALL_TO_ALL; pattern <= PATTERN_REDUCE; pattern++) {
         guess_consider(&guess, pattern_choices[pattern].word);
         if (strcasecmp(item, pattern_choices[pattern].word) != 0)
             continue;
@@ -310,7 +337,8 @@ static bool add_phase(struct job_spec *job, char *item, struct error *error)
                 REFUSE(error, "it is too %s", phase->size_bytes ? "large" : "small"));
     }
     error_format(error, STATUS_BAD_INPUT,
-                 "it is not compute, all-to-all, all-reduce, all-gather or reduce-scatter");
+                 "it is not compute, all-to-all, all-reduce, all-gather, reduce-scatter, reduce or "
+                 "barrier");
     guess_append(&guess, error);
     return false;
 }

@@ -32,6 +32,7 @@ extern const struct value_type type_host; /* uint32_t, which a name leaves 0 */
 
 /* In the order of enum pattern. */
 extern const struct choice pattern_choices[];
+extern const struct choice datatype_choices[], reduction_op_choices[];
 
 /*
  * These have no field, as their lists may be long. The functions read the text into the job, and

@@ -3,9 +3,10 @@
 
 #include "control/fabric/compiler.h"
 #include "control/fabric/site/inventory.h"
+#include "pipeline/reduction/arithmetic.h"
 
-#define PASS_DATA_ON \
-    (ONLY(PATTERN_ALL_REDUCE) | ONLY(PATTERN_ALL_GATHER) | ONLY(PATTERN_REDUCE_SCATTER))
+#define ADD_UP (ONLY(PATTERN_ALL_REDUCE) | ONLY(PATTERN_REDUCE_SCATTER) | ONLY(PATTERN_REDUCE))
+#define PASS_DATA_ON (ADD_UP | ONLY(PATTERN_ALL_GATHER))
 #define OF_ONE_SIZE                                                           \
     (ONLY(PATTERN_SHIFT) | ONLY(PATTERN_PERMUTATION) | ONLY(PATTERN_INCAST) | \
      ONLY(PATTERN_ALL_TO_ALL) | PASS_DATA_ON)
@@ -16,7 +17,10 @@ static const struct key_use uses[] = {
     {"size", OF_ONE_SIZE | POISSON, OF_ONE_SIZE},
     {"offset", ONLY(PATTERN_SHIFT), 0},
     {"target", ONLY(PATTERN_INCAST), 0},
-    {"algorithm", ONLY(PATTERN_ALL_REDUCE) | TRAINING, 0},
+    {"algorithm", ADD_UP | ONLY(PATTERN_BARRIER) | TRAINING, 0},
+    {"datatype", ADD_UP | TRAINING, 0},
+    {"reduce_op", ADD_UP | TRAINING, 0},
+    {"slots", ADD_UP | ONLY(PATTERN_BARRIER) | TRAINING, 0},
     {"chunk", PASS_DATA_ON | TRAINING, 0},
     {"load", POISSON, POISSON},
     {"duration", POISSON, POISSON},
@@ -160,6 +164,41 @@ static bool compile_partition(struct fabric_compiler *compiler, const struct sec
     return true;
 }
 
+static bool check_elements(struct compiler *compiler, struct place place,
+                           const struct job_spec *job, enum pattern pattern, uint64_t bytes)
+{
+    uint32_t element_bytes = datatype_bytes(job->datatype);
+
+    return !pattern_reduces(pattern) || pattern == PATTERN_BARRIER || bytes % element_bytes == 0 ||
+           REFUSE_AT(compiler, place,
+                     "%llu bytes are not a whole number of %s elements; expected a multiple of %u",
+                     (unsigned long long)bytes, datatype_choices[job->datatype].word,
+                     element_bytes);
+}
+
+static bool check_algorithm(struct fabric_compiler *compiler, const struct section *section,
+                            const struct job_spec *job)
+{
+    struct compiler *base = &compiler->base;
+    struct place place = place_of_key(section, "algorithm");
+
+    if (job->algorithm == ALGORITHM_TREE && job->pattern == PATTERN_REDUCE_SCATTER)
+        return REFUSE_AT(
+            base, place_later(place, place_of_key(section, "pattern")),
+            "algorithm = tree cannot do a reduce-scatter; expected ring or in-network");
+    if (job->algorithm != ALGORITHM_IN_NETWORK)
+        return true;
+    if (compiler->spec->mode != MODE_INFINIBAND)
+        return REFUSE_AT(base, place,
+                         "algorithm = in-network needs mode = infiniband in [fabric], since "
+                         "Ethernet switches do not reduce; expected ring or tree");
+    for (uint32_t index = 0; index < job->phase_count; index++)
+        if (!check_elements(base, place_of_key(section, "step"), job, job->phases[index].pattern,
+                            job->phases[index].size_bytes))
+            return false;
+    return check_elements(base, place_of_key(section, "size"), job, job->pattern, job->size_bytes);
+}
+
 static bool compile_job(struct fabric_compiler *compiler, const struct section *section)
 {
     struct compiler *base = &compiler->base;
@@ -185,7 +224,7 @@ static bool compile_job(struct fabric_compiler *compiler, const struct section *
     if (!selection_uses(&selection, "algorithm"))
         job->algorithm = ALGORITHM_RING;
     if (!selection_uses(&selection, "size"))
-        job->size_bytes = 0;
+        job->size_bytes = job->pattern == PATTERN_BARRIER ? BARRIER_BYTES : 0;
     if (job->start_ps >= spec->time_limit_ps)
         return REFUSE_AT(base, place_of_key(section, "start"),
                          "the job would start after the run has stopped, at time_limit = %s",
@@ -198,7 +237,8 @@ static bool compile_job(struct fabric_compiler *compiler, const struct section *
            (job->pattern != PATTERN_POISSON ||
             compile_sizes(base, section, draft.sizes_path, job)) &&
            (job->pattern != PATTERN_TRAINING ||
-            job_read_step(job, section_get(section, "step")->text, base->error));
+            job_read_step(job, section_get(section, "step")->text, base->error)) &&
+           check_algorithm(compiler, section, job);
 }
 
 bool compile_jobs(struct fabric_compiler *compiler)

@@ -70,6 +70,8 @@ enum pattern {
     PATTERN_ALL_REDUCE,
     PATTERN_ALL_GATHER,
     PATTERN_REDUCE_SCATTER,
+    PATTERN_REDUCE,
+    PATTERN_BARRIER,
     PATTERN_POISSON,
     PATTERN_TRAINING,
 };
@@ -77,12 +79,22 @@ enum pattern {
 enum collective_algorithm {
     ALGORITHM_RING,
     ALGORITHM_TREE,
+    ALGORITHM_IN_NETWORK,
 };
+
+#define BARRIER_BYTES 1 /* what hosts pass on in a barrier, and so its size */
+
+/* Whether aggregation trees can do it. */
+static inline bool pattern_reduces(enum pattern pattern)
+{
+    return pattern == PATTERN_ALL_REDUCE || pattern == PATTERN_REDUCE_SCATTER ||
+           pattern == PATTERN_REDUCE || pattern == PATTERN_BARRIER;
+}
 
 /* A collective's size is as nccl-tests gives it. */
 struct phase_spec {
     uint64_t compute_ps; /* before it */
-    uint8_t pattern;     /* enum pattern: one of the four collectives */
+    uint8_t pattern;     /* enum pattern: a collective */
     uint64_t size_bytes; /* 0 if the phase only computes */
 };
 
@@ -113,6 +125,11 @@ struct job_spec {
     uint32_t target;      /* incast */
     uint8_t algorithm;    /* enum collective_algorithm */
     uint64_t chunk_bytes; /* in which a collective passes data on */
+
+    /* In the network. */
+    uint8_t datatype;     /* enum datatype */
+    uint8_t reduction_op; /* enum reduction_op */
+    uint32_t slot_count;
 
     /* Poisson. Without points, every flow has size_bytes. */
     uint32_t load_ppm; /* of each host's links */

@@ -24,9 +24,15 @@ static inline struct random random_make(uint64_t seed, uint64_t stream)
     return (struct random){hash_mix(hash_mix(seed, stream), stream)};
 }
 
+/* As if so many had been drawn. */
+static inline void random_skip(struct random *random, uint64_t count)
+{
+    random->state += count * UINT64_C(0x94d049bb133111eb);
+}
+
 static inline uint64_t random_next(struct random *random)
 {
-    random->state += UINT64_C(0x94d049bb133111eb);
+    random_skip(random, 1);
     return hash_mix(random->state, random->state);
 }
 

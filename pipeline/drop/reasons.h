@@ -164,6 +164,16 @@
       "Find the slow receiver, or raise switch_lifetime") \
     X(VL_STALLED, "vl_stalled", INFINIBAND, 0, WARNING, "Its egress lane is stalled, after several head-of-queue drops in a row", \
       "Mend what caused the head-of-queue drops; the lane then recovers by itself") \
+    X(REDUCTION_MALFORMED, "reduction_malformed", INFINIBAND, 0, ERROR, "A reduction packet that is cut short, or has an unknown datatype or operation, or part of an element", \
+      "Check what wrote the packet") \
+    X(REDUCTION_NO_TREE, "reduction_no_tree", INFINIBAND, 0, NOTICE, "The switch has no such aggregation tree on that port and in that partition", \
+      "Nothing, if the tree was just rebuilt or its job has ended") \
+    X(REDUCTION_NO_SLOT, "reduction_no_slot", INFINIBAND, 0, ERROR, "Its segment is further ahead than the tree's slots allow", \
+      "Have the sender wait for a slot's result before it uses the slot again") \
+    X(REDUCTION_MISMATCH, "reduction_mismatch", INFINIBAND, 0, ERROR, "Its length, datatype, operation or receiver is not that of the segment's other contributions", \
+      "Have all hosts of the tree start the same collective") \
+    X(REDUCTION_REPEAT, "reduction_repeat", INFINIBAND, 0, NOTICE, "The switch already had this contribution or result, and does not count it twice", \
+      "Find the loss, or the slow host, that made a host ask again") \
     X(P4_DROP, "p4_drop", P4, 0, NOTICE, "The P4 program dropped it", \
       "Look at the program's tables; a named reason says which check it was") \
     X(P4_BAD_PORT, "p4_bad_port", P4, 0, ERROR, "The P4 program chose a port or a multicast group that the switch does not have", \

@@ -5,6 +5,7 @@
 #include "pipeline/infiniband/lane_queue.h"
 #include "pipeline/infiniband/multicast.h"
 #include "pipeline/infiniband/updates.h"
+#include "pipeline/reduction/aggregator.h"
 
 #define REHASH_TRIES 8
 #define QUEUE_PAIR_MASK 0xffffff
@@ -222,6 +223,11 @@ NOT_INLINE void forward_otherwise(struct pipeline *pipeline, struct packet *pack
     bool is_management = packet->group == MANAGEMENT_LANE;
     uint16_t set = NO_PORT_SET;
 
+    if (pipeline->aggregator && dlid == pipeline->global->infiniband.lid && !is_management &&
+        packet_is_segment(packet)) {
+        aggregator_take(pipeline, packet);
+        return;
+    }
     if ((dlid && dlid == pipeline->global->infiniband.lid) ||
         (dlid == PERMISSIVE_LID && is_management)) {
         if (is_management && pipeline->driver.punt)

@@ -45,6 +45,9 @@ void packet_write_route(const struct nic_link *link, const struct frame_head *he
                         struct packet *packet);
 bool packet_hear(const struct nic *nic, const struct packet *packet, struct heard *heard);
 
+/* A port that is no full member of the partition can claim no more than to be a limited one. */
+uint16_t pkey_for(const struct link_params *link, uint16_t partition);
+
 #define PAD_MASK 3
 
 static inline uint32_t bth_pad_bytes(const uint8_t *bth)

@@ -1,6 +1,7 @@
 #include "pipeline/nic/lanes.h"
 
 #include "pipeline/nic/channel.h"
+#include "pipeline/nic/members.h"
 #include "pipeline/nic/port.h"
 
 /* Nothing acknowledges an update, and an idle link must fall silent for a run to end. */
@@ -212,7 +213,9 @@ static struct packet *take_from_lane(struct nic *nic, struct nic_port *port, uns
             path = (struct path *)class->turns.items[0].ticket;
         }
     }
-    return path ? path_take_turn(nic, path) : NULL;
+    if (!path)
+        return NULL;
+    return USUALLY(path->channel) ? path_take_turn(nic, path) : member_take_turn(nic, path);
 }
 
 static struct packet *take_data(struct nic *nic, struct nic_port *port)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "pipeline/nic/lanes.h"
+#include "pipeline/nic/members.h"
 #include "pipeline/nic/messages.h"
 #include "pipeline/nic/port.h"
 #include "pipeline/nic/probes.h"
@@ -98,6 +99,7 @@ void nic_destroy(struct nic *nic)
         if (pair)
             free_queue_pair(pair);
         free(listed_at(nic, slot, LISTING_CHANNEL));
+        member_free(listed_at(nic, slot, LISTING_MEMBER));
     }
     for (unsigned plane = 0; plane < nic->plane_count; plane++) {
         port_reset(nic, plane);
@@ -120,6 +122,11 @@ HOT_INLINE void settle(struct nic *nic)
     for (unsigned plane = 0; plane < nic->plane_count; plane++)
         due_ps = lesser(due_ps, nic->ports[plane].due_ps);
     nic->quiet_until_ps = due_ps;
+}
+
+void nic_settle(struct nic *nic)
+{
+    settle(nic);
 }
 
 static struct queue_pair *find_queue_pair(const struct nic *nic, uint32_t number)
@@ -232,6 +239,8 @@ static bool hear(struct nic *nic, const struct packet *packet)
         return probes_answer(nic, &heard);
     if (heard.head.opcode == ROCE_PROBE_REPLY || heard.head.opcode == ROCE_QUEUE_REPORT)
         return probes_hear(nic, &heard);
+    if (RARELY(heard.head.opcode == SEGMENT_RESULT || heard.head.opcode == SEGMENT_WAIT))
+        return member_hear(nic, &heard);
 
     struct queue_pair *pair = find_queue_pair(nic, heard.head.queue_pair);
 

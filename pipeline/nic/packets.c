@@ -6,8 +6,7 @@
 
 #define INFINIBAND_CNP 0x80
 
-/* A port that is no full member of the partition can claim no more than to be a limited one. */
-static uint16_t pkey_for(const struct link_params *link, uint16_t partition)
+uint16_t pkey_for(const struct link_params *link, uint16_t partition)
 {
     uint16_t full = partition | PKEY_FULL_MEMBER;
 

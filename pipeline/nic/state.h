@@ -181,6 +181,7 @@ enum listing_kind {
     LISTING_QUEUE_PAIR = 1,
     LISTING_CHANNEL,
     LISTING_DESTINATION,
+    LISTING_MEMBER,
 };
 
 struct listing {
@@ -209,6 +210,9 @@ static inline void nic_unlist(struct nic *nic, uint64_t key)
     if (listing)
         table_remove(&nic->directory, listing);
 }
+
+/* Ends every call that changes something. */
+void nic_settle(struct nic *nic);
 
 static inline uint64_t lesser(uint64_t a, uint64_t b)
 {

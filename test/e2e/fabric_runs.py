@@ -62,7 +62,8 @@ def run_fabric(folder, *sections, flags=(), status=0, **keys):
     assert count["dropped"] == sum(report["drops"].values())
     assert report["packet_hops"] <= sum(sum(link["tx_packets"]) for link in report["links"])
     for result in report["jobs"].values():
-        assert result["bytes"] == sum(flow["bytes"] for flow in result["flows"])
+        reduced_bytes = result.get("reduction", {}).get("checked_bytes", 0)
+        assert result["bytes"] == reduced_bytes + sum(flow["bytes"] for flow in result["flows"])
         assert result["flow_count"] == len(result["flows"])
     return report
 

@@ -72,6 +72,17 @@ unit_tests += [
     'dependencies': rig,
   },
   {
+    'name': 'reduction',
+    'sources': files(
+      'reduction/segments.c',
+      'reduction/test_aggregator.c',
+      'reduction/test_arithmetic.c',
+      'reduction/test_properties.c',
+      'reduction/test_window.c',
+    ),
+    'dependencies': infiniband_rig,
+  },
+  {
     'name': 'acl_against_dpdk',
     'sources': files('acl/test_against_dpdk.c'),
     'dependencies': [acl_dpdk, rig],

@@ -121,6 +121,13 @@ static struct packet *allocate(void *context, uint32_t bytes)
     return driver->out_of_memory ? NULL : &new_packet(driver, bytes, bytes)->packet;
 }
 
+struct packet *driver_allocate_frame(void *context, uint32_t stored_bytes, uint32_t frame_bytes)
+{
+    struct driver *driver = context;
+
+    return driver->out_of_memory ? NULL : &new_packet(driver, stored_bytes, frame_bytes)->packet;
+}
+
 static struct packet *copy(void *context, const struct packet *packet)
 {
     struct driver *driver = context;

@@ -56,6 +56,9 @@ struct packet *driver_make_packet(struct driver *driver, const struct frame *fra
                                   uint64_t arrival_ps);
 void driver_release(void *context, struct packet *packet);
 
+/* Not among those callbacks, unless a rig's options ask for it. */
+struct packet *driver_allocate_frame(void *context, uint32_t stored_bytes, uint32_t frame_bytes);
+
 /* Empties `sent`, `dropped` and `noticed`. */
 void driver_forget(struct driver *driver);
 

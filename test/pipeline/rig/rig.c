@@ -57,6 +57,7 @@ struct rig *rig_start_with(struct switch_params *params, struct rig_options opti
         drivers[i].sound_links = options.sound_links;
         drivers[i].credit_by_call = options.credit_by_call;
         drivers[i].samples_drops = options.samples_drops;
+        drivers[i].allocate_frame = options.allocates_frames ? driver_allocate_frame : NULL;
     }
     if (workers.count) {
         workers_assign(&workers, rig->params, owners);

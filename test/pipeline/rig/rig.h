@@ -34,6 +34,7 @@ struct rig_options {
     bool sound_links;
     bool credit_by_call;
     bool samples_drops;
+    bool allocates_frames;
     struct workers workers;
 };
 

@@ -59,16 +59,34 @@ static void collect_flows(struct job_result *result, const struct job_spec *spec
     result->flow_time_us = spread_of(values, result->finished_flow_count);
 }
 
+/* A collective's flows are in the order of their sources' ranks. */
+static void collect_senders(struct job_result *result, const struct job_spec *spec, double *values)
+{
+    const struct job_outcome *outcome = result->outcome;
+
+    for (uint32_t rank = 0, flow = 0; rank < result->host_count; rank++) {
+        uint32_t host = spec->hosts ? spec->hosts[rank] : rank;
+
+        values[rank] = outcome->reduction ? (double)outcome->reduction->sent_bytes[rank] : 0;
+        for (; flow < outcome->flow_count && outcome->flows[flow].source == host; flow++)
+            values[rank] += (double)outcome->flows[flow].bytes;
+    }
+    result->host_sent_bytes = spread_of(values, result->host_count);
+    result->bytes += outcome->reduction ? outcome->reduction->received_bytes : 0;
+}
+
 static bool collect_job(struct job_result *result, const struct job_spec *spec, struct error *error)
 {
     const struct job_outcome *outcome = result->outcome;
-    double *values =
-        calloc((size_t)outcome->flow_count + outcome->round_count + 1, sizeof(*values));
+    double *values = calloc((size_t)outcome->flow_count + outcome->round_count + result->host_count,
+                            sizeof(*values));
     double bus_factor = pattern_bus_factor(spec->pattern, result->host_count);
 
     if (!values)
         return FAIL_NO_MEMORY(error);
     collect_flows(result, spec, values);
+    if (job_is_collective(spec))
+        collect_senders(result, spec, values);
     for (uint32_t round = 0; round < outcome->round_count; round++)
         values[round] = ps_to_us(outcome->round_ps[round]);
     result->round_us = spread_of(values, outcome->round_count);

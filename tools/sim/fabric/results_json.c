@@ -7,6 +7,7 @@
 #include "control/view/format.h"
 #include "control/view/print.h"
 #include "tools/sim/fabric/infiniband/managers.h"
+#include "tools/sim/fabric/reduction/report.h"
 #include "tools/sim/fabric/results_rows.h"
 
 #define STATISTIC(spread, name) \
@@ -94,8 +95,11 @@ static json_t *job_json(const struct simulation *simulation, uint32_t job)
                                    : json_null()),
         COUNTER(result, bytes));
 
+    head = build_merge(head, pattern_json(spec, result));
+    if (job_is_collective(spec))
+        head = build_set(head, "host_sent_bytes", spread_json(&result->host_sent_bytes));
     return build_merge(
-        build_merge(head, pattern_json(spec, result)),
+        build_merge(head, reduction_json(simulation, job)),
         BUILD_OBJECT(VALUE("rounds", rounds_json(simulation, result)), COUNTER(result, flow_count),
                      COUNTER(result, finished_flow_count), COUNTER(outcome, failed_flow_count),
                      VALUE("flow_gbps", spread_json(&result->flow_gbps)),
@@ -355,8 +359,8 @@ json_t *results_json_with(const struct simulation *simulation, unsigned parts, s
 bool results_json_shape(struct report_shape *shape, const struct simulation *simulation,
                         unsigned parts, struct error *error)
 {
-    static const char *const open_lists[] = {"flows",    "cycle",   "series_gbps",
-                                             "times_us", "history", NULL};
+    static const char *const open_lists[] = {"flows",   "cycle", "series_gbps", "times_us",
+                                             "history", "trees", NULL};
     json_t *endings = json_array();
 
     for (enum ending ending = 0; ending < ENDING_COUNT; ending++)

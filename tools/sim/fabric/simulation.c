@@ -155,7 +155,7 @@ static unsigned blame(const struct simulation *simulation, uint32_t job)
     const struct job_outcome *outcome = simulation->job_results[job].outcome;
 
     return !outcome->completed + (!outcome->completed && simulation->spec->jobs[job].repeat) +
-           2 * (outcome->failed_flow_count != 0);
+           2 * job_has_failed(outcome);
 }
 
 bool simulation_check_finished(const struct simulation *simulation, struct error *error)
@@ -185,6 +185,8 @@ bool simulation_check_finished(const struct simulation *simulation, struct error
                      duration_format(spec->time_limit_ps, text));
     else if (simulation->job_results[worst].outcome->failed_flow_count)
         append_failure(simulation, worst, error);
+    else if (job_has_failed(simulation->job_results[worst].outcome))
+        error_append(error, "%s", simulation->job_results[worst].outcome->reduction->failure);
     else
         error_append(error, "after %s, nothing more would have happened",
                      units_time(simulation->outcome.end_ps / PS_PER_NS, text));

@@ -5,7 +5,7 @@
 
 enum ending {
     ENDING_FINISHED,
-    ENDING_FAILED, /* a queue pair used up its retries, or nothing more would have happened */
+    ENDING_FAILED, /* a queue pair or a tree gave up, or nothing more would have happened */
     ENDING_DEADLOCK,
     ENDING_TIME_LIMIT,
     ENDING_COUNT,
@@ -56,6 +56,7 @@ struct job_result {
     struct spread flow_gbps;    /* over the time for which each had something to send */
     struct spread flow_time_us; /* that time, of those that finished */
     struct spread round_us;
+    struct spread host_sent_bytes; /* of payload, without what was sent again */
 
     /* Of a collective with a whole round, and else 0. */
     double algorithm_gbytes_per_s;
@@ -97,6 +98,11 @@ bool simulation_run(struct simulation *simulation, struct error *error);
 /* Fails with STATUS_EXPECTATION_FAILED, and the reason, unless every job finished. */
 bool simulation_check_finished(const struct simulation *simulation, struct error *error);
 void simulation_close(struct simulation *simulation);
+
+static inline bool job_is_collective(const struct job_spec *spec)
+{
+    return spec->pattern >= PATTERN_ALL_TO_ALL && spec->pattern != PATTERN_POISSON;
+}
 
 const char *ending_name(enum ending ending);
 const char *pattern_name(enum pattern pattern);

@@ -4,9 +4,9 @@
 
 #include "control/view/units.h"
 #include "tools/sim/fabric/infiniband/managers.h"
+#include "tools/sim/fabric/reduction/report.h"
 #include "tools/sim/replay/summary_lines.h"
 
-#define JOB_LABEL "  %-10s"
 #define MAX_SHOWN_JOBS 16
 
 /* Each lasts to the end of the block. */
@@ -25,11 +25,16 @@ static void print_job_heading(const struct job_spec *spec, const struct job_resu
 {
     const struct job_outcome *outcome = result->outcome;
 
-    fprintf(out, "\nJob %s: %s, %u flow%s, %s delivered", spec->name, pattern_name(spec->pattern),
-            result->flow_count, plural(result->flow_count), SIZE(result->bytes));
+    fprintf(out, "\nJob %s: %s%s", spec->name, pattern_name(spec->pattern),
+            outcome->reduction ? " in the network" : "");
+    if (result->flow_count || !outcome->reduction)
+        fprintf(out, ", %u flow%s", result->flow_count, plural(result->flow_count));
+    fprintf(out, ", %s delivered", SIZE(result->bytes));
     if (outcome->completed)
         fprintf(out, " in %s%s\n", TIME(outcome->end_ps - spec->start_ps),
                 spec->repeat ? "" : ", in the background");
+    else if (outcome->reduction && !result->flow_count)
+        fputs("; NOT FINISHED\n", out);
     else
         fprintf(out, "; NOT FINISHED, with %u flow%s finished and %u failed\n",
                 result->finished_flow_count, plural(result->finished_flow_count),
@@ -70,6 +75,10 @@ static void print_job(const struct job_spec *spec, const struct job_result *resu
         fprintf(out, JOB_LABEL "%u, of %s on average and %s at most\n",
                 is_training ? "Steps" : "Rounds", rounds->count, TIME_US(rounds->mean),
                 TIME_US(rounds->max));
+    if (result->host_sent_bytes.max > 0)
+        fprintf(out, JOB_LABEL "sent %s on average, and %s at most\n", "Each host",
+                SIZE((uint64_t)result->host_sent_bytes.mean),
+                SIZE((uint64_t)result->host_sent_bytes.max));
     if (rates->count)
         fprintf(out, JOB_LABEL "slowest %.4g, median %.4g, fastest %.4g Gbit/s\n", "Flow rate",
                 rates->min, rates->p50, rates->max);
@@ -215,8 +224,10 @@ void fabric_summary_print(const struct simulation *simulation, FILE *out)
     if (spec->mode == MODE_INFINIBAND)
         managers_print_summary(routing_managers(network_routing(simulation->network)), out);
     fabric_summary_print_deadlock(simulation, out);
-    for (uint32_t job = 0; job < spec->job_count && job < MAX_SHOWN_JOBS; job++)
+    for (uint32_t job = 0; job < spec->job_count && job < MAX_SHOWN_JOBS; job++) {
         print_job(&spec->jobs[job], &simulation->job_results[job], spec->mode, out);
+        reduction_print(simulation, job, out);
+    }
     if (spec->job_count > MAX_SHOWN_JOBS)
         fprintf(out, "\n--json has the other %u job%s.\n", spec->job_count - MAX_SHOWN_JOBS,
                 plural(spec->job_count - MAX_SHOWN_JOBS));

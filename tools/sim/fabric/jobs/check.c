@@ -6,15 +6,20 @@
 #include "control/view/units.h"
 #include "tools/sim/fabric/jobs/job.h"
 
-#define POSTED_BYTES 64        /* what the network and a NIC keep of a message, at most */
-#define ALLOCATION_BYTES 16    /* what malloc adds */
-#define OPEN_FLOWS_PER_HOST 16 /* of a Poisson job that the fabric keeps up with */
+#define POSTED_BYTES 64     /* what the network and a NIC keep of a message, at most */
+#define ALLOCATION_BYTES 16 /* what malloc adds */
+#define TREE_BYTES_PER_SLOT                                                                        \
+    600                           /* for each host: its own notes, and its share of switches' sums \
+                                   */
+#define TREE_BYTES_PER_HOST 65536 /* for its packets on their way */
+#define OPEN_FLOWS_PER_HOST 16    /* of a Poisson job that the fabric keeps up with */
 
 /* In floating point, as a refused job can be past any whole number. */
 struct demand {
     double flows;
     double open_flows;
     double messages;
+    double other_bytes;
 };
 
 static bool check_host(const struct topology *topology, uint32_t host, struct error *error)
@@ -36,7 +41,7 @@ static bool check_hosts(const struct job_spec *spec, const struct topology *topo
             return false;
     if (topology->host_count < 2)
         return REFUSE(error, "it needs at least two hosts, and the fabric has one");
-    if (spec->pattern == PATTERN_SHIFT && spec->offset % count == 0)
+    if (spec->pattern == PATTERN_SHIFT && count && spec->offset % count == 0)
         return REFUSE(error,
                       "with offset %u, each of its %u hosts would send to itself; allowed are 1-%u",
                       spec->offset, count, count - 1);
@@ -50,7 +55,7 @@ static struct demand poisson_demand(const struct job_spec *spec, const struct to
 
     if (spec->repeat)
         open_flows = fmin(open_flows, flows);
-    return (struct demand){flows, open_flows, open_flows};
+    return (struct demand){flows, open_flows, open_flows, 0};
 }
 
 static struct demand demand_of(const struct job_spec *spec, const struct topology *topology)
@@ -73,6 +78,11 @@ static struct demand demand_of(const struct job_spec *spec, const struct topolog
         } else if (exchange == &tree_exchange) {
             flows = 2 * TREE_COUNT * ranks;
             messages *= (double)chunks_in(phase.size_bytes, spec->chunk_bytes) + 1;
+        } else if (exchange == &in_network_exchange) {
+            flows = messages = 0;
+            demand.other_bytes =
+                ranks * topology->plane_count *
+                (TREE_BYTES_PER_HOST + (double)spec->slot_count * TREE_BYTES_PER_SLOT);
         }
         demand.flows = demand.open_flows = fmax(demand.flows, flows);
         demand.messages = fmax(demand.messages, messages);
@@ -86,7 +96,7 @@ static bool check_size(const struct fabric_spec *fabric, const struct job_spec *
     struct demand demand = demand_of(spec, topology);
     double queue_pair_bytes = (double)(network_connection_bytes(fabric) + sizeof(void *));
     double bytes =
-        demand.flows * (sizeof(struct job_flow) + sizeof(double)) +
+        demand.other_bytes + demand.flows * (sizeof(struct job_flow) + sizeof(double)) +
         demand.open_flows *
             (sizeof(struct channel) + ALLOCATION_BYTES + spec->queue_pairs * queue_pair_bytes) +
         demand.messages * (2 * sizeof(struct message) + (double)spec->queue_pairs * POSTED_BYTES);

@@ -58,6 +58,9 @@ struct job {
     struct tree_place *trees[TREE_COUNT];
     uint8_t *heard_children; /* by tree, rank and chunk */
 
+    /* in_network.c */
+    struct group *group;
+
     /* poisson.c */
     double *speed_below_bps; /* of the hosts up to and with each rank */
     double mean_gap_ps;
@@ -85,6 +88,9 @@ static inline uint64_t chunks_in(uint64_t bytes, uint64_t chunk_bytes)
 uint32_t job_phase_count(const struct job_spec *spec);
 struct phase_spec job_phase(const struct job_spec *spec, uint32_t index);
 
+/* Moves on, if the phase has nothing more under way. */
+bool job_go_on(struct job *job, uint64_t now_ps, struct error *error);
+
 #define MAX_PEERS 6 /* a parent and two children in each tree */
 
 /* A way to move a phase's data. All but `begin` may be NULL. */
@@ -100,7 +106,7 @@ struct exchange {
 };
 
 extern const struct exchange direct_exchange, all_to_all_exchange, ring_exchange, tree_exchange,
-    poisson_exchange;
+    poisson_exchange, in_network_exchange;
 
 /* NULL for a phase that only computes. */
 const struct exchange *exchange_of(const struct job_spec *spec, const struct phase_spec *phase);

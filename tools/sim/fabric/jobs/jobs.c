@@ -28,10 +28,14 @@ const struct exchange *exchange_of(const struct job_spec *spec, const struct pha
         return &poisson_exchange;
     if (!phase->size_bytes)
         return NULL;
+    if (spec->algorithm == ALGORITHM_IN_NETWORK && pattern_reduces(phase->pattern))
+        return &in_network_exchange;
     switch (phase->pattern) {
     case PATTERN_ALL_TO_ALL:
         return &all_to_all_exchange;
     case PATTERN_ALL_REDUCE:
+    case PATTERN_REDUCE:
+    case PATTERN_BARRIER:
         return spec->algorithm == ALGORITHM_TREE ? &tree_exchange : &ring_exchange;
     case PATTERN_ALL_GATHER:
     case PATTERN_REDUCE_SCATTER:
@@ -63,6 +67,8 @@ double pattern_bus_factor(enum pattern pattern, uint32_t host_count)
     case PATTERN_ALL_GATHER:
     case PATTERN_REDUCE_SCATTER:
         return others_share;
+    case PATTERN_REDUCE:
+        return 1;
     default:
         return 0;
     }
@@ -81,8 +87,10 @@ static bool await_phase(struct job *job, uint32_t index, uint64_t from_ps, struc
 static void end(struct job *job, uint64_t now_ps)
 {
     job->has_ended = true;
-    job->outcome.completed = !job->outcome.failed_flow_count;
+    job->outcome.completed = !job_has_failed(&job->outcome);
     job->outcome.end_ps = now_ps;
+    if (job->group)
+        group_close(job->group);
     if (job->spec->repeat && --job->jobs->awaited == 0)
         network_stop(job->network);
 }
@@ -109,13 +117,13 @@ static bool note_round(struct job *job, uint64_t now_ps, struct error *error)
 }
 
 /* A job with a failed flow sends what it still can of its phase, and ends there. */
-static bool go_on(struct job *job, uint64_t now_ps, struct error *error)
+bool job_go_on(struct job *job, uint64_t now_ps, struct error *error)
 {
     const struct job_spec *spec = job->spec;
 
     if (!job->is_sending || job->undelivered || job->has_arrivals_left)
         return true;
-    if (job->outcome.failed_flow_count) {
+    if (job_has_failed(&job->outcome)) {
         end(job, now_ps);
         return true;
     }
@@ -141,7 +149,7 @@ static bool on_alarm(void *context, void *owner, uint64_t now_ps, struct error *
     if (job->is_sending)
         return poisson_arrive(job, now_ps, error);
     job->is_sending = true;
-    return (!exchange || exchange->begin(job, now_ps, error)) && go_on(job, now_ps, error);
+    return (!exchange || exchange->begin(job, now_ps, error)) && job_go_on(job, now_ps, error);
 }
 
 static bool on_delivered(void *context, void *owner, uint32_t tag, uint64_t now_ps,
@@ -156,7 +164,7 @@ static bool on_delivered(void *context, void *owner, uint32_t tag, uint64_t now_
     if (!flow_take_part(channel, tag, now_ps, &message))
         return true;
     return (!exchange->delivered || exchange->delivered(job, &message, now_ps, error)) &&
-           go_on(job, now_ps, error);
+           job_go_on(job, now_ps, error);
 }
 
 static bool on_failed(void *context, void *owner, uint64_t now_ps, struct error *error)
@@ -173,7 +181,7 @@ static bool on_failed(void *context, void *owner, uint64_t now_ps, struct error 
         outcome->first_failure_ps = now_ps;
     }
     flow_close(job, &outcome->flows[channel->flow], FLOW_FAILED, now_ps);
-    return go_on(job, now_ps, error);
+    return job_go_on(job, now_ps, error);
 }
 
 /* By its name, so that a job draws the same whatever others there are. */
@@ -188,7 +196,8 @@ static struct random random_for(uint64_t seed, const char *name)
 
 static bool prepare(struct job *job, const struct topology *topology, struct error *error)
 {
-    const struct exchange *all[] = {&direct_exchange, &tree_exchange, &poisson_exchange};
+    const struct exchange *all[] = {&direct_exchange, &tree_exchange, &poisson_exchange,
+                                    &in_network_exchange};
 
     for (unsigned index = 0; index < sizeof(all) / sizeof(all[0]); index++)
         if (job_uses(job->spec, all[index]) && !all[index]->prepare(job, topology, error))
@@ -263,7 +272,9 @@ bool jobs_run(struct jobs *jobs, struct network_outcome *outcome, struct error *
         struct job *job = &jobs->items[index];
 
         flows_settle(job, has_posted_all(job), outcome->end_ps);
-        if (!job->spec->repeat && !jobs->awaited && !job->outcome.failed_flow_count) {
+        if (job->group)
+            group_close(job->group);
+        if (!job->spec->repeat && !jobs->awaited && !job_has_failed(&job->outcome)) {
             job->outcome.completed = true;
             job->outcome.end_ps = time_later(outcome->end_ps, job->spec->start_ps);
         }

@@ -1,7 +1,7 @@
 /* The jobs of a fabric: who sends what to whom, and when. The network's thread owns them. */
 #pragma once
 
-#include "tools/sim/fabric/network.h"
+#include "tools/sim/fabric/reduction/group.h"
 
 #define MAX_JOB_FLOWS (UINT32_C(1) << 26)
 #define MAX_JOB_ROUNDS (UINT32_C(1) << 24)
@@ -38,7 +38,14 @@ struct job_outcome {
 
     uint64_t *round_ps; /* how long each whole round took */
     uint32_t round_count;
+
+    const struct group_outcome *reduction; /* NULL unless it reduces in the network */
 };
+
+static inline bool job_has_failed(const struct job_outcome *outcome)
+{
+    return outcome->failed_flow_count || (outcome->reduction && outcome->reduction->failure[0]);
+}
 
 static inline uint32_t job_host_count(const struct job_spec *spec, const struct topology *topology)
 {
@@ -61,5 +68,5 @@ bool jobs_run(struct jobs *jobs, struct network_outcome *outcome, struct error *
 
 const struct job_outcome *jobs_outcome(const struct jobs *jobs, uint32_t job);
 
-/* What nccl-tests multiplies the algorithm bandwidth by; 0 for what is no collective. */
+/* What nccl-tests multiplies the algorithm bandwidth by; 0 for what has neither. */
 double pattern_bus_factor(enum pattern pattern, uint32_t host_count);

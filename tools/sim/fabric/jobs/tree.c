@@ -1,7 +1,8 @@
 /*
  * An all-reduce over two binary trees, each with half of the array. A chunk goes up once it has
  * come from every child, and from the root back down. The hosts inside one tree are leaves of the
- * other, so all send about alike. A message's step is its chunk.
+ * other, so all send about alike. In a reduce nothing comes down, and the second root hands its
+ * half to rank 0. A message's step is its chunk.
  */
 #include <stdlib.h>
 
@@ -50,6 +51,14 @@ static bool prepare(struct job *job, const struct topology *topology, struct err
     return true;
 }
 
+static bool has_reduce(const struct job_spec *spec)
+{
+    for (uint32_t index = 0; index < job_phase_count(spec); index++)
+        if (job_phase(spec, index).pattern == PATTERN_REDUCE)
+            return true;
+    return false;
+}
+
 static unsigned peers(const struct job *job, uint32_t rank, uint32_t hosts[MAX_PEERS])
 {
     unsigned count = 0;
@@ -59,6 +68,8 @@ static unsigned peers(const struct job *job, uint32_t rank, uint32_t hosts[MAX_P
 
         if (place->parent != NO_RANK)
             hosts[count++] = job_host(job, place->parent);
+        else if (rank && has_reduce(job->spec))
+            hosts[count++] = job_host(job, 0);
         for (unsigned child = 0; child < place->child_count; child++)
             hosts[count++] = job_host(job, place->children[child]);
     }
@@ -80,6 +91,10 @@ static bool pass_on(struct job *job, uint32_t rank, struct message message, uint
         return rank_send(job, rank, message, now_ps, error);
     }
     message.course |= COURSE_DOWN;
+    if (job->phase.pattern == PATTERN_REDUCE) {
+        message.to_rank = 0;
+        return !rank || rank_send(job, rank, message, now_ps, error);
+    }
     for (unsigned child = 0; child < place->child_count; child++) {
         message.to_rank = place->children[child];
         if (!rank_send(job, rank, message, now_ps, error))

@@ -5,6 +5,7 @@
 #include "pipeline/packet/signals.h"
 #include "tools/sim/fabric/network/adapters.h"
 #include "tools/sim/fabric/network/stations.h"
+#include "tools/sim/fabric/reduction/group.h"
 
 #define FIRST_SOURCE_PORT 49152 /* a lower one could make Wireshark see another protocol */
 #define SOURCE_PORT_COUNT 16384
@@ -234,6 +235,14 @@ static bool lengthen_series(struct network *network, struct traffic *traffic, ui
     return true;
 }
 
+void traffic_place(struct network *network, struct traffic *traffic, uint32_t payload_bytes,
+                   uint64_t now_ps)
+{
+    if (USUALLY(now_ps < traffic->series_count * network->interval_ps) ||
+        lengthen_series(network, traffic, now_ps))
+        traffic->series_bytes[now_ps / network->interval_ps] += payload_bytes;
+}
+
 void connection_placed(void *context, void *owner, const struct packet *packet,
                        uint32_t payload_bytes, uint64_t now_ps)
 {
@@ -243,9 +252,7 @@ void connection_placed(void *context, void *owner, const struct packet *packet,
     /* A P4 program may have moved the frame into a new packet. */
     if (USUALLY(packet_sent_ps(packet) != NO_TIME_PS))
         histogram_add(&traffic->latency_ps, now_ps - packet_sent_ps(packet));
-    if (USUALLY(now_ps < traffic->series_count * network->interval_ps) ||
-        lengthen_series(network, traffic, now_ps))
-        traffic->series_bytes[now_ps / network->interval_ps] += payload_bytes;
+    traffic_place(network, traffic, payload_bytes, now_ps);
 }
 
 void network_add_note(struct network *network, struct note note)
@@ -284,6 +291,8 @@ static bool tell(const struct network *network, struct note note)
 
     if (note.kind == NOTE_ALARM)
         return client->alarm(client->context, note.subject, note.time_ps, network->error);
+    if (note.kind == NOTE_GROUP)
+        return group_attend(note.subject, note.tag, note.time_ps, network->error);
     if (connection->is_closed)
         return true;
     if (note.kind == NOTE_FAILED)

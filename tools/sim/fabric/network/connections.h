@@ -31,3 +31,7 @@ void network_tell_client(struct network *network);
 /* Adds the open ones' counters to their traffic, once. */
 void connections_count_open(struct network *network);
 void connections_free(struct network *network);
+
+/* Adds to a job's series. */
+void traffic_place(struct network *network, struct traffic *traffic, uint32_t payload_bytes,
+                   uint64_t now_ps);

@@ -4,6 +4,7 @@
 
 #include "tools/sim/fabric/network/adapters.h"
 #include "tools/sim/fabric/network/stations.h"
+#include "tools/sim/fabric/reduction/group.h"
 
 /* In InfiniBand its ports' params follow the state of a link, and a host's its errors too. */
 static void review_link(struct network *network, uint32_t end)
@@ -216,8 +217,10 @@ bool events_run(struct network *network, struct error *error)
             return false;
     if (!runs_infiniband(network))
         return true;
-    if (converges)
+    if (converges) {
         adapters_note_lids(network);
+        groups_review(network);
+    }
     for (uint32_t host = 0; host < network->host_count; host++)
         if (take_need(network, host, converges))
             adapter_configure(network, host);

@@ -9,6 +9,7 @@
 #include "tools/sim/fabric/network/events.h"
 #include "tools/sim/fabric/network/memory.h"
 #include "tools/sim/fabric/network/stations.h"
+#include "tools/sim/fabric/reduction/group.h"
 
 #define FIRST_INTERVAL_PS PS_PER_US
 
@@ -161,6 +162,7 @@ void network_free(struct network *network)
     calendar_visit(&network->calendar, free_post, NULL);
     calendar_free(&network->calendar);
     connections_free(network);
+    groups_free(network);
     events_free(network);
     for (uint32_t job = 0; network->traffics && job < network->spec->job_count; job++)
         free(network->traffics[job].series_bytes);

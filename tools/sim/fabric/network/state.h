@@ -82,12 +82,13 @@ enum note_kind {
     NOTE_DELIVERED,
     NOTE_FAILED,
     NOTE_ALARM,
+    NOTE_GROUP,
 };
 
 /* What the client is told at the end of a step. */
 struct note {
     uint64_t time_ps;
-    void *subject; /* a connection, or an alarm's owner */
+    void *subject; /* a connection, an alarm's owner or a group */
     uint32_t order;
     uint32_t tag;
     enum note_kind kind;
@@ -163,6 +164,7 @@ struct network {
     struct known_link *known_links; /* by end: as the routes have them */
 
     struct lid_book *books; /* InfiniBand: by plane. A node's number is its address. */
+    struct groups *groups;  /* NULL unless some job reduces in the network */
 
     struct deadlock_finder *finder; /* or in InfiniBand, the next */
     struct credit_finder *credit_finder;

@@ -5,7 +5,8 @@
 
 #define ONLY(pattern) (1U << PATTERN_##pattern)
 #define PAIRS (ONLY(SHIFT) | ONLY(PERMUTATION) | ONLY(INCAST))
-#define COLLECTIVES (ONLY(ALL_TO_ALL) | ONLY(ALL_REDUCE) | ONLY(ALL_GATHER) | ONLY(REDUCE_SCATTER))
+#define COLLECTIVES \
+    (ONLY(ALL_TO_ALL) | ONLY(ALL_REDUCE) | ONLY(ALL_GATHER) | ONLY(REDUCE_SCATTER) | ONLY(REDUCE))
 
 static const struct {
     const char *field;
@@ -13,7 +14,7 @@ static const struct {
     const char *unit;
     unsigned patterns;
 } job_columns[] = {
-    {"completion_us", "Time", "us", PAIRS | COLLECTIVES | ONLY(TRAINING)},
+    {"completion_us", "Time", "us", PAIRS | COLLECTIVES | ONLY(BARRIER) | ONLY(TRAINING)},
     {"step_us", "Step", "us", ONLY(TRAINING)},
     {"bus_gbytes_per_s", "Bus", "GB/s", COLLECTIVES},
     {"flow_gbps.mean", "Mean flow", "Gb/s", PAIRS},
