@@ -190,13 +190,13 @@ def test_what_a_sites_links_are_held_to(site):
 IBDIAGNET = """# This database file was automatically generated
 Ty : #   : #IB : GUID               : LID     : Sta : Raw BER : Effective BER : Node Desc
 SW : 1/1 : 33  : 0x0002c90300a10000 : 11 (0xb): ACT : {}   : 1.5e-254      : "MF0;leaf1:MQM9700/U1"
-SW : 1/2 : 40  : 0x0002c90300a10000 : 11 (0xb): DOWN: N/A     : N/A           : "MF0;leaf1:MQM9700/U1"
+SW : 1/2 : 40  : 0x0002c90300a10000 : 11 (0xb): DOWN: N/A  : N/A           : "MF0;leaf1:MQM9700/U1"
 CA : 2   : 2   : 0x0002c90300d01000 : 106     : ACT : 1e-12   : 1.5e-254      : "store01 HCA-1"
 """
 
 
 @pytest.mark.parametrize(
-    "form", ["node,port,pre_fec_ber\nleaf1,33,{}\n", IBDIAGNET], ids=["csv", "ibdiagnet"]
+    "form", ["node,port,pre_fec_ber\nleaf1,33.0,{}\n", IBDIAGNET], ids=["csv", "ibdiagnet"]
 )
 @pytest.mark.parametrize(
     ("rate", "verdicts"),
@@ -241,3 +241,17 @@ def test_the_pages_show_what_is_printed_and_name_every_field():
     reports.append(check(EXAMPLES / "planes.ini", status=1))
     fields = set(re.findall(r'"(\w+)":', json.dumps(reports)))
     assert {field for field in fields if f"`{field}`" not in page} == set()
+
+
+def test_swctl_check_opens_every_variant_and_result_and_runs_nothing(tmp_path):
+    assert swctl("check", EXAMPLES / "credit-loop.ini").stdout.startswith(
+        f"{EXAMPLES}/credit-loop.ini is valid."
+    )
+    sound = job("shift", size="1MB") + section("variant a", set="fabric leaves=3")
+    found = json.loads(swctl("check", write_fabric(tmp_path, sound), "--json").stdout)["fabrics"]
+    assert [(row["variant"], row["host_count"], row["jobs"]) for row in found] == [("a", 12, ["j"])]
+    for fault, word in [
+        (section("variant b", set="job j hosts=0-8"), "no host 8"),
+        (section("result r", value="a.jobs.j.nonsense"), "nonsense"),
+    ]:
+        assert word in swctl("check", write_fabric(tmp_path, sound, fault), status=2).stderr

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "control/view/build.h"
@@ -37,6 +38,13 @@ static json_t *check_switch(const struct config *config, struct error *error)
 /* Returns only if it fails. */
 static bool check_fabric(const struct invocation *invocation, struct error *error)
 {
+    struct stat status;
+
+    if (stat(invocation->words[0], &status) == 0 && S_ISFIFO(status.st_mode))
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s: to be checked, a fabric is read twice; save it in a file",
+                    invocation->words[0]);
+
     char *program = lifecycle_program_path("sluice-sim", error);
 
     if (!program)

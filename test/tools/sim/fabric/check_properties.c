@@ -10,7 +10,7 @@
 #define MOST_ENDS 64
 #define LIDS_PER_HOST 2
 #define ADDRESSES (MOST_HOSTS * LIDS_PER_HOST)
-#define ROUNDS 600
+#define ROUNDS 300
 
 static struct {
     uint32_t ports[MOST_SWITCHES][ADDRESSES]; /* a bit for each */

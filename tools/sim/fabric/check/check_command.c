@@ -1,6 +1,7 @@
 /* `swctl fabric check`, from its arguments to its exit status. */
 #include <getopt.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "control/config/text.h"
 #include "control/config/units.h"
@@ -95,8 +96,7 @@ static bool parse(struct arguments *arguments, int argc, char **argv, struct err
     for (; optind < argc; optind++)
         if (!take_option(arguments, OPTION_WORD, argv[optind], error))
             return false;
-    return arguments->path || arguments->values[OPTION_HELP] ||
-           REFUSE(error, "the fabric's file is missing; see 'swctl fabric check --help'");
+    return true;
 }
 
 static void warn(void *context, const char *message)
@@ -161,11 +161,17 @@ static bool publish(const struct arguments *arguments, const json_t *report, str
 static bool run(const struct arguments *arguments, struct error *error)
 {
     static const struct warning_sink warnings = {.warn = warn};
+    struct stat status;
 
     if (arguments->values[OPTION_HELP]) {
         fputs(help, stdout);
         return true;
     }
+
+    if (!arguments->path)
+        return REFUSE(error, "the fabric's file is missing; see 'swctl fabric check --help'");
+    if (stat(arguments->path, &status) == 0 && S_ISREG(status.st_mode) && !status.st_size)
+        return REFUSE(error, "%s is empty; did the command that wrote it fail?", arguments->path);
 
     struct fabric_spec *spec = load_spec(arguments, &warnings, error);
     json_t *report = spec ? check_fabric(spec, arguments->at_ps, &warnings, error) : NULL;

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "control/config/units.h"
 #include "control/fabric/site/reading.h"
 #include "tools/sim/fabric/check/check.h"
 
@@ -189,9 +188,9 @@ static bool take_line(void *context, char *line, uint32_t number, struct error *
                       reader->field_count);
 
     char *name = fields[reader->columns[COLUMN_NODE]], *text = fields[reader->columns[COLUMN_RATE]];
-    const char *port_text = fields[reader->columns[COLUMN_PORT]];
+    const char *port_text = fields[reader->columns[COLUMN_PORT]], *rest = port_text;
 
-    if (!integer_parse(port_text, &port, error))
+    if (!take_decimal(&rest, &port) || (*rest && strcmp(rest, ".0") != 0))
         return REFUSE(error, "'%s' is no port's number", EXCERPT(port_text));
     if (!text[0] || is_heading(text, "na") || strcmp(text, "-1") == 0 || strcmp(text, "-") == 0)
         return true;
