@@ -22,8 +22,8 @@
 #define SUDDEN_TARGETS 2.0 /* a report of a shorter wait is only a mark, */
 #define SUDDEN_GROWTH 1.25 /* as is one that adds less than this to the round trip */
 #define SMOOTHING 0.25
-#define STALEST_RTT 1.5 /* times the last one. Paced by a queue that is gone, a link would idle. \
-                         */
+/* Times the last round trip. Paced by a queue that is gone, a link would idle. */
+#define STALEST_RTT 1.5
 
 /* The reports on one probe, which left after the last such had come back. */
 struct survey {

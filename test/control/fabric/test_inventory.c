@@ -104,9 +104,9 @@ TEST(every_form_of_a_topology_is_read)
     CHECK_TEXT(site_node_at(site, site->members[0].end)->description, "a");
 }
 
-#define ROW(lid, port, guid, name)                                                                \
-    "CA " #lid " " #port " " #guid " 4x EDR - SW 1 " #lid " 0xa0 ( '" name "' - 'MF0;s:X/L1/U1' " \
-                                                                           ")\n"
+#define TO_SWITCH "' - 'MF0;s:X/L1/U1' )\n"
+#define ROW(lid, port, guid, name) \
+    "CA " #lid " " #port " " #guid " 4x EDR - SW 1 " #lid " 0xa0 ( '" name TO_SWITCH
 
 TEST(names_are_short_and_never_alike)
 {
