@@ -24,6 +24,12 @@ static bool is_gone(enum process_state state)
     return state == PROCESS_ABSENT || state == PROCESS_DEAD;
 }
 
+bool client_has_fabric(const struct switch_paths *paths)
+{
+    return access(paths->tool_folder, F_OK) == 0 && access(paths->config, F_OK) != 0 &&
+           process_find(&paths->dataplane).state == PROCESS_ABSENT;
+}
+
 void client_advise(const struct switch_paths *paths, struct error *error)
 {
     enum process_state control = process_find(&paths->control).state;
@@ -32,6 +38,12 @@ void client_advise(const struct switch_paths *paths, struct error *error)
     if (error->status != STATUS_SYSTEM || !client_find_switch(paths, error) ||
         (!is_gone(control) && !is_gone(dataplane)))
         return;
+    if (client_has_fabric(paths)) {
+        if (is_gone(control))
+            error_append(error, "; it held a fabric, which `swctl fabric serve FILE` opens anew, "
+                                "and `swctl down` clears up");
+        return;
+    }
     if (is_gone(control))
         error_append(error, is_gone(dataplane) ? ", and the dataplane is gone too"
                                                : ", but the dataplane is still running");

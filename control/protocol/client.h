@@ -73,5 +73,8 @@ bool client_apply_file(const struct switch_paths *paths, const struct config_fil
 /* Whether either process is there, or has left a trace. Fails with "no switch is running". */
 bool client_find_switch(const struct switch_paths *paths, struct error *error);
 
+/* Whether what is there, alive or not, came from `swctl fabric serve`. */
+bool client_has_fabric(const struct switch_paths *paths);
+
 /* Adds what to do about a process that is gone to the error of a request that failed. */
 void client_advise(const struct switch_paths *paths, struct error *error);

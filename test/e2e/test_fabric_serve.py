@@ -92,12 +92,19 @@ def test_fabrics_run_side_by_side_and_each_socket_has_one(serve):
     assert swctl("ib", "exec", "ibswitches", env=environment).stdout.count("leaf") == 4
 
 
-def test_a_killed_fabric_can_be_served_again_or_cleared_up(serve):
-    fabric = serve("")
+@pytest.mark.parametrize("mode", ["infiniband", "ethernet"])
+def test_a_killed_fabric_can_be_served_again_or_cleared_up(serve, tmp_path, mode):
+    fabric = serve("", mode=mode)
+    (tmp_path / "live.ini").write_text("[port swp1]\ndevice = null:\n")
+    assert "a fabric is served at" in fabric.swctl("up", "live.ini", status=3).stderr
     for then in (["fabric", "serve", fabric.path], ["down"]):
         os.kill(fabric.json("status")["control_pid"], signal.SIGKILL)
         eventually(lambda: not fabric.json("status", status=None)["control_pid"], "its end")
         assert "no fabric is served" in fabric.swctl("ib", "exec", "true", status=3).stderr
+        status = fabric.swctl("status", status=3)
+        assert status.stdout.startswith("Fabric     NOT HEALTHY\n")
+        assert "swctl fabric serve" in status.stderr
+        assert "dataplane" not in (status.stdout + status.stderr).lower()
         fabric.swctl(*then)
     assert list(fabric.home.iterdir()) == [fabric.path]
 

@@ -212,6 +212,11 @@ static bool start_switch(const struct switch_paths *paths, const struct config_f
     bool has_control = survives(&paths->control);
     const struct daemon_paths *running = has_control ? &paths->control : &paths->dataplane;
 
+    if (has_control && client_has_fabric(paths))
+        return FAIL(error, STATUS_SYSTEM,
+                    "a fabric is served at %s; `swctl down` stops it, and --socket PATH names "
+                    "another",
+                    paths->control.socket);
     if (has_dataplane && has_control)
         return FAIL(error, STATUS_SYSTEM,
                     "a switch is already running at %s; `swctl apply CONF` changes it, "

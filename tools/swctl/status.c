@@ -1,3 +1,4 @@
+#include "control/protocol/client.h"
 #include "control/view/print.h"
 #include "control/view/units.h"
 #include "tools/swctl/command.h"
@@ -98,14 +99,18 @@ static void print_fabric(const json_t *status, const json_t *fabric)
            number_at(fabric, "runs"));
 }
 
-static void print_status(const json_t *status)
+static void print_lost_fabric(const json_t *status)
+{
+    printf("%-10s NOT HEALTHY\n", "Fabric");
+    printf("%-10s %s\n", "Socket", text_at(status, "socket"));
+    print_process("Control", number_at(status, "control_pid"));
+    putchar('\n');
+}
+
+static void print_switch(const json_t *status)
 {
     bool dataplane_answered = json_object_get(status, "name");
 
-    if (json_object_get(status, "fabric")) {
-        print_fabric(status, json_object_get(status, "fabric"));
-        return;
-    }
     printf("%-10s %s%s%s\n", "Switch", dataplane_answered ? text_at(status, "name") : "",
            dataplane_answered ? ", " : "",
            json_is_true(json_object_get(status, "healthy")) ? "healthy" : "NOT HEALTHY");
@@ -128,8 +133,12 @@ bool run_status(const struct invocation *invocation, struct error *error)
         return invocation->command ? false : print_command_help(NULL, error);
     if (invocation->options[OPTION_JSON])
         healthy &= view_print_json(status, stdout, error);
+    else if (json_object_get(status, "fabric"))
+        print_fabric(status, json_object_get(status, "fabric"));
+    else if (client_has_fabric(&invocation->paths))
+        print_lost_fabric(status);
     else
-        print_status(status);
+        print_switch(status);
     json_decref(status);
     return healthy;
 }

@@ -123,13 +123,13 @@ static void on_listening(evutil_socket_t fd, short what, void *context)
     service_review(&launch->service);
 }
 
+/* Also in Ethernet, where it stays empty: it is how swctl knows what a dead process was. */
 static bool make_folder(const struct launch *launch, struct error *error)
 {
     const char *folder = launch->paths.tool_folder;
 
-    return !launch->service.held.subnets ||
-           (folder_remove_own(folder, error) &&
-            (mkdir(folder, S_IRWXU) == 0 || file_failed(error, "make", folder)));
+    return folder_remove_own(folder, error) &&
+           (mkdir(folder, S_IRWXU) == 0 || file_failed(error, "make", folder));
 }
 
 static bool serve(struct daemon *daemon, struct error *error)
