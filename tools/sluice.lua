@@ -8,6 +8,7 @@ local VERSION = 1
 local HEADER_BYTES = 4
 local FLOW_CONTROL_BYTES = 6
 local LRH_AND_BTH_BYTES = 20
+local LRH_AND_GRH_BYTES = 48
 
 local sluice = Proto("sluice", "Sluice InfiniBand encapsulation")
 local fields = {
@@ -41,9 +42,9 @@ local function dissect_packet(packet, pinfo, tree)
     pcall(infiniband.call, infiniband, packet, pinfo, tree)
 end
 
--- Wireshark reads two bytes past a flow-control packet, and takes some of it for LIDs.
+-- Wireshark first takes a flow-control packet for an LRH, with LIDs and perhaps a GRH after it.
 local function dissect_flow_control(packet, pinfo, tree)
-    local padded = filled_with_zeros(packet, FLOW_CONTROL_BYTES + 2, "Flow control")
+    local padded = filled_with_zeros(packet, LRH_AND_GRH_BYTES, "Flow control")
     infiniband_link:call(padded, pinfo, tree)
     pinfo.src, pinfo.dst = pinfo.dl_src, pinfo.dl_dst
     pinfo.cols.info:append(string.format(" VL=%d FCTBS=%d FCCL=%d",

@@ -25,7 +25,7 @@
 
 /* What follows a block's fixed fields and frame: padding, options and the length again. */
 struct trailer {
-    uint8_t bytes[PCAPNG_COMMENT_BYTES + 64];
+    uint8_t bytes[ERF_MAX_PADDING_BYTES + PCAPNG_COMMENT_BYTES + 64];
     size_t length;
 };
 
@@ -105,10 +105,10 @@ bool pcapng_put_packet(FILE *file, const struct pcapng_packet *packet)
 {
     uint32_t fields[PACKET_FIELD_COUNT + ERF_HEADER_BYTES / sizeof(uint32_t)];
     uint32_t erf_bytes = packet->is_infiniband ? ERF_HEADER_BYTES : 0;
-    uint32_t zeros =
-        erf_bytes ? erf_make_header((uint8_t *)&fields[PACKET_FIELD_COUNT], packet->time_ns,
-                                    packet->stored_bytes, packet->frame_bytes, ERF_CREDIT_BYTES)
-                  : 0;
+    uint32_t zeros = erf_bytes
+                         ? erf_make_header((uint8_t *)&fields[PACKET_FIELD_COUNT], packet->time_ns,
+                                           packet->data, packet->stored_bytes, packet->frame_bytes)
+                         : 0;
     const uint32_t packet_fields[PACKET_FIELD_COUNT] = {
         packet->interface,
         (uint32_t)(packet->time_ns >> 32),
@@ -120,8 +120,9 @@ bool pcapng_put_packet(FILE *file, const struct pcapng_packet *packet)
     struct trailer trailer;
 
     memcpy(fields, packet_fields, sizeof(packet_fields));
-    trailer.length = 0;
-    add_padding(&trailer, packet->stored_bytes); /* which are also those zeros */
+    memset(trailer.bytes, 0, zeros);
+    trailer.length = zeros;
+    add_padding(&trailer, packet->stored_bytes + zeros);
     if (flags)
         add_option(&trailer, OPTION_PACKET_FLAGS, &flags, sizeof(flags));
     if (packet->comment_bytes)

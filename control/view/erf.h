@@ -19,10 +19,12 @@
 
 /*
  * Wireshark first reads a flow-control packet as if it began with an LRH, and calls it malformed if
- * that runs off its end. The first length is usual, and only the second will do for every FCTBS.
+ * that runs off its end. The first length is usual. The second is for a packet whose FCTBS makes
+ * that LRH announce a header after it.
  */
 #define ERF_CREDIT_BYTES 8
 #define ERF_LONG_CREDIT_BYTES (LRH_BYTES + GRH_BYTES)
+#define ERF_MAX_PADDING_BYTES (ERF_LONG_CREDIT_BYTES - CREDIT_PACKET_BYTES)
 
 /* A timestamp is little-endian. Its high half is seconds, and its low half a binary fraction. */
 #define ERF_ONE_SECOND (UINT64_C(1) << 32)
@@ -37,15 +39,19 @@ static inline uint64_t erf_time_ns(const uint8_t header[ERF_HEADER_BYTES])
 }
 
 /*
- * Writes the header for a packet of up to 65,535 bytes, with flow control padded to `credit_bytes`,
- * and returns how many zeros must follow its stored bytes.
+ * Writes the header for a packet of up to 65,535 bytes, and returns how many zeros must follow its
+ * stored bytes.
  */
 static inline uint32_t erf_make_header(uint8_t header[ERF_HEADER_BYTES], uint64_t time_ns,
-                                       uint32_t stored_bytes, uint32_t packet_bytes,
-                                       uint32_t credit_bytes)
+                                       const uint8_t *packet, uint32_t stored_bytes,
+                                       uint32_t packet_bytes)
 {
     bool is_credit = packet_bytes == CREDIT_PACKET_BYTES;
-    uint32_t wire_bytes = is_credit ? credit_bytes : packet_bytes;
+    uint32_t wire_bytes = is_credit ? ERF_CREDIT_BYTES : packet_bytes;
+
+    if (is_credit && stored_bytes == packet_bytes && lrh_next_header(packet) >= NEXT_BTH)
+        wire_bytes = ERF_LONG_CREDIT_BYTES;
+
     uint32_t padding_bytes = stored_bytes == packet_bytes ? wire_bytes - packet_bytes : 0;
     uint32_t record_bytes = ERF_HEADER_BYTES + stored_bytes + padding_bytes;
     /* Rounded up, so that a reader gets the same nanosecond whether it rounds or truncates. */

@@ -157,6 +157,25 @@ def test_tshark_decodes_packets_flow_control_and_drops(tmp_path):
     ]
 
 
+def test_tshark_decodes_flow_control_whatever_its_fctbs(tmp_path):
+    # Packets of 17 blocks go both ways, one at a time, so FCTBS takes every value modulo 4.
+    spoiled = [flow_control(0, blocks, 0)[:-1] + b"?" for blocks in range(4)]
+    inputs = {
+        "ib1": stream(1, 2, 8, gap_ns=10_000, start_ns=5_000),
+        "ib2": [*spoiled, *stream(2, 1, 8, gap_ns=10_000)],
+    }
+    result = replay(tmp_path, CONFIG, inputs)
+    for capture in (result.capture("ib1"), result.folder / "drops.pcapng"):
+        fields = "infiniband_link.fctbs", "erf.wlen", "_ws.malformed"
+        rows = [row for row in tshark(capture, *fields) if row[0] or row[2]]
+        assert {(int(blocks) % 4, *rest) for blocks, *rest in rows} == {
+            (0, "8", ""),
+            (1, "8", ""),
+            (2, "48", ""),
+            (3, "48", ""),
+        }
+
+
 def refusal(tmp_path, config, port):
     words = prepare(tmp_path, config, {port: tmp_path / "in"})
     message = swctl(*words, status=2).stderr

@@ -25,7 +25,6 @@ struct capture_writer {
     char *path;
     enum capture_kind kind;
     bool exists;
-    bool pads_long;
     size_t used_bytes;
     uint8_t buffer[BUFFER_BYTES];
 };
@@ -56,15 +55,10 @@ struct capture_writer *capture_writer_create(const char *path, enum capture_kind
         return NULL;
     }
     writer->kind = kind;
-    writer->exists = writer->pads_long = false;
+    writer->exists = false;
     writer->used_bytes = 0;
     put(writer, &header, sizeof(header));
     return writer;
-}
-
-void capture_writer_pad_long(struct capture_writer *writer)
-{
-    writer->pads_long = true;
 }
 
 void capture_writer_append(struct capture_writer *writer)
@@ -95,11 +89,9 @@ bool capture_writer_add(struct capture_writer *writer, const struct capture_fram
     uint64_t seconds = frame->time_ns / NS_PER_S;
     uint8_t erf_header[ERF_HEADER_BYTES];
     uint32_t erf_bytes = writer->kind == CAPTURE_INFINIBAND ? sizeof(erf_header) : 0;
-    uint32_t padding_bytes =
-        erf_bytes
-            ? erf_make_header(erf_header, frame->time_ns, frame->stored_bytes, frame->frame_bytes,
-                              writer->pads_long ? ERF_LONG_CREDIT_BYTES : ERF_CREDIT_BYTES)
-            : 0;
+    uint32_t padding_bytes = erf_bytes ? erf_make_header(erf_header, frame->time_ns, frame->data,
+                                                         frame->stored_bytes, frame->frame_bytes)
+                                       : 0;
     struct record_header header = {
         .seconds = (uint32_t)seconds,
         .fraction_ns = (uint32_t)(frame->time_ns % NS_PER_S),

@@ -17,9 +17,6 @@ struct capture_writer *capture_writer_create(const char *path, enum capture_kind
 /* Has it write to a pipe or a device that is at its path already. */
 void capture_writer_append(struct capture_writer *writer);
 
-/* Has it pad flow-control packets to ERF_LONG_CREDIT_BYTES. */
-void capture_writer_pad_long(struct capture_writer *writer);
-
 /* Takes a frame of up to 65,535 stored bytes. */
 bool capture_writer_add(struct capture_writer *writer, const struct capture_frame *frame,
                         struct error *error);

@@ -212,7 +212,6 @@ bool captures_start(struct captures *captures, struct network *network, const ch
         free(path);
         if (!capture->writer)
             return false;
-        capture_writer_pad_long(capture->writer);
         network_tap_link(network, capture->end, &captures->tap);
     }
     return true;
