@@ -159,10 +159,10 @@ def test_tshark_decodes_packets_flow_control_and_drops(tmp_path):
 
 def test_tshark_decodes_flow_control_whatever_its_fctbs(tmp_path):
     # Packets of 17 blocks go both ways, one at a time, so FCTBS takes every value modulo 4.
-    spoiled = [flow_control(0, blocks, 0)[:-1] + b"?" for blocks in range(4)]
+    spoiled = [flow_control(0, blocks, 0)[:4] + b"no" for blocks in range(4)]
     inputs = {
         "ib1": stream(1, 2, 8, gap_ns=10_000, start_ns=5_000),
-        "ib2": [*spoiled, *stream(2, 1, 8, gap_ns=10_000)],
+        "ib2": [*at_once(spoiled), *stream(2, 1, 8, gap_ns=10_000)],
     }
     result = replay(tmp_path, CONFIG, inputs)
     for capture in (result.capture("ib1"), result.folder / "drops.pcapng"):
