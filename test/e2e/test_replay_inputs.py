@@ -67,6 +67,28 @@ def test_each_format_gives_the_same_frame_at_its_time(tmp_path, make, time_ns, o
     assert (sent.time_ns, sent.frame[26:]) == (time_ns + THROUGH_NS, FRAME[26:])
 
 
+@pytest.mark.parametrize("snap_bytes", [0, 100, 9000, 65535, 262144])
+def test_both_byte_orders_of_a_long_capture_give_the_same_results(tmp_path, snap_bytes):
+    """libpcap reads all of the foreign one, and of the other only what follows an odd record."""
+    lengths = [*range(60, 700), 9000, 9001, 65520, 65521, 70000, *range(60, 100)]
+    outputs = []
+    for order in "<>":
+        folder = tmp_path / f"order{len(outputs)}"
+        folder.mkdir()
+        records = (
+            record(10_000 * n, order, FRAME.ljust(length, b"x")[:length])
+            for n, length in enumerate(lengths)
+        )
+        header = struct.pack(f"{order}IHH8xII", NANO, 2, 4, snap_bytes, 1)
+        (folder / "in").write_bytes(header + b"".join(records))
+        words = prepare(folder, "[port swp1-2]\n", {"swp1": folder / "in"})
+        swctl(*words)
+        sent = Results(words[-1]).sent("swp2")
+        assert len(sent) == len(lengths) - 3
+        outputs.append(sent)
+    assert outputs[0] == outputs[1]
+
+
 GOOD_START = file_header() + record() * 2
 BAD_CAPTURES = {
     "empty": (b"", "holds no packets"),

@@ -1,5 +1,6 @@
 capture_sources = files(
   'capture/erf.c',
+  'capture/lookahead.c',
   'capture/merge.c',
   'capture/pcapng.c',
   'capture/playlist.c',

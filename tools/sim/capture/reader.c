@@ -9,7 +9,9 @@
 
 #include "pipeline/base/bits.h"
 #include "tools/sim/capture/erf.h"
+#include "tools/sim/capture/lookahead.h"
 #include "tools/sim/capture/pcapng.h"
+#include "tools/sim/capture/record.h"
 
 #define BUFFER_BYTES (64 << 10)
 #define MICROSECOND_PCAP_MAGIC 0xa1b2c3d4
@@ -37,45 +39,24 @@ struct reader {
     struct error *error;
     bool source_failed;
 
-    /* The first bytes, which tell the container and which a pipe would not give again. */
-    uint8_t head[ERF_HEADER_BYTES];
-    size_t head_bytes;
-    size_t head_given_bytes;
+    /* While this is not 0, records of up to so many bytes are read here, and not by libpcap. */
+    uint32_t direct_bytes;
 
     bool lifts_snap_lengths;
     struct pcapng_place place;
 
+    /* It starts with the file's header, which a pipe would not give again. */
+    struct lookahead ahead;
     char buffer[BUFFER_BYTES];
 };
-
-static ssize_t read_source(struct reader *reader, void *to, size_t bytes)
-{
-    ssize_t count = source_read(reader->source, reader->shown.read_bytes, to, bytes, reader->error);
-
-    if (count < 0)
-        reader->source_failed = true;
-    else
-        reader->shown.read_bytes += count;
-    return count;
-}
-
-static ssize_t read_from_start(struct reader *reader, char *to, size_t bytes)
-{
-    size_t count = reader->head_bytes - reader->head_given_bytes;
-
-    if (!count)
-        return read_source(reader, to, bytes);
-    count = count < bytes ? count : bytes;
-    memcpy(to, reader->head + reader->head_given_bytes, count);
-    reader->head_given_bytes += count;
-    return (ssize_t)count;
-}
 
 static ssize_t read_for_file(void *cookie, char *to, size_t bytes)
 {
     struct reader *reader = cookie;
-    ssize_t count = read_from_start(reader, to, bytes);
+    ssize_t count = lookahead_take(&reader->ahead, to, bytes, reader->error);
 
+    reader->source_failed |= count < 0;
+    reader->shown.read_bytes = reader->ahead.read_bytes;
     if (count > 0 && reader->lifts_snap_lengths)
         pcapng_lift_snap_lengths(&reader->place, (uint8_t *)to, count);
     return count;
@@ -83,7 +64,8 @@ static ssize_t read_for_file(void *cookie, char *to, size_t bytes)
 
 static bool has_magic(const struct reader *reader, uint32_t magic)
 {
-    return load_be32(reader->head) == magic || load_be32(reader->head) == __builtin_bswap32(magic);
+    return load_be32(reader->ahead.bytes) == magic ||
+           load_be32(reader->ahead.bytes) == __builtin_bswap32(magic);
 }
 
 /* What is not known is left to libpcap, to read or to refuse. */
@@ -93,21 +75,18 @@ static enum container container_of(const struct reader *reader)
         return CONTAINER_MICROSECOND_PCAP;
     if (has_magic(reader, PCAPNG_MAGIC))
         return CONTAINER_PCAPNG;
-    if (!has_magic(reader, NANOSECOND_PCAP_MAGIC) && erf_may_start_infiniband(reader->head))
+    if (!has_magic(reader, NANOSECOND_PCAP_MAGIC) && erf_may_start_infiniband(reader->ahead.bytes))
         return CONTAINER_ERF;
     return CONTAINER_PCAP;
 }
 
 static bool open_file(struct reader *reader, struct error *error)
 {
-    for (ssize_t count = 1; count && reader->head_bytes < sizeof(reader->head);) {
-        count = read_source(reader, reader->head + reader->head_bytes,
-                            sizeof(reader->head) - reader->head_bytes);
-        if (count < 0)
-            return false;
-        reader->head_bytes += count;
-    }
-    if (!reader->head_bytes)
+    const size_t header_bytes = sizeof(struct pcap_file_header);
+
+    if (!lookahead_fill(&reader->ahead, header_bytes, header_bytes, error))
+        return false;
+    if (!lookahead_count(&reader->ahead))
         return FAIL(error, STATUS_BAD_INPUT, "%s: holds no packets: it is empty",
                     source_name(reader->source));
     reader->container = container_of(reader);
@@ -116,6 +95,21 @@ static bool open_file(struct reader *reader, struct error *error)
         return FAIL_NO_MEMORY(error);
     __fsetlocking(reader->file, FSETLOCKING_BYCALLER);
     return true;
+}
+
+/* For the usual Ethernet pcap, of which libpcap has now read the file's header and no more. */
+static uint32_t most_direct_bytes(const struct reader *reader)
+{
+    const int room_bytes = LOOKAHEAD_BYTES - sizeof(struct record_header);
+    int snap_bytes = pcap_snapshot(reader->pcap);
+    struct pcap_file_header header;
+
+    memcpy(&header, reader->ahead.bytes, sizeof(header));
+    if ((header.magic != MICROSECOND_PCAP_MAGIC && header.magic != NANOSECOND_PCAP_MAGIC) ||
+        header.version_major != PCAP_VERSION_MAJOR || header.version_minor != PCAP_VERSION_MINOR ||
+        header.linktype != DLT_EN10MB || snap_bytes <= 0)
+        return 0;
+    return snap_bytes < room_bytes ? snap_bytes : room_bytes;
 }
 
 static bool open_container(struct reader *reader, enum capture_kind kind, struct error *error)
@@ -133,6 +127,7 @@ static bool open_container(struct reader *reader, enum capture_kind kind, struct
         pcap_fopen_offline_with_tstamp_precision(reader->file, PCAP_TSTAMP_PRECISION_NANO, cause);
     if (reader->pcap) {
         reader->link_type = pcap_datalink(reader->pcap);
+        reader->direct_bytes = most_direct_bytes(reader);
         return true;
     }
     return !reader->source_failed &&
@@ -162,8 +157,8 @@ static bool check_link_type(const struct reader *reader, enum capture_kind kind,
     return false;
 }
 
-static bool take_lengths(struct reader *reader, const struct pcap_pkthdr *header,
-                         struct error *error)
+HOT_INLINE bool take_lengths(struct reader *reader, const struct pcap_pkthdr *header,
+                             struct error *error)
 {
     struct capture_frame *frame = &reader->shown.frame;
     uint32_t most_bytes = reader->link_type == DLT_INFINIBAND ? CAPTURE_MAX_INFINIBAND_BYTES
@@ -180,7 +175,8 @@ static bool take_lengths(struct reader *reader, const struct pcap_pkthdr *header
     return true;
 }
 
-static bool take_time(struct reader *reader, const struct pcap_pkthdr *header, struct error *error)
+HOT_INLINE bool take_time(struct reader *reader, const struct pcap_pkthdr *header,
+                          struct error *error)
 {
     /* pcap's seconds are unsigned, but older libpcap makes those after 2038 negative. */
     uint64_t seconds = reader->container == CONTAINER_PCAPNG ? (uint64_t)header->ts.tv_sec
@@ -234,6 +230,48 @@ static bool read_pcap_record(struct reader *reader, struct error *error)
            (reader->link_type != DLT_ERF || unwrap(reader, error));
 }
 
+HOT_INLINE bool look_ahead(struct reader *reader, size_t bytes, struct error *error)
+{
+    if (USUALLY(lookahead_count(&reader->ahead) >= bytes))
+        return true;
+    reader->source_failed = !lookahead_fill(&reader->ahead, bytes, LOOKAHEAD_BYTES, error);
+    reader->shown.read_bytes = reader->ahead.read_bytes;
+    return lookahead_count(&reader->ahead) >= bytes;
+}
+
+/* Whether the next record is whole, and needs no cutting. */
+HOT_INLINE bool find_plain_record(struct reader *reader, struct record_header *record,
+                                  struct error *error)
+{
+    if (!look_ahead(reader, sizeof(*record), error))
+        return false;
+    memcpy(record, lookahead_next(&reader->ahead), sizeof(*record));
+    return record->stored_bytes <= reader->direct_bytes &&
+           look_ahead(reader, sizeof(*record) + record->stored_bytes, error);
+}
+
+/* libpcap's two freads a record are slow. It takes over at the first that is in any way unusual. */
+HOT_INLINE bool read_directly(struct reader *reader, struct error *error)
+{
+    struct record_header record;
+
+    if (RARELY(!find_plain_record(reader, &record, error))) {
+        reader->direct_bytes = 0;
+        return !reader->source_failed && read_pcap_record(reader, error);
+    }
+
+    long unit_ns = reader->container == CONTAINER_MICROSECOND_PCAP ? 1000 : 1;
+    const struct pcap_pkthdr header = {
+        .ts = {record.seconds, (int32_t)record.fraction * unit_ns},
+        .caplen = record.stored_bytes,
+        .len = record.frame_bytes,
+    };
+
+    reader->shown.frame.data = lookahead_next(&reader->ahead) + sizeof(record);
+    reader->ahead.start += sizeof(record) + record.stored_bytes;
+    return take_lengths(reader, &header, error) && take_time(reader, &header, error);
+}
+
 static bool read_erf_record(struct reader *reader, struct error *error)
 {
     uint8_t *record = reader->erf_record;
@@ -253,14 +291,19 @@ static bool read_erf_record(struct reader *reader, struct error *error)
     return erf_unwrap(record, wanted, &reader->shown.frame, error);
 }
 
+HOT_INLINE bool read_record(struct reader *reader, struct error *error)
+{
+    if (reader->direct_bytes)
+        return read_directly(reader, error);
+    return reader->pcap ? read_pcap_record(reader, error) : read_erf_record(reader, error);
+}
+
 bool capture_reader_advance(struct capture_reader *shown, struct error *error)
 {
     struct reader *reader = (struct reader *)shown;
 
     reader->error = error;
-    for (reader->number++;
-         reader->pcap ? read_pcap_record(reader, error) : read_erf_record(reader, error);
-         reader->number++)
+    for (reader->number++; read_record(reader, error); reader->number++)
         if (shown->ended || shown->frame.frame_bytes)
             return true;
     if (!reader->source_failed)
@@ -278,7 +321,7 @@ struct capture_reader *capture_reader_open(struct source *source, enum capture_k
         FAIL_NO_MEMORY(error);
         return NULL;
     }
-    reader->source = source;
+    reader->source = reader->ahead.source = source;
     reader->error = error;
     if (open_file(reader, error) && open_container(reader, kind, error) &&
         check_link_type(reader, kind, error) && capture_reader_advance(&reader->shown, error))

@@ -8,18 +8,12 @@
 #include <pcap/pcap.h>
 
 #include "control/view/erf.h"
+#include "tools/sim/capture/record.h"
 #include "tools/sim/files.h"
 
 #define BUFFER_BYTES (128 << 10)
 #define NANOSECOND_MAGIC 0xa1b23c4d
 #define SNAP_BYTES 262144
-
-struct record_header {
-    uint32_t seconds;
-    uint32_t fraction_ns;
-    uint32_t stored_bytes;
-    uint32_t frame_bytes;
-};
 
 struct capture_writer {
     char *path;
@@ -94,7 +88,7 @@ bool capture_writer_add(struct capture_writer *writer, const struct capture_fram
                                        : 0;
     struct record_header header = {
         .seconds = (uint32_t)seconds,
-        .fraction_ns = (uint32_t)(frame->time_ns % NS_PER_S),
+        .fraction = (uint32_t)(frame->time_ns % NS_PER_S),
         .stored_bytes = erf_bytes + frame->stored_bytes + padding_bytes,
         .frame_bytes = erf_bytes + frame->frame_bytes + padding_bytes,
     };

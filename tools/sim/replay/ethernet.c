@@ -17,10 +17,11 @@ struct hosts {
 
 static void update_arrival(struct hosts *hosts, uint16_t port, const struct offer *offer)
 {
-    const struct arrival arrival = {offer->exists ? offer->arrival : MOMENT_NEVER, offer->lot, port,
-                                    offer->holding};
+    moment_t time = offer->exists ? offer->arrival : MOMENT_NEVER;
 
-    arrivals_update(&hosts->arrivals, &arrival);
+    if (!arrivals_update_alone(&hosts->arrivals, port, time, offer->lot, offer->holding))
+        arrivals_update(&hosts->arrivals,
+                        &(struct arrival){time, offer->lot, port, offer->holding});
 }
 
 static bool add(struct run *run, const struct feed *feed)
