@@ -2,14 +2,17 @@
 
 import json
 import os
+import platform
 
 import pytest
-from support import BUILD, ROOT, need, run, unavailable
+from support import BUILD, ROOT, need, need_root, run, unavailable
 
 
-def bench(*workloads):
-    words = [*workloads, "--rounds", 1, "--seconds", 0.2, "--json"]
-    done = run(ROOT / "tools/bench", *words, env=os.environ | {"SLUICE_BUILD": str(BUILD)})
+def bench(*workloads, seconds=0.2):
+    words = [*workloads, "--rounds", 1, "--seconds", seconds, "--json"]
+    done = run(
+        ROOT / "tools/bench", *words, timeout=400, env=os.environ | {"SLUICE_BUILD": str(BUILD)}
+    )
     return json.loads(done.stdout)["results"]
 
 
@@ -55,6 +58,80 @@ def test_bench_measures_other_loads():
     assert list(results["protocols"]) == ["ipv4", "ipv6", "bridging"]
     for rates in (congestion["rates"], results["tables"], results["protocols"]):
         assert all(each["mpps"]["median"] > 0 for each in rates.values())
+
+
+@pytest.mark.slow
+def test_bench_measures_every_peer():
+    need("dpdk-testpmd"), need("ovs-vsctl"), need_root()
+    result = bench("peers")["peers"]
+    assert result["left_out"] == {}
+    assert list(result["sluice_ratio"]) == ["l3fwd", "rte_sched", "open-vswitch"]
+    rates = {name: each["mpps"]["median"] for name, each in result["rates"].items()}
+    for name, ratio in result["sluice_ratio"].items():
+        assert ratio["median"] == pytest.approx(rates["sluice"] / rates[name], rel=0.05)
+
+
+@pytest.mark.slow
+def test_bench_measures_large_frames_and_timing():
+    need("dpdk-testpmd")
+    if len(os.sched_getaffinity(0)) < 2:
+        unavailable("this needs two CPUs")
+    results = bench("sizes", "latency", "shaper")
+    assert list(results["sizes"]) == ["1500", "4096"]
+    for size, rates in results["sizes"].items():
+        gbps, mpps = (rates["sluice"][unit]["median"] for unit in ("gbps", "mpps"))
+        assert 0 < gbps == pytest.approx(mpps * int(size) * 8 / 1000, rel=0.02)
+    for name in ("testpmd-io", "sluice"):
+        p50, p99, p9999 = (each["median"] for each in results["latency"][name].values())
+        assert 0 < p50 <= p99 <= p9999
+    assert list(results["shaper"]) == ["100M", "10G"]
+    assert all(each["error_percent"]["median"] > -100 for each in results["shaper"].values())
+
+
+@pytest.mark.slow
+def test_bench_measures_replay():
+    need("tcpdump"), need("time")
+    result = bench("replay", seconds=0.05)["replay"]
+    assert (result["frames"], list(result["rates"])) == (1_000_000, ["tcpdump", "sluice"])
+    assert result["rates"]["sluice"]["peak_memory_mib"] <= result["tenth_peak_memory_mib"] + 2
+
+
+def need_default_build():
+    def introspected(name):
+        return json.loads((BUILD / f"meson-info/intro-{name}.json").read_text())
+
+    options = {each["name"]: each["value"] for each in introspected("buildoptions")}
+    wanted = {
+        "optimization": "3",
+        "debug": True,
+        "b_sanitize": "none",
+        "b_lto": False,
+        "c_args": [],
+    }
+    compiler = introspected("compilers")["host"]["c"]
+    if {name: options[name] for name in wanted} != wanted or (
+        compiler["id"],
+        compiler["version"],
+        platform.machine(),
+    ) != ("gcc", "12.2.0", "x86_64"):
+        unavailable("the budgets are for the default build, by Debian 12's gcc for x86-64")
+
+
+@pytest.mark.slow
+def test_no_path_takes_more_instructions_than_its_budget():
+    need("valgrind"), need_default_build()
+    counts = bench("instructions")["instructions"]
+    assert len(counts) == 8
+    assert all(each["instructions"] > 50 for each in counts.values())
+    over = [
+        f"{name} takes {each['instructions']} instructions, and its budget is {each['budget']}"
+        for name, each in counts.items()
+        if each["over_budget"]
+    ]
+    assert not over, (
+        "\n".join(over) + "\nIf the change is worth that, put the new counts in "
+        "tools/benchmarks/budgets.ini. `tools/bench instructions` prints them."
+    )
 
 
 @pytest.mark.slow

@@ -61,16 +61,17 @@ def route_of(number: int) -> str:
     return str(ipaddress.IPv4Address("10.128.0.0") + 256 * number).removesuffix(".0")
 
 
-def roce_frame(flow: int, first_route: int) -> bytes:
-    """An RC SEND of four bytes, with DSCP 26, ECT(0) and the mark for adaptive routing."""
+def roce_frame(flow: int, first_route: int, frame_bytes: int = FRAME_BYTES) -> bytes:
+    """An RC SEND, with DSCP 26, ECT(0) and the mark for adaptive routing."""
+    payload = bytes((frame_bytes - 58) // 4 * 4)
     source = socket.inet_aton("10.0.0.2")
     destination = socket.inet_aton(f"{route_of(first_route + flow % ROUTES)}.{1 + flow // ROUTES}")
 
     def packet(tos: int, ttl: int, ip_checksum: int, udp_checksum: int, reserved: int) -> bytes:
-        ip = struct.pack("!BBHHHBBH", 0x45, tos, 48, 0, 0x4000, ttl, 17, ip_checksum)
-        udp = struct.pack("!HHHH", 49152 + flow, 4791, 28, udp_checksum)
+        ip = struct.pack("!BBHHHBBH", 0x45, tos, 44 + len(payload), 0, 0x4000, ttl, 17, ip_checksum)
+        udp = struct.pack("!HHHH", 49152 + flow, 4791, 24 + len(payload), udp_checksum)
         bth = struct.pack("!BBHII", 4, 0, 0xFFFF, reserved << 24 | flow + 16, 0x40 << 24)
-        return ip + source + destination + udp + bth + bytes(4)
+        return ip + source + destination + udp + bth + payload
 
     tos = 26 << 2 | 2
     ip_checksum = -int.from_bytes(packet(tos, 64, 0, 0, 0)[:20]) % 0xFFFF
@@ -78,11 +79,11 @@ def roce_frame(flow: int, first_route: int) -> bytes:
     icrc = zlib.crc32(b"\xff" * 8 + packet(0xFF, 0xFF, 0xFFFF, 0xFFFF, 0xFF))
     ethernet = bytes.fromhex(ROUTER_MAC.replace(":", "") + "020000000002" + "0800")
     frame = ethernet + packet(tos, 64, ip_checksum, 0, 0) + icrc.to_bytes(4, "little")
-    return frame.ljust(FRAME_BYTES, b"\0")
+    return frame.ljust(frame_bytes, b"\0")
 
 
-def write_frames(path: Path, frames: list[bytes]) -> None:
-    header = struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 65535, 1)
+def write_frames(path: Path, frames: list[bytes], link_type: int = 1) -> None:
+    header = struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 65535, link_type)
     records = (struct.pack("<IIII", 0, 0, len(frame), len(frame)) + frame for frame in frames)
     path.write_bytes(header + b"".join(records))
 

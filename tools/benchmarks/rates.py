@@ -1,12 +1,13 @@
 """How fast the switch forwards, and in how much memory."""
 
+import contextlib
 import os
 import re
 import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from benchmarks.common import (
@@ -25,13 +26,17 @@ from benchmarks.common import (
     common_config,
     lane_config,
     peak_mib,
+    roce_frame,
     routes_config,
     running_switch,
     spread,
     switch_config,
     wait_until,
     write_capture,
+    write_frames,
 )
+
+MBUF_DATA_BYTES, MBUF_HEADROOM_BYTES = 2048, 128
 
 Contender = Callable[[Setup], Sample]
 
@@ -77,7 +82,7 @@ def run_two_workers(setup: Setup, crossed: bool) -> Sample:
     return run_switch(setup, config, 2)
 
 
-def testpmd_command(setup: Setup) -> list[str]:
+def testpmd_command(setup: Setup, devices: list[str]) -> list[str]:
     program = shutil.which("dpdk-testpmd")
     if not program:
         raise BenchError("dpdk-testpmd is not installed; `tools/setup bench` installs it", 3)
@@ -90,48 +95,63 @@ def testpmd_command(setup: Setup) -> list[str]:
             "--no-telemetry",
             *memory,
         ),
-        *("--iova-mode=va", f"--vdev=net_pcap0,rx_pcap={setup.capture},infinite_rx=1"),
-        *("--vdev=net_null0,no-rx=1", "--", "--interactive", "--forward-mode=io"),
+        *("--iova-mode=va", *devices, "--", "--interactive", "--forward-mode=io"),
         *("--no-flush-rx", "--no-mlockall", f"--total-num-mbufs={2 * FLOWS}", "--burst=32"),
     ]
 
 
-def run_testpmd(setup: Setup, *options: str) -> Sample:
-    transcript = b""
+class Testpmd:
+    def __init__(self, process: subprocess.Popen[bytes]) -> None:
+        self.process = process
+        self.last_words = ""  # it may keep its answers in a buffer until it ends
 
-    def tell(command: str) -> None:
-        """Gives a command, unless it is empty, and waits for the next prompt."""
-        nonlocal transcript
-        assert testpmd.stdin and testpmd.stdout
-        prompts = transcript.count(b"testpmd> ")
+    def tell(self, command: str) -> str:
+        """Gives a command, unless it is empty, and returns what comes before the next prompt."""
+        assert self.process.stdin and self.process.stdout
         if command:
-            os.write(testpmd.stdin.fileno(), f"{command}\n".encode())
-        while transcript.count(b"testpmd> ") == prompts:
-            if not (more := os.read(testpmd.stdout.fileno(), 65536)):
-                raise BenchError(f"dpdk-testpmd ended:\n{transcript.decode(errors='replace')}", 3)
-            transcript += more
+            os.write(self.process.stdin.fileno(), f"{command}\n".encode())
+        said = ""
+        while "testpmd> " not in said:
+            if not (more := os.read(self.process.stdout.fileno(), 65536)):
+                raise BenchError(f"dpdk-testpmd ended:\n{said}", 3)
+            said += more.decode(errors="replace")
+        return said
 
+
+@contextlib.contextmanager
+def testpmd_forwarding(setup: Setup, devices: list[str], *options: str) -> Iterator[Testpmd]:
     with subprocess.Popen(
-        [*testpmd_command(setup), *options],
+        [*testpmd_command(setup, devices), *options],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         env=os.environ | {"RUNTIME_DIRECTORY": str(setup.folder)},
-    ) as testpmd:
+    ) as process:
         try:
-            tell("")
-            tell("start")
-            for pause_s in (WARM_UP_S, setup.seconds):
-                time.sleep(pause_s)
-                tell("show port stats 1")
-            most_mib = peak_mib(testpmd.pid)
-            transcript += testpmd.communicate(b"quit\n", PATIENCE_S)[0]
+            testpmd = Testpmd(process)
+            testpmd.tell("")
+            testpmd.tell("start")
+            yield testpmd
+            testpmd.last_words = process.communicate(b"quit\n", PATIENCE_S)[0].decode(
+                errors="replace"
+            )
         finally:
-            testpmd.kill()
+            process.kill()
+
+
+def run_testpmd(setup: Setup, *options: str) -> Sample:
+    source = f"--vdev=net_pcap0,rx_pcap={setup.capture},infinite_rx=1"
+    with testpmd_forwarding(setup, [source, "--vdev=net_null0,no-rx=1"], *options) as testpmd:
+        said = ""
+        for pause_s in (WARM_UP_S, setup.seconds):
+            time.sleep(pause_s)
+            said += testpmd.tell("show port stats 1")
+        most_mib = peak_mib(testpmd.process.pid)
+    said += testpmd.last_words
     # Each report gives the rate since the one before.
-    rates = [int(rate) for rate in re.findall(rb"Tx-pps:\s*(\d+)", transcript)]
+    rates = [int(rate) for rate in re.findall(r"Tx-pps:\s*(\d+)", said)]
     if len(rates) != 2 or not rates[1]:
-        raise BenchError(f"dpdk-testpmd forwarded nothing:\n{transcript.decode(errors='replace')}")
+        raise BenchError(f"dpdk-testpmd forwarded nothing:\n{said}")
     return Sample(rates[1] / 1e6, most_mib)
 
 
@@ -143,12 +163,16 @@ CONTENDERS: dict[str, Contender] = {
 }
 
 
-def compare(setup: Setup, contenders: dict[str, Contender]) -> Json:
+def take_turns(setup: Setup, contenders: dict[str, Contender]) -> dict[str, list[Sample]]:
     samples: dict[str, list[Sample]] = {name: [] for name in contenders}
     for number in range(1, setup.rounds + 1):
         for name, run in contenders.items():
             samples[name].append(run(setup))
             print(f"round {number}: {name} {samples[name][-1].mpps:.2f} Mpps", file=sys.stderr)
+    return samples
+
+
+def rates_of(samples: dict[str, list[Sample]]) -> Json:
     yardstick = next(iter(samples.values()))
     return {
         name: {
@@ -158,6 +182,10 @@ def compare(setup: Setup, contenders: dict[str, Contender]) -> Json:
         }
         for name, own in samples.items()
     }
+
+
+def compare(setup: Setup, contenders: dict[str, Contender]) -> Json:
+    return rates_of(take_turns(setup, contenders))
 
 
 def describe_rates(title: str, result: Json) -> str:
@@ -178,6 +206,36 @@ def measure_forwarding(setup: Setup) -> Json:
 def describe_forwarding(result: Json) -> str:
     title = f"{FRAME_BYTES}-byte RoCE frames, {ROUTES} routes, {UPLINKS}-way adaptive, one core"
     return describe_rates(title, result)
+
+
+def measure_size(setup: Setup, frame_bytes: int) -> Json:
+    sized = replace(setup, capture=setup.folder / "sized.pcap")
+    write_frames(sized.capture, [roce_frame(flow, 0, frame_bytes) for flow in range(FLOWS)])
+    mbuf = f"--mbuf-size={max(frame_bytes, MBUF_DATA_BYTES) + MBUF_HEADROOM_BYTES}"
+    samples = take_turns(
+        sized, {"testpmd-io": lambda setup: run_testpmd(setup, mbuf), "sluice": run_sluice}
+    )
+    rates = rates_of(samples)
+    for name, own in samples.items():
+        rates[name]["gbps"] = spread([each.mpps * frame_bytes * 8 / 1000 for each in own])
+    return rates
+
+
+def measure_sizes(setup: Setup) -> Json:
+    return {str(frame_bytes): measure_size(setup, frame_bytes) for frame_bytes in (1500, 4096)}
+
+
+def describe_sizes(result: Json) -> str:
+    def gbps(own: Json) -> str:
+        return "{median:.0f} Gbit/s ({min:.0f} to {max:.0f})".format(**own["gbps"])
+
+    return "\n\n".join(
+        describe_rates(
+            f"{size}-byte frames: {gbps(rates['sluice'])}; testpmd {gbps(rates['testpmd-io'])}",
+            rates,
+        )
+        for size, rates in result.items()
+    )
 
 
 def measure_workers(setup: Setup) -> Json:
