@@ -7,6 +7,9 @@
 /* More than any device's ring holds, so that only one that is still being fed is cut short. */
 #define MOST_DRAINED_BURSTS 4096
 
+/* Less than a burst of full frames, so that further bursts make no queue deeper than that would. */
+#define SMALL_POLL_BYTES 12000
+
 void live_port_configure(struct live_port *port, uint16_t index, bool paced)
 {
     const struct switch_params *all = plan_params(port->owner->plan);
@@ -154,20 +157,13 @@ HOT_INLINE struct haul receive(struct live_port *port, unsigned most)
                                : take_ethernet(port, packets, count);
 }
 
-unsigned live_port_poll(struct live_port *port)
+static struct haul poll_once(struct live_port *port)
 {
     uint64_t now_ps = port->owner->now_ps;
     unsigned most = port->paced ? pacer_allowance(&port->pacer, now_ps) : BURST_PACKETS;
 
-    if (RARELY(port->holdback.holding)) {
-        struct intake intake = intake_of(port);
-
-        holdback_release(&port->holdback, &intake);
-    }
-    port->emptied = false;
-    host_io_poll(port);
     if (most == 0)
-        return 0;
+        return (struct haul){0};
 
     struct haul haul = receive(port, most);
 
@@ -176,7 +172,27 @@ unsigned live_port_poll(struct live_port *port)
         port->holdback.excused_ps = 0;
     if (port->paced)
         pacer_charge(&port->pacer, now_ps, haul.wire_bytes, port->emptied);
-    return haul.count - haul.repeated_updates;
+    return haul;
+}
+
+unsigned live_port_poll(struct live_port *port, unsigned most_bursts)
+{
+    unsigned count = 0, bytes = 0;
+    struct haul haul;
+
+    if (RARELY(port->holdback.holding)) {
+        struct intake intake = intake_of(port);
+
+        holdback_release(&port->holdback, &intake);
+    }
+    port->emptied = false;
+    host_io_poll(port);
+    do {
+        haul = poll_once(port);
+        count += haul.count - haul.repeated_updates;
+        bytes += haul.wire_bytes;
+    } while (haul.count == BURST_PACKETS && bytes < SMALL_POLL_BYTES && --most_bursts);
+    return count;
 }
 
 static void record_refusal(const struct live_port *port, const struct packet *packet)

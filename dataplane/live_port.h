@@ -76,10 +76,11 @@ void live_port_set_captures(struct live_port *port, struct capture *const captur
                             unsigned worker);
 
 /*
- * Passes one burst from the device to the pipeline, and returns its size. Updates of credit that
- * only repeat the last are left out of that, so that an idle link lets the worker sleep.
+ * Passes a burst from the device to the pipeline, or several while they are full of small frames,
+ * and returns how many packets. Updates of credit that only repeat the last are left out of that,
+ * so that an idle link lets the worker sleep.
  */
-unsigned live_port_poll(struct live_port *port);
+unsigned live_port_poll(struct live_port *port, unsigned most_bursts);
 
 /* As pipeline_driver's transmit. */
 bool live_port_transmit(struct live_port *port, struct packet **packets, unsigned count);

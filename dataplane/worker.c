@@ -13,6 +13,13 @@
 /* After this long without a frame, whatever else wants the CPU may have it between polls. */
 #define REST_AFTER_PS (50 * PS_PER_US)
 
+/*
+ * Serving an egress port costs much the same for few frames as for many, so a worker with few
+ * inputs takes up to so many bursts in a round. Not one of several, whose accounts others see once
+ * a round.
+ */
+#define MOST_ROUND_BURSTS 4
+
 #define LEAST_PATIENCE_PS (50 * PS_PER_US)
 #define MOST_PATIENCE_PS (800 * PS_PER_US)
 
@@ -138,11 +145,14 @@ static void retry_backlogs(struct worker *worker)
 static unsigned poll_ports(struct worker *worker)
 {
     unsigned received = 0, count = worker->receiver_count;
+    unsigned bursts = worker->has_company || count > MOST_ROUND_BURSTS / 2
+                          ? 1
+                          : MOST_ROUND_BURSTS / RTE_MAX(count, 1U);
 
     if (++worker->first_receiver >= count)
         worker->first_receiver = 0;
     for (unsigned polled = 0, next = worker->first_receiver; polled < count; polled++) {
-        received += live_port_poll(worker->receivers[next]);
+        received += live_port_poll(worker->receivers[next], bursts);
         next = next + 1 == count ? 0 : next + 1;
     }
     return received;
