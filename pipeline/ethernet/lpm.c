@@ -21,6 +21,8 @@ struct builder {
     struct lpm *lpm;
     uint32_t node_count, node_room;
     uint32_t leaf_count, leaf_room;
+    uint32_t skip_room;
+    bool skips;
 };
 
 /* A prefix sorts before those inside it, so that painting them in order leaves the longest. */
@@ -92,7 +94,15 @@ static bool add_nodes(struct builder *builder, uint32_t count)
         return false;
     builder->lpm->nodes = nodes;
     builder->node_count += count;
-    return true;
+    if (!builder->skips)
+        return true;
+
+    struct lpm_skip *skips =
+        grown(builder->lpm->skips, &builder->skip_room, builder->node_count, sizeof(*skips));
+
+    if (skips)
+        builder->lpm->skips = skips;
+    return skips != NULL;
 }
 
 static bool add_leaves(struct builder *builder, struct lpm_node *node, const uint32_t values[WAYS])
@@ -114,6 +124,19 @@ static bool add_leaves(struct builder *builder, struct lpm_node *node, const uin
     return true;
 }
 
+/* As many bits as the rules agree in, while each still has one left for the node. */
+static struct lpm_skip find_skip(struct span rules, unsigned depth_bits, uint32_t inherited)
+{
+    uint64_t first = (uint64_t)(rules.first->address << depth_bits >> 64);
+    uint64_t last = (uint64_t)(rules.end[-1].address << depth_bits >> 64);
+    unsigned count = (unsigned)__builtin_clzll((first ^ last) | 1);
+
+    for (const struct sorted_rule *rule = rules.first; rule < rules.end; rule++)
+        if (rule->length - depth_bits - 1 < count)
+            count = rule->length - depth_bits - 1;
+    return (struct lpm_skip){count ? first >> (64 - count) : 0, count, inherited};
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): at most 128 / LPM_STRIDE_BITS deep. */
 static bool build_node(struct builder *builder, uint32_t index, struct span rules,
                        unsigned depth_bits, uint32_t inherited)
@@ -122,6 +145,10 @@ static bool build_node(struct builder *builder, uint32_t index, struct span rule
     uint32_t values[WAYS], way;
     struct span rest = rules, child;
 
+    if (builder->skips) {
+        builder->lpm->skips[index] = find_skip(rules, depth_bits, inherited);
+        depth_bits += builder->lpm->skips[index].count;
+    }
     for (way = 0; way < WAYS; way++)
         values[way] = inherited;
     paint(values, rules, depth_bits, LPM_STRIDE_BITS);
@@ -145,9 +172,9 @@ static unsigned root_bits_for(uint32_t count)
     return count < 64 ? 6 : count < 1024 ? 12 : 18;
 }
 
-static bool build_root(struct lpm *lpm, struct span rules)
+static bool build_root(struct lpm *lpm, uint8_t family, struct span rules)
 {
-    struct builder builder = {.lpm = lpm};
+    struct builder builder = {.lpm = lpm, .skips = family == IP_V6};
     struct span child;
     uint32_t way;
 
@@ -191,7 +218,7 @@ bool lpm_build(struct lpm *lpm, uint8_t family, const struct lpm_rule *rules, ui
     }
     qsort(sorted, used, sizeof(*sorted), compare_rules);
 
-    bool built = build_root(lpm, (struct span){sorted, sorted + used});
+    bool built = build_root(lpm, family, (struct span){sorted, sorted + used});
 
     free(sorted);
     if (!built)
@@ -203,6 +230,7 @@ void lpm_free(struct lpm *lpm)
 {
     free(lpm->root);
     free(lpm->nodes);
+    free(lpm->skips);
     free(lpm->leaves);
     *lpm = (struct lpm){0};
 }

@@ -25,9 +25,17 @@ struct lpm_node {
     uint32_t first_leaf;
 };
 
+/* Bits that all routes under a node have in common, which a lookup checks and steps over. */
+struct lpm_skip {
+    uint64_t bits;      /* in the low end */
+    uint32_t count;     /* under 64 */
+    uint32_t otherwise; /* the value for an address that lacks them */
+};
+
 struct lpm {
     uint32_t *root; /* a value, or LPM_NODE_FLAG and a node */
     struct lpm_node *nodes;
+    struct lpm_skip *skips; /* as `nodes`, for IPv6, whose routes are few for their length */
     uint32_t *leaves;
     unsigned root_bits;
 };
@@ -45,11 +53,19 @@ HOT_INLINE uint32_t lpm_find(const struct lpm *lpm, uint64_t high, uint64_t low,
     if (!(entry & LPM_NODE_FLAG))
         return entry;
 
-    const struct lpm_node *node = &lpm->nodes[entry & ~LPM_NODE_FLAG];
+    for (size_t index = entry & ~LPM_NODE_FLAG;; taken_bits = LPM_STRIDE_BITS) {
+        const struct lpm_node *node = &lpm->nodes[index];
 
-    for (;; taken_bits = LPM_STRIDE_BITS) {
         high = high << taken_bits | (is_long ? low >> (64 - taken_bits) : 0);
         low <<= taken_bits;
+        if (is_long && lpm->skips[index].count) {
+            const struct lpm_skip *skip = &lpm->skips[index];
+
+            if (high >> (64 - skip->count) != skip->bits)
+                return skip->otherwise;
+            high = high << skip->count | low >> (64 - skip->count);
+            low <<= skip->count;
+        }
 
         unsigned later_ways = (unsigned)(~high >> (64 - LPM_STRIDE_BITS));
         uint64_t children_so_far = node->children << later_ways;
@@ -57,7 +73,7 @@ HOT_INLINE uint32_t lpm_find(const struct lpm *lpm, uint64_t high, uint64_t low,
         if (!(children_so_far >> 63))
             return lpm->leaves[node->first_leaf - 1 +
                                (unsigned)__builtin_popcountll(node->leaf_starts << later_ways)];
-        node = &lpm->nodes[node->first_child - 1 + (unsigned)__builtin_popcountll(children_so_far)];
+        index = node->first_child - 1 + (unsigned)__builtin_popcountll(children_so_far);
     }
 }
 
