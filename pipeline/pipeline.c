@@ -4,6 +4,7 @@
 #include "pipeline/ethernet/classify.h"
 #include "pipeline/ethernet/ecmp.h"
 #include "pipeline/ethernet/forward.h"
+#include "pipeline/ethernet/train.h"
 #include "pipeline/infiniband/infiniband.h"
 #include "pipeline/ingress.h"
 #include "pipeline/program/stage.h"
@@ -85,6 +86,13 @@ void pipeline_advance(struct pipeline *pipeline, uint64_t now_ps)
     pipeline_catch_up(pipeline, now_ps);
 }
 
+HOT_INLINE void receive_frame(struct pipeline *pipeline, struct frame *frame)
+{
+    pipeline_catch_up(pipeline, frame->packet->arrival_ps);
+    count_received(pipeline, frame->packet);
+    forward_frame(pipeline, frame);
+}
+
 static void ethernet_receive(struct pipeline *pipeline, struct packet **packets, unsigned count,
                              const uint8_t *priorities)
 {
@@ -93,11 +101,41 @@ static void ethernet_receive(struct pipeline *pipeline, struct packet **packets,
     classify_burst(pipeline->plan, packets, count, frames);
     impose_priorities(packets, count, priorities);
     pipeline->totals.received += count;
-    for (unsigned i = 0; i < count; i++) {
-        pipeline_catch_up(pipeline, packets[i]->arrival_ps);
-        count_received(pipeline, packets[i]);
-        forward_frame(pipeline, &frames[i]);
+    for (unsigned i = 0; i < count; i++)
+        receive_frame(pipeline, &frames[i]);
+}
+
+/* Looks for trains while that pays, and leaves the rest of the burst to go frame by frame. */
+NOT_INLINE void receive_trains(struct pipeline *pipeline, struct packet **packets, unsigned count)
+{
+    struct train train;
+    unsigned taken = 0;
+
+    for (unsigned i = 0; i < count; i++)
+        __builtin_prefetch(packet_data(packets[i]));
+    for (unsigned trains = 0;
+         count - taken >= LEAST_TRAIN_PACKETS && trains <= 1 + taken / LEAST_TRAIN_PACKETS &&
+         pipeline->ports[packets[taken]->in_port].up;
+         trains++) {
+        train_gather(pipeline->plan, packets + taken, count - taken, &train);
+        if (USUALLY(train.count)) {
+            pipeline->totals.received += train.count;
+            train_forward(pipeline, &train);
+            taken += (unsigned)train.count;
+        } else {
+            pipeline->totals.received++;
+            receive_frame(pipeline, &train.first);
+            taken++;
+        }
     }
+    if (taken < count)
+        ethernet_receive(pipeline, packets + taken, count - taken, NULL);
+}
+
+HOT_INLINE bool may_form_trains(const struct pipeline *pipeline)
+{
+    return !pipeline->driver.cut_through && !pipeline->plan->guards_routing &&
+           !pipeline->plan->signals_on_routing;
 }
 
 void pipeline_forward(struct pipeline *pipeline, struct packet **packets, unsigned count,
@@ -107,6 +145,8 @@ void pipeline_forward(struct pipeline *pipeline, struct packet **packets, unsign
         infiniband_receive(pipeline, packets, count);
     else if (pipeline->program_stage)
         program_receive(pipeline, packets, count, priorities);
+    else if (count >= LEAST_TRAIN_PACKETS && !priorities && may_form_trains(pipeline))
+        receive_trains(pipeline, packets, count);
     else
         ethernet_receive(pipeline, packets, count, priorities);
 }

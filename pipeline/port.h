@@ -23,6 +23,7 @@ struct queue {
     uint64_t debt_per_byte; /* in inverse proportion to its weight */
     struct queue_counters counters;
     struct watch watch;
+    struct packet *herald; /* see line_announce */
 };
 
 struct group {

@@ -77,15 +77,15 @@ struct objection account_object(const struct account *account, amount_t need);
 /* Moves what the account holds inside by `change`, up or down, past any reserves. */
 void account_shift_reserved(struct account *account, amount_t change);
 
-/* Nothing if the packet is sure to be allowed, and the account has no reserve. */
-HOT_INLINE amount_t account_contention(const struct account *account, amount_t need)
+/* Whether the packet is sure to be allowed, and the account has no reserve. */
+HOT_INLINE bool account_is_uncontended(const struct account *account, amount_t need)
 {
-    return account->pool->used + need > account->uncontended;
+    return amount_sum_fits(account->pool->used, need, account->uncontended);
 }
 
 HOT_INLINE enum verdict account_judge(const struct account *account, amount_t need)
 {
-    if (USUALLY(!amount_any(account_contention(account, need))))
+    if (USUALLY(account_is_uncontended(account, need)))
         return VERDICT_ALLOWED;
     return account_judge_contended(account, need);
 }

@@ -24,15 +24,6 @@ HOT_INLINE uint64_t earliest_departure_ps(const struct pipeline *pipeline,
     return start_ps + pipeline->global->latency_ps;
 }
 
-HOT_INLINE void link_packet(struct pipeline *pipeline, struct packet *packet, struct port *out,
-                            struct queue *queue)
-{
-    if (USUALLY(!line_join(&queue->line, packet)))
-        return;
-    out->backlogged |= 1U << (queue - out->queues);
-    pipeline_wake_port(pipeline, out, time_later(packet->departure_ps, out->wire_free_ps));
-}
-
 HOT_INLINE void join_queue(struct pipeline *pipeline, struct packet *packet, struct port *out,
                            unsigned number, bool inside)
 {
@@ -111,8 +102,8 @@ HOT_INLINE void charge_shared(const struct ingress *ingress, amount_t need)
 }
 
 /* For a lossless packet that the shared buffer refused. Returns whether there was room. */
-static bool charge_headroom(struct pipeline *pipeline, struct port *port,
-                            const struct packet *packet)
+HOT_INLINE bool charge_headroom(struct pipeline *pipeline, struct port *port,
+                                const struct packet *packet)
 {
     struct group *group = &port->groups[packet->group];
     amount_t after = group->headroom_used + packet_amount(packet);
@@ -127,8 +118,8 @@ static bool charge_headroom(struct pipeline *pipeline, struct port *port,
         group->counters.headroom_dropped++;
     }
     /* An empty group has no departure coming that would end the pause. */
-    if (port->up && amount_any(group->account.own.used) &&
-        !amount_fits(after, group->headroom.xoff_threshold))
+    if (!(port->pausing.groups >> packet->group & 1) && port->up &&
+        amount_any(group->account.own.used) && !amount_fits(after, group->headroom.xoff_threshold))
         flow_control_set_group(pipeline, port, packet->group, true);
     return fits;
 }
@@ -167,6 +158,31 @@ HOT_INLINE bool passes_egress_list(struct pipeline *pipeline, struct packet *pac
                       (struct acl_site){ACL_EGRESS_PORT, out->egress_list, out->index});
 }
 
+/* Where the quotas put a packet. */
+enum room {
+    ROOM_NONE, /* so it has been dropped */
+    ROOM_IN_POOL,
+    ROOM_OUTSIDE, /* of the egress pool */
+};
+
+/* Charges the ingress side, and leaves the other to the caller. */
+HOT_INLINE enum room find_room(struct pipeline *pipeline, const struct ingress *ingress,
+                               struct packet *packet, const struct port *out, struct queue *queue)
+{
+    enum verdict egress = account_judge(&queue->account, packet_amount(packet));
+
+    if (verdicts_admit(ingress->verdict, egress)) {
+        charge_shared(ingress, packet_amount(packet));
+        return egress != VERDICT_REFUSED ? ROOM_IN_POOL : ROOM_OUTSIDE;
+    }
+    if (ingress->lossless && charge_headroom(pipeline, ingress->port, packet))
+        return ROOM_OUTSIDE;
+    queue->counters.tail_dropped += !ingress->lossless;
+    drop_packet(pipeline, packet, ingress->lossless ? DROP_HEADROOM_OVERFLOW : DROP_TAIL_DROP,
+                out->index);
+    return ROOM_NONE;
+}
+
 NOT_INLINE bool admit_by_every_rule(struct pipeline *pipeline, struct packet *packet,
                                     struct port *out)
 {
@@ -178,23 +194,32 @@ NOT_INLINE bool admit_by_every_rule(struct pipeline *pipeline, struct packet *pa
     struct ingress ingress = judge_ingress(pipeline, packet);
     enum drop_reason reason = screen(pipeline, packet, out, queue, ingress.lossless);
 
-    if (USUALLY(!reason)) {
-        enum verdict egress = account_judge(&queue->account, packet_amount(packet));
-
-        if (USUALLY(verdicts_admit(ingress.verdict, egress))) {
-            charge_shared(&ingress, packet_amount(packet));
-            enqueue(pipeline, packet, out, number, egress != VERDICT_REFUSED);
-            return true;
-        }
-        if (ingress.lossless && charge_headroom(pipeline, ingress.port, packet)) {
-            enqueue(pipeline, packet, out, number, false);
-            return true;
-        }
-        reason = ingress.lossless ? DROP_HEADROOM_OVERFLOW : DROP_TAIL_DROP;
-        queue->counters.tail_dropped += !ingress.lossless;
+    if (RARELY(reason)) {
+        drop_packet(pipeline, packet, reason, out->index);
+        return false;
     }
-    drop_packet(pipeline, packet, reason, out->index);
-    return false;
+
+    enum room room = find_room(pipeline, &ingress, packet, out, queue);
+
+    if (room != ROOM_NONE)
+        enqueue(pipeline, packet, out, number, room == ROOM_IN_POOL);
+    return room != ROOM_NONE;
+}
+
+/* For a packet that is all but charged, where no rule applies and only a quota may. */
+NOT_INLINE bool admit_contended(struct pipeline *pipeline, struct packet *packet, struct port *out,
+                                struct queue *queue, struct port *in)
+{
+    struct group *group = &in->groups[packet->group];
+    struct ingress ingress = {in, group, account_judge(&group->account, packet_amount(packet)),
+                              in->lossless >> packet->priority & 1};
+    enum room room = find_room(pipeline, &ingress, packet, out, queue);
+
+    if (room == ROOM_NONE)
+        return false;
+    account_charge(&queue->account, packet_amount(packet), room == ROOM_IN_POOL);
+    link_packet(pipeline, packet, out, queue);
+    return true;
 }
 
 /* Most packets meet a shallow queue and pools with room to spare, where no rule can apply. */
@@ -208,20 +233,21 @@ bool admit_unicast(struct pipeline *pipeline, struct packet *packet, struct port
     struct group *group = &in->groups[class.group];
     struct queue *queue = &out->queues[class.queue];
     uint16_t cells = cells_of(pipeline, packet_length(packet));
-    amount_t need = {cells, 1};
+    amount_t need = amount_of_packet(cells);
 
-    if (RARELY(amount_any(account_contention(&group->account, need) |
-                          account_contention(&queue->account, need)) ||
-               queue->account.own.used[CELLS] > queue->quiet_on_arrival_cells))
+    if (RARELY(queue->account.own.used[CELLS] > queue->quiet_on_arrival_cells))
         return admit_by_every_rule(pipeline, packet, out);
-    account_charge_pool(&group->account, need);
-    account_charge_pool(&queue->account, need);
-    group->counters.admitted_packets++;
     packet->departure_ps = earliest_departure_ps(pipeline, packet, out);
     packet->flood = NULL;
     packet->cells = cells;
     packet->group = class.group;
     in->accounts_touched = out->accounts_touched = true;
+    if (RARELY(!account_is_uncontended(&group->account, need) ||
+               !account_is_uncontended(&queue->account, need)))
+        return admit_contended(pipeline, packet, out, queue, in);
+    account_charge_pool(&group->account, need);
+    account_charge_pool(&queue->account, need);
+    group->counters.admitted_packets++;
     link_packet(pipeline, packet, out, queue);
     return true;
 }

@@ -33,7 +33,20 @@ HOT_INLINE void packet_choose_tag(struct packet *packet, const struct port *out,
 
 HOT_INLINE amount_t packet_amount(const struct packet *packet)
 {
-    return (amount_t){packet->cells, 1};
+    return amount_of_packet(packet->cells);
+}
+
+HOT_INLINE void link_packet(struct pipeline *pipeline, struct packet *packet, struct port *out,
+                            struct queue *queue)
+{
+    bool is_first = line_join(&queue->line, packet);
+
+    if (RARELY(queue->account.own.used[DESCRIPTORS] > LINE_CACHED_PACKETS))
+        line_announce(&queue->line, &queue->herald, queue->account.own.used[DESCRIPTORS]);
+    if (USUALLY(!is_first))
+        return;
+    out->backlogged |= 1U << (queue - out->queues);
+    pipeline_wake_port(pipeline, out, time_later(packet->departure_ps, out->wire_free_ps));
 }
 
 HOT_INLINE void release_ingress(struct pipeline *pipeline, uint16_t in_port, uint8_t number,

@@ -17,6 +17,12 @@ enum resource {
 /* A vector, so that one instruction adds both. Index it with enum resource. */
 typedef int32_t amount_t __attribute__((vector_size(RESOURCE_COUNT * sizeof(int32_t))));
 
+/* Made as one word, which amount_add takes as it is. */
+static inline amount_t amount_of_packet(uint32_t cells)
+{
+    return (amount_t)((uint64_t)(amount_t){1, 0} * cells + (uint64_t)(amount_t){0, 1});
+}
+
 static inline bool amount_any(amount_t amount)
 {
     return (uint64_t)amount != 0;
@@ -31,6 +37,20 @@ static inline bool amount_fits(amount_t amount, amount_t room)
 static inline void amount_add(amount_t *sum, amount_t more)
 {
     *sum = (amount_t)((uint64_t)*sum + (uint64_t)more);
+}
+
+static inline int32_t amount_cells_of_word(uint64_t word)
+{
+    return (int32_t)((uint64_t)(amount_t){1, 0} == 1 ? word : word >> 32);
+}
+
+/* As amount_fits(used + more, room) for amounts that are not negative, and with no vector register.
+ */
+static inline bool amount_sum_fits(amount_t used, amount_t more, amount_t room)
+{
+    const uint64_t signs = (uint64_t)(amount_t){INT32_MIN, INT32_MIN};
+
+    return !(((uint64_t)room - (uint64_t)used - (uint64_t)more) & signs);
 }
 
 static inline amount_t amount_max(amount_t a, amount_t b)

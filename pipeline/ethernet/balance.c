@@ -72,15 +72,13 @@ __attribute__((noinline)) void ecmp_shuffle(struct ecmp *ecmp)
     ecmp->cursor = ecmp->deck_count;
 }
 
-/* `dealt` if no member has a better grade, else one of the best at random, by weight. */
-NOT_INLINE struct member *improve_on(struct ecmp *ecmp, unsigned queue, struct member *dealt,
-                                     unsigned dealt_grade)
+struct member *ecmp_improve_on(struct ecmp *ecmp, unsigned queue, struct member *dealt)
 {
-    unsigned best_grade = dealt_grade;
+    unsigned dealt_grade = member_grade(dealt, queue), best_grade = dealt_grade;
     struct member *best = dealt;
     uint32_t best_weight = 0;
 
-    for (unsigned index = 0; index < ecmp->member_count; index++) {
+    for (unsigned index = 0; dealt_grade && index < ecmp->member_count; index++) {
         struct member *member = &ecmp->members[index];
 
         /* When all are full, one comparison each shows that none is better. */
@@ -106,9 +104,8 @@ HOT_INLINE struct member *choose_shortest(const struct pipeline *pipeline, struc
 {
     unsigned queue = pipeline->global->priorities[frame->packet->priority].queue;
     struct member *dealt = ecmp_deal(ecmp);
-    unsigned grade = member_grade(dealt, queue);
 
-    return USUALLY(grade == 0) ? dealt : improve_on(ecmp, queue, dealt, grade);
+    return USUALLY(member_grade(dealt, queue) == 0) ? dealt : ecmp_improve_on(ecmp, queue, dealt);
 }
 
 NOT_INLINE struct member *choose_for_flowlet(const struct pipeline *pipeline, struct ecmp *ecmp,

@@ -22,16 +22,12 @@ static void announce(struct pipeline *pipeline, struct fdb_entry *entry, bool ne
     entry->announced_ps = pipeline->now_ps - (told ? 0 : gap_ps);
 }
 
-void bridge_learn(struct pipeline *pipeline, const struct frame *frame)
+void bridge_learn_news(struct pipeline *pipeline, const struct mac *source, uint16_t vlan,
+                       uint16_t port)
 {
-    uint16_t port = frame->packet->in_port;
     bool news;
-
-    if (!pipeline->ports[port].params->learning)
-        return;
-
-    struct fdb_entry *entry = fdb_learn(&pipeline->fdb, frame->interface, frame_source_mac(frame),
-                                        port, pipeline->now_ps, &news);
+    struct fdb_entry *entry =
+        fdb_learn(&pipeline->fdb, vlan, source, port, pipeline->now_ps, &news);
 
     if (RARELY(news))
         pipeline->path_epoch += pipeline->plan->has_vlan_paths;

@@ -89,8 +89,8 @@ HOT_INLINE enum stage classify(const struct plan *plan, uint64_t router_mac, str
     if (RARELY(payload_bytes > port->mtu_bytes))
         return refuse(frame, DROP_EXCEEDS_L2_MTU);
 
-    uint64_t destination = load_be64(data + ETHERNET_DESTINATION_AT) >> 16;
-    uint64_t source = load_be64(data + ETHERNET_SOURCE_AT) >> 16;
+    uint64_t destination = load_mac_number(data + ETHERNET_DESTINATION_AT);
+    uint64_t source = load_mac_number(data + ETHERNET_SOURCE_AT);
     enum drop_reason reason = check_macs(destination, source);
     uint16_t interface = find_interface(port, headers, tagged);
 

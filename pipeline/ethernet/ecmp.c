@@ -177,6 +177,18 @@ void ecmp_look_beyond(const struct pipeline *pipeline, struct ecmp *ecmp)
     }
 }
 
+static uint16_t plain_bytes_of(const struct member *member)
+{
+    if (!member->queues || !interface_is_port(member->hop.interface))
+        return 0;
+
+    const struct port *port = member_port(member);
+
+    if (!port->up || port->remote)
+        return 0;
+    return port->mtu_bytes < member->hop.mtu_bytes ? port->mtu_bytes : member->hop.mtu_bytes;
+}
+
 struct ecmp *ecmp_refresh(struct pipeline *pipeline, uint32_t index)
 {
     const struct switch_params *params = pipeline->plan->params;
@@ -199,6 +211,7 @@ struct ecmp *ecmp_refresh(struct pipeline *pipeline, uint32_t index)
         ecmp->members[member].hop = hop;
         ecmp->members[member].queues =
             hop.state == PATH_UP && hop.port != NO_PORT ? pipeline->ports[hop.port].queues : NULL;
+        ecmp->members[member].plain_bytes = plain_bytes_of(&ecmp->members[member]);
         ecmp->members[member].via = &paths[member].via;
         ecmp->up_count += hop.state == PATH_UP;
     }

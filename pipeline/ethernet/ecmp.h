@@ -25,8 +25,9 @@ struct member {
     int32_t thresholds_cells[ADAPTIVE_THRESHOLD_COUNT];
     int32_t beyond_cells; /* narrows.queued_bytes */
     uint16_t weight;
-    uint32_t slowness; /* the fastest member's speed over its own, shifted up */
-    uint64_t packets;  /* that the buffer admitted */
+    uint16_t plain_bytes; /* up to this IP length, a packet needs only new MACs and a local queue */
+    uint32_t slowness;    /* the fastest member's speed over its own, shifted up */
+    uint64_t packets;     /* that the buffer admitted */
     uint64_t bytes;
     struct narrows narrows;
 };
@@ -62,14 +63,28 @@ struct ecmp {
 /* The group with its hops up to date, or NULL without memory. */
 struct ecmp *ecmp_refresh(struct pipeline *pipeline, uint32_t index);
 
-HOT_INLINE struct ecmp *ecmp_get(struct pipeline *pipeline, uint32_t index)
+/* NULL if it needs that. */
+HOT_INLINE struct ecmp *ecmp_get_fresh(const struct pipeline *pipeline, uint32_t index)
 {
     struct ecmp *ecmp = pipeline->ecmps[index];
 
-    if (USUALLY(ecmp && ecmp->epoch == pipeline->path_epoch &&
-                time_before(pipeline->now_ps, ecmp->valid_until_ps)))
-        return ecmp;
-    return ecmp_refresh(pipeline, index);
+    return USUALLY(ecmp && ecmp->epoch == pipeline->path_epoch &&
+                   time_before(pipeline->now_ps, ecmp->valid_until_ps))
+               ? ecmp
+               : NULL;
+}
+
+HOT_INLINE struct ecmp *ecmp_get(struct pipeline *pipeline, uint32_t index)
+{
+    struct ecmp *ecmp = ecmp_get_fresh(pipeline, index);
+
+    return USUALLY(ecmp) ? ecmp : ecmp_refresh(pipeline, index);
+}
+
+/* Of a member that has `queues`. */
+HOT_INLINE struct port *member_port(const struct member *member)
+{
+    return (struct port *)((const char *)member->queues - offsetof(struct port, queues));
 }
 
 /* Brings the narrows up to now. A group that has any needs this before each choice. */
@@ -114,6 +129,9 @@ HOT_INLINE struct member *ecmp_deal(struct ecmp *ecmp)
         ecmp_shuffle(ecmp);
     return &ecmp->members[ecmp->deck[--ecmp->cursor]];
 }
+
+/* `dealt` if no member has a better grade, else one of the best at random, by weight. */
+struct member *ecmp_improve_on(struct ecmp *ecmp, unsigned queue, struct member *dealt);
 
 HOT_INLINE bool ecmp_adapts(const struct pipeline *pipeline, const struct ecmp *ecmp,
                             const struct frame *frame)

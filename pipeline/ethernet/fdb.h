@@ -20,9 +20,14 @@ struct fdb {
     uint32_t capacity; /* with the static entries, which come on top of the configured size */
 };
 
+static inline uint64_t fdb_key_of_number(uint16_t vlan, uint64_t mac_number)
+{
+    return (uint64_t)vlan << 48 | mac_number;
+}
+
 static inline uint64_t fdb_key(uint16_t vlan, const struct mac *mac)
 {
-    return (uint64_t)vlan << 48 | mac_to_number(mac);
+    return fdb_key_of_number(vlan, mac_to_number(mac));
 }
 
 static inline uint16_t fdb_entry_vlan(const struct fdb_entry *entry)
@@ -38,13 +43,31 @@ HOT_INLINE bool fdb_entry_aged(const struct fdb *fdb, const struct fdb_entry *en
     return !entry->is_static && fdb->ageing_ps && now_ps - entry->seen_ps >= fdb->ageing_ps;
 }
 
-HOT_INLINE const struct fdb_entry *fdb_find(const struct fdb *fdb, uint16_t vlan,
-                                            const struct mac *mac, uint64_t now_ps)
+HOT_INLINE const struct fdb_entry *fdb_find_key(const struct fdb *fdb, uint64_t key,
+                                                uint64_t now_ps)
 {
-    uint64_t key = fdb_key(vlan, mac);
     const struct fdb_entry *entry = table_find(&fdb->table, &key, sizeof(key));
 
     return entry && !fdb_entry_aged(fdb, entry, now_ps) ? entry : NULL;
+}
+
+HOT_INLINE const struct fdb_entry *fdb_find(const struct fdb *fdb, uint16_t vlan,
+                                            const struct mac *mac, uint64_t now_ps)
+{
+    return fdb_find_key(fdb, fdb_key(vlan, mac), now_ps);
+}
+
+/* What fdb_learn mostly does. Returns false, and does nothing, unless the address is known there.
+ */
+HOT_INLINE bool fdb_see_again(struct fdb *fdb, uint64_t key, uint16_t port, uint64_t now_ps)
+{
+    struct fdb_entry *entry = table_find(&fdb->table, &key, sizeof(key));
+
+    if (RARELY(!entry || entry->port != port || entry->is_static ||
+               fdb_entry_aged(fdb, entry, now_ps)))
+        return false;
+    entry->seen_ps = now_ps;
+    return true;
 }
 
 /* Returns the address's entry unless it is static or there is no room. `news`: is it new, or moved?

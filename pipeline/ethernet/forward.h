@@ -31,7 +31,7 @@ HOT_INLINE void forward_frame(struct pipeline *pipeline, struct frame *frame)
         return;
     }
     if (!interface_is_port(frame->interface))
-        bridge_learn(pipeline, frame);
+        bridge_learn(pipeline, packet_data(packet), frame->interface, port);
     if (frame->stage == STAGE_ROUTE)
         router_forward(pipeline, frame);
     else if (frame->stage == STAGE_BRIDGE)

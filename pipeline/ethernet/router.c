@@ -37,6 +37,23 @@ HOT_INLINE bool send_by(struct pipeline *pipeline, const struct frame *frame, co
     return false;
 }
 
+HOT_INLINE void send_by_member(struct pipeline *pipeline, const struct frame *frame,
+                               struct member *member)
+{
+    uint32_t bytes = packet_length(frame->packet);
+
+    if (USUALLY(send_by(pipeline, frame, &member->hop, member->via))) {
+        member->packets++;
+        member->bytes += bytes;
+    }
+}
+
+void router_send_by_member(struct pipeline *pipeline, const struct frame *frame,
+                           struct member *member)
+{
+    send_by_member(pipeline, frame, member);
+}
+
 HOT_INLINE void send_by_group(struct pipeline *pipeline, const struct frame *frame, uint32_t index,
                               bool signals)
 {
@@ -51,12 +68,8 @@ HOT_INLINE void send_by_group(struct pipeline *pipeline, const struct frame *fra
 
     struct member *member =
         signals ? signals_choose(pipeline, ecmp, frame) : ecmp_choose(pipeline, ecmp, frame);
-    uint32_t bytes = packet_length(frame->packet);
 
-    if (USUALLY(send_by(pipeline, frame, &member->hop, member->via))) {
-        member->packets++;
-        member->bytes += bytes;
-    }
+    send_by_member(pipeline, frame, member);
 }
 
 NOT_INLINE void resolve_and_send(struct pipeline *pipeline, const struct frame *frame,

@@ -8,3 +8,9 @@ void router_forward(struct pipeline *pipeline, struct frame *frame);
 
 /* For STAGE_EXCEPTION. */
 void router_take_exception(struct pipeline *pipeline, struct frame *frame);
+
+struct member;
+
+/* The last step of router_forward, for a frame whose next hop has been chosen. */
+void router_send_by_member(struct pipeline *pipeline, const struct frame *frame,
+                           struct member *member);

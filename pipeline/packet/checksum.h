@@ -13,6 +13,12 @@ static inline uint16_t checksum_fold(uint64_t sum)
     return (uint16_t)((half + (half << 16 | half >> 16)) >> 16);
 }
 
+/* Whether a sum that is not 0 folds to CHECKSUM_HOLDS. This takes only a multiplication. */
+static inline bool checksum_holds(uint64_t sum)
+{
+    return sum % CHECKSUM_HOLDS == 0;
+}
+
 uint64_t checksum_add(uint64_t sum, const uint8_t *data, uint32_t bytes);
 
 /* Follows the packet's segments. */
@@ -35,4 +41,17 @@ static inline void checksum_replace(uint8_t *field, uint16_t old_word, uint16_t 
     uint32_t sum = (uint32_t)(uint16_t)~load_be16(field) + (uint16_t)~old_word + new_word;
 
     store_be16(field, (uint16_t) ~((sum + (sum << 16 | sum >> 16)) >> 16));
+}
+
+/* What checksum_replace does for a word whose high byte has fallen by one, as a TTL does. */
+static inline void checksum_count_down(uint8_t *field)
+{
+    uint16_t checksum;
+
+    memcpy(&checksum, field, sizeof(checksum));
+
+    uint32_t sum = (uint32_t)checksum + htobe16(0x100);
+
+    checksum = (uint16_t)(sum + (sum >= UINT16_MAX));
+    memcpy(field, &checksum, sizeof(checksum));
 }

@@ -1,21 +1,5 @@
 #include "pipeline/packet/edit.h"
 
-bool packet_mark_congested(struct packet *packet)
-{
-    uint8_t *ip = packet_data(packet) + packet->l3_offset;
-    uint8_t ecn = packet_ecn(packet);
-
-    if (ecn == ECN_NOT_CAPABLE || ecn == ECN_CONGESTED)
-        return false;
-    if (is_ipv4_header(ip)) {
-        checksum_replace(ip + IPV4_CHECKSUM_AT, ecn, ECN_CONGESTED);
-        ip[IPV4_TOS_AT] |= ECN_CONGESTED;
-    } else {
-        ip[1] |= ECN_CONGESTED << 4;
-    }
-    return true;
-}
-
 void packet_trim_front(struct packet *packet, int bytes)
 {
     packet->mbuf.data_off = (uint16_t)(packet->mbuf.data_off + bytes);

@@ -45,31 +45,45 @@ static inline bool packet_can_be_marked(const struct packet *packet)
 }
 
 /* Returns whether the packet could take a mark and had none. The ICRC does not cover these bits. */
-bool packet_mark_congested(struct packet *packet);
+static inline bool packet_mark_congested(struct packet *packet)
+{
+    uint8_t *ip = packet_data(packet) + packet->l3_offset;
+    uint8_t ecn = packet_ecn(packet);
+
+    if (ecn == ECN_NOT_CAPABLE || ecn == ECN_CONGESTED)
+        return false;
+    if (is_ipv4_header(ip)) {
+        checksum_replace(ip + IPV4_CHECKSUM_AT, ecn, ECN_CONGESTED);
+        ip[IPV4_TOS_AT] |= ECN_CONGESTED;
+    } else {
+        ip[1] |= ECN_CONGESTED << 4;
+    }
+    return true;
+}
 
 void packet_edit_tag(struct packet *packet, uint16_t tpid);
 
-HOT_INLINE void packet_edit(struct packet *packet, const struct mac *router_mac, uint16_t tpid)
+HOT_INLINE void packet_edit(struct packet *packet, const struct mac *router_mac,
+                            const uint16_t *tpid)
 {
     uint8_t *frame = packet_data(packet);
     uint8_t *ip = frame + packet->l3_offset;
     uint8_t edits = packet->edits;
 
-    if (edits & EDIT_MACS) {
+    if (USUALLY(edits & EDIT_MACS)) {
         memcpy(frame + ETHERNET_DESTINATION_AT, &packet->next_hop_mac, MAC_BYTES);
         memcpy(frame + ETHERNET_SOURCE_AT, router_mac, MAC_BYTES);
     }
-    if (edits & EDIT_TTL) {
-        if (is_ipv4_header(ip)) {
-            /* The TTL is the high byte of its word. */
-            checksum_replace(ip + IPV4_CHECKSUM_AT, 0x100, 0);
+    if (USUALLY(edits & EDIT_TTL)) {
+        if (USUALLY(is_ipv4_header(ip))) {
+            checksum_count_down(ip + IPV4_CHECKSUM_AT);
             ip[IPV4_TTL_AT]--;
         } else {
             ip[IPV6_HOP_LIMIT_AT]--;
         }
     }
     if (RARELY(edits & (EDIT_POP_TAG | EDIT_PUSH_TAG)))
-        packet_edit_tag(packet, tpid);
+        packet_edit_tag(packet, *tpid);
 }
 
 /* Takes bytes from the front of the frame; a negative number adds them, out of the headroom. */

@@ -30,10 +30,15 @@ struct packet {
      * service level, the group is the lane that it came on, and l3_offset is that of the BTH or 0.
      */
     uint16_t cells;
-    uint8_t priority;
-    uint8_t group;
-    uint8_t l3_offset;
-    uint8_t edits;         /* enum packet_edit */
+    union {
+        struct {
+            uint8_t priority;
+            uint8_t group;
+            uint8_t l3_offset;
+            uint8_t edits; /* enum packet_edit */
+        };
+        uint32_t classified; /* all four, to copy them */
+    };
     uint64_t departure_ps; /* the earliest while queued; once sent, when the first bit left */
     struct packet *next;
     struct packet *previous;

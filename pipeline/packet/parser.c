@@ -139,8 +139,8 @@ HOT_INLINE void parse_ipv6(const uint8_t *frame, uint32_t stored_bytes, uint32_t
         return;
     }
     headers->ip_family = IP_V6;
-    headers->ip_bytes = IPV6_HEADER_BYTES + load_be16(ip + IPV6_LENGTH_AT);
-    headers->tos = (uint8_t)(load_be16(ip) >> 4);
+    headers->ip_bytes = (uint16_t)ip_packet_bytes(ip, IP_V6);
+    headers->tos = ip_tos(ip, IP_V6);
     headers->protocol = ip[IPV6_NEXT_HEADER_AT];
 
     uint32_t readable_end = readable_end_of(headers, stored_bytes);

@@ -44,6 +44,24 @@ HOT_INLINE uint64_t ipv4_fixed_header_sum(const uint8_t *ip)
            load_raw32(ip + 12) + load_raw32(ip + 16);
 }
 
+/* By its header. */
+HOT_INLINE uint32_t ip_packet_bytes(const uint8_t *ip, uint8_t family)
+{
+    return family == IP_V4 ? load_be16(ip + IPV4_LENGTH_AT)
+                           : IPV6_HEADER_BYTES + (uint32_t)load_be16(ip + IPV6_LENGTH_AT);
+}
+
+HOT_INLINE uint8_t ip_tos(const uint8_t *ip, uint8_t family)
+{
+    return family == IP_V4 ? ip[IPV4_TOS_AT] : (uint8_t)(load_be16(ip) >> 4);
+}
+
+/* As mac_to_number, for an address in a frame, which has more bytes behind it. */
+HOT_INLINE uint64_t load_mac_number(const uint8_t *from)
+{
+    return load_be64(from) >> 16;
+}
+
 /*
  * Gives parse_frame's answer for what most frames are: untagged, sound IPv4 with no options, not a
  * fragment, and long enough for TCP or RoCE. Returns false for any other.
@@ -68,7 +86,7 @@ HOT_INLINE bool parse_plain_frame(const uint8_t *frame, uint32_t stored_bytes, u
     uint8_t flags = protocol == IPPROTO_TCP ? HEADER_PORTS : 0;
 
     if (ip_bytes < LEAST_IP_BYTES || ETHERNET_HEADER_BYTES + ip_bytes > frame_bytes ||
-        checksum_fold(ipv4_fixed_header_sum(ip)) != CHECKSUM_HOLDS)
+        !checksum_holds(ipv4_fixed_header_sum(ip)))
         return false;
     if (protocol == IPPROTO_UDP)
         flags = load_be16(frame + L4_AT + 2) == ROCE_UDP_PORT ? HEADER_PORTS | HEADER_BTH

@@ -6,6 +6,10 @@
 #include "pipeline/packet/packet.h"
 #include "pipeline/params.h"
 
+/* The packets of a longer line may have left the processor's cache by the time that they leave. */
+#define LINE_CACHED_PACKETS 256
+#define LINE_AHEAD_PACKETS 32
+
 struct line {
     struct packet *head; /* in order of departure_ps */
     struct packet *tail;
@@ -49,6 +53,38 @@ HOT_INLINE bool line_join(struct line *line, struct packet *packet)
     return line->head == packet;
 }
 
+/*
+ * A list can be fetched from memory only one packet at a time. So in a long line, each packet notes
+ * one that is some way behind it, in a field of the mbuf that only a receiving device uses.
+ * Call this after every join that leaves more than LINE_CACHED_PACKETS. `herald` is the next
+ * packet to get a note.
+ */
+HOT_INLINE void line_announce(const struct line *line, struct packet **herald, int32_t line_packets)
+{
+    if (RARELY(line_packets == LINE_CACHED_PACKETS + 1)) {
+        *herald = line->tail;
+        for (unsigned step = 0; step < LINE_AHEAD_PACKETS; step++)
+            *herald = (*herald)->previous;
+    }
+    memcpy(&(*herald)->mbuf.hash, &line->tail, sizeof(uintptr_t));
+    if (USUALLY((*herald)->next))
+        *herald = (*herald)->next;
+}
+
+/* For one that is leaving. With no such note it fetches from some other address, which is harmless.
+ */
+HOT_INLINE void line_fetch_ahead(const struct packet *packet)
+{
+    uintptr_t later = load_raw64(&packet->mbuf.hash);
+    uintptr_t data_at = (uintptr_t)packet_data(packet) - (uintptr_t)packet;
+
+    /* NOLINTBEGIN(performance-no-int-to-ptr) */
+    for (size_t at = 0; at < sizeof(struct packet); at += RTE_CACHE_LINE_SIZE)
+        __builtin_prefetch((const void *)(later + at));
+    __builtin_prefetch((const void *)(later + data_at));
+    /* NOLINTEND(performance-no-int-to-ptr) */
+}
+
 /* Takes `cells` of packets off the front, so that `head`, which may be NULL, is the first. */
 HOT_INLINE void line_skip_to(struct line *line, struct packet *head, int32_t cells)
 {
@@ -72,6 +108,15 @@ static inline int32_t line_waiting_cells(struct line *line, uint64_t now_ps)
         line->last_counted = packet;
     }
     return line->counted_cells;
+}
+
+/* The same for a line known to hold `all_cells`, and some. Mostly they are all ready. */
+HOT_INLINE int32_t line_waiting_cells_of(struct line *line, int32_t all_cells, uint64_t now_ps)
+{
+    if (time_before(now_ps, line->tail->departure_ps))
+        return line_waiting_cells(line, now_ps);
+    line->last_counted = line->tail;
+    return line->counted_cells = all_cells;
 }
 
 /* A pause or a full device can hold a frame for any time. The oldest are at the head. */

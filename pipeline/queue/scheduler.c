@@ -1,7 +1,7 @@
 #include "pipeline/queue/scheduler.h"
 
 #include "pipeline/buffer/admission.h"
-#include "pipeline/queue/batch.h"
+#include "pipeline/queue/lone_queue.h"
 #include "pipeline/signals/signals.h"
 
 HOT_INLINE void put_on_wire(struct pipeline *pipeline, struct port *port, struct batch *batch,
@@ -24,6 +24,8 @@ static void send_from_queue(struct pipeline *pipeline, struct port *port, unsign
                       queue_marks(port, queue, &queue->mark_on_leaving, packet, start_ps)) &&
                      packet_can_be_marked(packet);
 
+    if (queue->account.own.used[DESCRIPTORS] > LINE_CACHED_PACKETS)
+        line_fetch_ahead(packet);
     queue->counters.ecn_marked += is_marked;
     port->counters.ecn_marked += is_marked;
     if (histograms)
@@ -37,7 +39,7 @@ static void send_from_queue(struct pipeline *pipeline, struct port *port, unsign
         packet_mark_congested(packet);
     if (RARELY(pipeline->global->signals.records_hops) && may_be_probe(packet))
         hop_record_add(pipeline, port, queue, packet, batch_wire_bytes_so_far(port, batch));
-    packet_edit(packet, &pipeline->global->mac, port->params->tpid);
+    packet_edit(packet, &pipeline->global->mac, &port->params->tpid);
     queue->counters.tx_packets++;
     queue->counters.tx_bytes += packet_length(packet);
     put_on_wire(pipeline, port, batch, packet, start_ps);
@@ -123,79 +125,8 @@ static void send_pause(struct pipeline *pipeline, struct port *port, struct batc
         port->wire_free_ps = start_ps + ALLOCATION_RETRY_PS;
 }
 
-/*
- * Sends a run of frames that came through one ingress group, and settles the books once for all of
- * them. Nobody can tell the difference while no group is pausing. Returns whether it sent any.
- */
-static bool send_run(struct pipeline *pipeline, struct port *port, unsigned number,
-                     struct batch *batch, uint64_t until_ps)
-{
-    struct queue *queue = &port->queues[number];
-    struct packet *packet = queue->line.head;
-    uint16_t in_port = packet->in_port;
-    uint8_t group = packet->group;
-    uint64_t free_ps = port->wire_free_ps, bytes = 0;
-    int32_t cells = 0;
-    unsigned count = batch->count;
-    struct queue_histograms *histograms = watch_histograms(&queue->watch, pipeline->global);
-
-    for (; packet && count < BURST_PACKETS; packet = packet->next) {
-        uint64_t start_ps = time_later(packet->departure_ps, free_ps);
-
-        if (time_before(until_ps, start_ps) || packet->in_port != in_port ||
-            packet->group != group || packet->flood || packet->edits & EDIT_MARK)
-            break;
-        if (histograms)
-            histograms_add(histograms, start_ps - packet->arrival_ps,
-                           (uint64_t)(queue->account.own.used[CELLS] - cells) *
-                               pipeline->global->cell_bytes);
-        cells += packet->cells;
-        packet_edit(packet, &pipeline->global->mac, port->params->tpid);
-        packet->departure_ps = start_ps;
-        free_ps = start_ps + wire_send_ps(&port->wire, ethernet_wire_bytes(packet_length(packet)));
-        bytes += packet_length(packet);
-        batch->packets[count++] = packet;
-    }
-    if (count == batch->count)
-        return false;
-
-    amount_t sent = {cells, (int32_t)(count - batch->count)};
-
-    queue_skip_to(port, number, packet, cells);
-    account_release(&queue->account, sent);
-    release_ingress(pipeline, in_port, group, sent);
-    queue->counters.tx_packets += count - batch->count;
-    queue->counters.tx_bytes += bytes;
-    port->wire_free_ps = free_ps;
-    batch->bytes += bytes;
-    batch->count = count;
-    if (count == BURST_PACKETS)
-        batch_flush(pipeline, port, batch);
-    return true;
-}
-
-/* With one queue, too shallow to mark, and no pause in play, nothing needs choosing. */
-static void drain_lone_queue(struct pipeline *pipeline, struct port *port, struct batch *batch,
-                             uint64_t until_ps)
-{
-    unsigned number = (unsigned)__builtin_ctz(port->backlogged);
-    const struct queue *queue = &port->queues[number];
-
-    if (queue->account.own.used[CELLS] > queue->mark_on_leaving.quiet_cells)
-        return;
-    while (port->backlogged && !port->blocked && send_run(pipeline, port, number, batch, until_ps))
-        continue;
-}
-
-/* Whether one queue has frames, and no other has debt that they would pay off. */
-HOT_INLINE bool has_lone_queue(const struct port *port)
-{
-    unsigned active = port->backlogged | port->indebted;
-
-    return port->backlogged && !(active & (active - 1));
-}
-
-static void run_port(struct pipeline *pipeline, struct port *port, uint64_t until_ps)
+static void run_port(struct pipeline *pipeline, struct port *port, uint64_t until_ps,
+                     bool takes_turns)
 {
     struct batch batch;
     uint64_t due_ps = 0;
@@ -204,10 +135,9 @@ static void run_port(struct pipeline *pipeline, struct port *port, uint64_t unti
     batch.count = 0;
     batch.bytes = 0;
     port->accounts_touched = true;
-    if (has_lone_queue(port) && !pipeline->pausing_groups && !pipeline->watches_departures &&
-        !pipeline->global->signals.records_hops && !flow_control_has_frame(port) &&
-        !flow_control_has_timer(port))
-        drain_lone_queue(pipeline, port, &batch, until_ps);
+    if (has_lone_queue(port) && !takes_turns && !pipeline->global->signals.records_hops &&
+        !flow_control_has_frame(port) && !flow_control_has_timer(port))
+        lone_queue_drain(pipeline, port, &batch, until_ps);
     for (;;) {
         bool timer_first = false;
 
@@ -241,21 +171,85 @@ static void run_port(struct pipeline *pipeline, struct port *port, uint64_t unti
         agenda_remove(&pipeline->agenda, port->index);
 }
 
+HOT_INLINE bool may_meet_watchdog(const struct port *port)
+{
+    return flow_control_has_timer(port) && port->params->watchdog.detect_ps;
+}
+
+/* How many packets can surely leave the buffer before any group stops pausing. */
+static int32_t departures_before_resume(const struct pipeline *pipeline)
+{
+    int32_t least = INT32_MAX;
+
+    for (const struct port *port = pipeline->ports; port < pipeline->ports + pipeline->port_count;
+         port++) {
+        FOR_EACH_BIT (number, port->pausing.groups) {
+            const struct group *group = &port->groups[number];
+            int32_t spare = (group->headroom_used - group->headroom.xon_threshold)[DESCRIPTORS] - 1;
+
+            least = spare < least ? spare : least;
+        }
+    }
+    return least;
+}
+
+/* Finds a time up to which no pause can end, even if all ports send the shortest frames. */
+NOT_INLINE bool find_horizon(const struct pipeline *pipeline, uint64_t *horizon_ps)
+{
+    const struct agenda *agenda = &pipeline->agenda;
+    int32_t frames_each = departures_before_resume(pipeline) / (int32_t)agenda->count - 1;
+    uint64_t frame_ps = PS_PER_MS; /* so that the product cannot overflow */
+
+    if (frames_each < 1)
+        return false;
+    for (uint32_t index = 0; index < agenda->count; index++) {
+        const struct port *port = &pipeline->ports[agenda->items[index].port];
+        uint64_t own_ps = wire_time_ps(&port->wire, ethernet_wire_bytes(0));
+
+        if (may_meet_watchdog(port))
+            return false;
+        if (port->backlogged && own_ps < frame_ps)
+            frame_ps = own_ps;
+    }
+    *horizon_ps = agenda->items[0].due_ps + (uint64_t)frames_each * frame_ps;
+    return true;
+}
+
+HOT_INLINE bool is_due(const struct agenda *agenda, uint64_t until_ps)
+{
+    return agenda->count && !time_before(until_ps, agenda->items[0].due_ps);
+}
+
+HOT_INLINE void run_first(struct pipeline *pipeline, uint64_t until_ps, bool takes_turns)
+{
+    struct port *port = &pipeline->ports[pipeline->agenda.items[0].port];
+
+    takes_turns = takes_turns || may_meet_watchdog(port);
+    pipeline->now_ps = pipeline->agenda.items[0].due_ps;
+    run_port(pipeline, port, takes_turns ? pipeline->now_ps : until_ps, takes_turns);
+}
+
+/* Only a live driver comes with enough departures at once to pay for looking at every port. */
+NOT_INLINE void run_while_pauses_hold(struct pipeline *pipeline, uint64_t until_ps)
+{
+    uint64_t horizon_ps;
+
+    while (is_due(&pipeline->agenda, until_ps) && find_horizon(pipeline, &horizon_ps)) {
+        horizon_ps = time_earlier(horizon_ps, until_ps);
+        while (is_due(&pipeline->agenda, horizon_ps))
+            run_first(pipeline, horizon_ps, false);
+    }
+}
+
 /*
- * A departure affects another port only by ending a pause. So while no group is pausing, each port
- * runs all the way in one go. Otherwise they take turns in order of time, as they also do wherever
- * the order would show in what is recorded.
+ * A departure affects another port only by ending a pause. So while none can, each port runs all
+ * the way in one go. Otherwise they take turns in order of time, as they also do wherever the order
+ * would show in what is recorded.
  */
 void scheduler_run(struct pipeline *pipeline, uint64_t until_ps)
 {
-    const struct agenda *agenda = &pipeline->agenda;
-
-    while (agenda->count && !time_before(until_ps, agenda->items[0].due_ps)) {
-        struct port *port = &pipeline->ports[agenda->items[0].port];
-        bool takes_turns = pipeline->pausing_groups || pipeline->watches_departures ||
-                           (flow_control_has_timer(port) && port->params->watchdog.detect_ps);
-
-        pipeline->now_ps = agenda->items[0].due_ps;
-        run_port(pipeline, port, takes_turns ? pipeline->now_ps : until_ps);
-    }
+    if (pipeline->pausing_groups && !pipeline->driver.cut_through && !pipeline->watches_departures)
+        run_while_pauses_hold(pipeline, until_ps);
+    while (is_due(&pipeline->agenda, until_ps))
+        run_first(pipeline, until_ps, pipeline->pausing_groups || pipeline->watches_departures);
 }

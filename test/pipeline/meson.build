@@ -56,6 +56,7 @@ unit_tests += [
       'telemetry/test_flows.c',
       'telemetry/test_histograms.c',
       'telemetry/test_notices.c',
+      'telemetry/test_tally.c',
       'test_faults.c',
     ),
     'dependencies': infiniband_rig,

@@ -282,3 +282,16 @@ TEST(the_shortcut_for_plain_frames_agrees_with_the_parser)
 {
     for_each_seed(20000, shortcut_agrees);
 }
+
+TEST(counting_down_mends_every_checksum_as_replacing_the_word_does)
+{
+    for (uint32_t checksum = 0; checksum <= UINT16_MAX; checksum++) {
+        uint8_t quick[2], general[2];
+
+        store_be16(quick, (uint16_t)checksum);
+        store_be16(general, (uint16_t)checksum);
+        checksum_count_down(quick);
+        checksum_replace(general, 0x100, 0);
+        REQUIRE(load_be16(quick) == load_be16(general));
+    }
+}

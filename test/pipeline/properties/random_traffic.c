@@ -124,3 +124,36 @@ struct frame random_frame(struct random *random, unsigned host, unsigned victim,
     }
     return frame;
 }
+
+struct frame random_likeness(struct random *random, const struct frame *model)
+{
+    struct frame frame = *model;
+    uint32_t ip_at = IP_AT + (read_number(frame.bytes + 12, 2) == 0x8100 ? 4 : 0);
+    uint8_t *ip = frame.bytes + ip_at;
+
+    if (frame.length < 60 || !one_in(random, 5))
+        return frame;
+
+    uint8_t *byte = &frame.bytes[random_below(random, frame.length < 80 ? frame.length : 80)];
+
+    switch (random_below(random, 8)) {
+    case 0:
+        frame.length -= random_below(random, one_in(random, 2) ? 3 : frame.length);
+        break;
+    case 1:
+        write_number(frame.bytes + ONE_OF(random, 0, 6), 6,
+                     ONE_OF(random, 0, ROUTER_MAC, HOST_MAC(random_below(random, HOST_COUNT))));
+        break;
+    case 2:
+    case 3:
+        *byte = (uint8_t)ONE_OF(random, 0, 1, 127, 0xff);
+        break;
+    default:
+        *byte ^= 1U << random_below(random, 8);
+    }
+    if (ip[0] == 0x45 && !one_in(random, 8)) {
+        write_number(ip + 10, 2, 0);
+        write_number(ip + 10, 2, ipv4_header_checksum(ip));
+    }
+    return frame;
+}

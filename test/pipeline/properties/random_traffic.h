@@ -8,3 +8,6 @@
 
 /* Much of the data goes to `victim`. Frames with the same `flow` must leave a port in order. */
 struct frame random_frame(struct random *random, unsigned host, unsigned victim, uint32_t *flow);
+
+/* Mostly the same frame again, and else one that differs in a byte of its headers, or in length. */
+struct frame random_likeness(struct random *random, const struct frame *model);

@@ -17,6 +17,9 @@ struct run {
     uint64_t wire_free_ps[HOST_COUNT];
     struct packet *burst[BURST_PACKETS];
     unsigned burst_count;
+    struct frame train_frame;
+    uint16_t train_port;
+    unsigned train_left;
 
     uint64_t digest;
     uint32_t flow_of_serial[STEPS + 1];
@@ -101,6 +104,14 @@ static void meddle(struct run *run)
     }
 }
 
+static void add_to_burst(struct run *run, const struct frame *frame, uint16_t port)
+{
+    run->burst[run->burst_count++] =
+        driver_make_packet(&run->rig->driver, frame, port, run->now_ps);
+    if (run->burst_count >= run->scenario->burst_packets)
+        deliver_burst(run);
+}
+
 static void send_frame(struct run *run, uint16_t port)
 {
     struct rig *rig = run->rig;
@@ -114,9 +125,21 @@ static void send_frame(struct run *run, uint16_t port)
 
     run->wire_free_ps[host] =
         run->now_ps + frame_time_ps(frame.length, rig->params->ports[port].speed_bps) + 1;
-    run->burst[run->burst_count++] = driver_make_packet(&rig->driver, &frame, port, run->now_ps);
-    if (run->burst_count >= run->scenario->burst_packets)
-        deliver_burst(run);
+    add_to_burst(run, &frame, port);
+    if (run->scenario->trains) {
+        run->train_frame = frame;
+        run->train_port = port;
+        run->train_left = random_below(&run->script, 40);
+    }
+}
+
+static void continue_train(struct run *run)
+{
+    struct frame frame = random_likeness(&run->script, &run->train_frame);
+
+    run->train_left--;
+    run->flow_of_serial[run->rig->driver.last_serial + 1] = NO_FLOW;
+    add_to_burst(run, &frame, run->train_port);
 }
 
 static void mend_everything(struct run *run)
@@ -131,10 +154,32 @@ static void mend_everything(struct run *run)
     }
 }
 
+/* Takes away what makes each frame go alone, and mostly the quotas that keep queues short. */
+static void suit_trains(struct random *random, struct switch_params *params)
+{
+    bool is_roomy = !one_in(random, 3);
+
+    params->global.signals = (struct signal_params){0};
+    params->global.telemetry.flow_entries = 0;
+    for (struct port_params *port = params->ports; port < params->ports + params->port_count;
+         port++) {
+        port->acls = port->router_acls = (struct acl_pair){0};
+        port->link.error_rate = 0;
+        port->watchdog.detect_ps *= !is_roomy;
+        for (unsigned queue = 0; queue < QUEUE_COUNT; queue++) {
+            port->queues[queue].watch = (struct watch_params){0};
+            if (is_roomy)
+                port->queues[queue].quota = port->pool_quotas[queue] = (struct quota_params){0};
+        }
+    }
+}
+
 static struct switch_params *next_params(struct random *random, const struct scenario *scenario)
 {
     struct switch_params *params = random_params(random, scenario->reserves);
 
+    if (scenario->trains)
+        suit_trains(random, params);
     params->global.signals.records_hops &= !scenario->timeless;
     params->global.signals.sends_reports &= !scenario->timeless;
 
@@ -190,10 +235,18 @@ static void step(struct run *run)
 {
     uint16_t port = (uint16_t)random_below(&run->script, run->rig->params->port_count);
 
+    if (run->train_left) {
+        continue_train(run);
+        return;
+    }
+    if (run->scenario->trains && one_in(&run->script, 2)) {
+        deliver_burst(run);
+        run->now_ps += random_below(&run->script, 2 * PS_PER_US);
+    }
     if (!one_in(&run->script, 4))
         run->now_ps += random_below(&run->script, 150 * PS_PER_NS);
     meddle(run);
-    if (one_in(&run->script, 60))
+    if (one_in(&run->script, run->scenario->trains ? 10 : 60))
         cause_mishap(run, port);
     else
         send_frame(run, port);
@@ -219,6 +272,8 @@ static uint64_t digest_counters(struct rig *rig)
         digest = digest_bytes(digest, &port->counters, sizeof(port->counters));
         for (unsigned i = 0; i < PRIORITY_COUNT; i++) {
             digest = digest_bytes(digest, &port->queues[i].quota.peak, sizeof(amount_t));
+            digest = digest_bytes(digest, &port->groups[i].quota.peak, sizeof(amount_t));
+            digest = hash_mix(digest, port->groups[i].counters.admitted_packets);
             digest = digest_bytes(digest, &port->groups[i].headroom_peak, sizeof(amount_t));
             digest = digest_bytes(digest, &port->priorities[i].counters,
                                   sizeof(port->priorities[i].counters));
@@ -234,7 +289,7 @@ uint64_t scenario_run(struct random random, const struct scenario *scenario)
 
     REQUIRE(run);
     run->scenario = scenario;
-    options.cut_through = !one_in(&random, 3);
+    options.cut_through = !one_in(&random, 3) && !scenario->trains;
     options.samples_drops = one_in(&random, 3);
     run->rig = rig_start_with(next_params(&random, scenario), options);
     run->rig->driver.rubbish = scenario->rubbish;

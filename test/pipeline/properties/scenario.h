@@ -13,6 +13,7 @@ struct scenario {
     bool commit_proof;    /* no pauses for a commit to refresh, or full MAC table for it to sweep */
     bool machine_trouble; /* full devices and failed allocations, whose effect depends on bursts */
     bool timeless;        /* no hop records or reports, whose time and load show the clock */
+    bool trains; /* hosts send runs of like frames at one instant, as a live port sees them */
     void (*check)(struct rig *rig); /* after each step; for a crew, now and then */
 
     struct workers workers;

@@ -6,6 +6,7 @@ static void check_same_as_plain(struct random *random, struct scenario varied)
     struct scenario plain = {.reserves = true, .commits = one_in(random, 2)};
 
     plain.commit_proof = varied.commit_proof;
+    plain.trains = varied.trains;
     plain.timeless = varied.timeless;
     varied.reserves = plain.reserves;
     varied.commits = plain.commits;
@@ -21,6 +22,26 @@ static void same_in_bursts(struct random *random)
 TEST(bursts_of_1_and_32_give_the_same_result)
 {
     for_each_seed(100, same_in_bursts);
+}
+
+static void same_in_trains(struct random *random)
+{
+    check_same_as_plain(random, (struct scenario){.burst_packets = BURST_PACKETS, .trains = true});
+}
+
+TEST(a_train_of_like_frames_fares_as_they_would_one_by_one)
+{
+    for_each_seed(120, same_in_trains);
+}
+
+static void same_in_smaller_steps(struct random *random)
+{
+    check_same_as_plain(random, (struct scenario){.extra_advances = true, .trains = true});
+}
+
+TEST(runs_of_departures_may_be_cut_anywhere_even_under_pauses)
+{
+    for_each_seed(30, same_in_smaller_steps);
 }
 
 static void same_with_extra_advances(struct random *random)

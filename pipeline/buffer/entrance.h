@@ -1,0 +1,88 @@
+/*
+ * Admission for the packets of a train, which share a port, a priority and a moment. While nothing
+ * could refuse them they are charged to the ingress side together. So whatever else is to read or
+ * change the buffer must come between entrance_settle and entrance_look.
+ */
+#pragma once
+
+#include "pipeline/buffer/admission.h"
+
+struct entrance {
+    struct group *group;
+    uint64_t departure_ps;
+    uint64_t cell_reciprocal;
+    uint64_t rounding;  /* a cell less one byte, times that */
+    size_t queue_at;    /* bytes into a port's queues */
+    int32_t room_cells; /* that it may owe; negative if a packet must go by admit_unicast */
+    uint64_t owed;      /* an amount_t, in a form that stays in a register */
+};
+
+HOT_INLINE void entrance_look(const struct pipeline *pipeline, struct entrance *entrance)
+{
+    const struct account *account = &entrance->group->account;
+    amount_t room = account->uncontended - account->pool->used;
+
+    /* With no latency, a packet may have to leave before the next comes in. */
+    entrance->room_cells =
+        room[DESCRIPTORS] >= BURST_PACKETS && entrance->departure_ps != pipeline->now_ps
+            ? room[CELLS]
+            : -1;
+}
+
+/* For those like `first`, which has come in whole just now. Each must have its group noted. */
+HOT_INLINE struct entrance entrance_open(struct pipeline *pipeline, const struct packet *first)
+{
+    const struct global_params *global = pipeline->global;
+    struct port *port = &pipeline->ports[first->in_port];
+    struct entrance entrance = {
+        .group = &port->groups[first->group],
+        .departure_ps = pipeline->now_ps + global->latency_ps,
+        .cell_reciprocal = pipeline->cell_reciprocal,
+        .rounding = (global->cell_bytes - 1) * pipeline->cell_reciprocal,
+        .queue_at = global->priorities[first->priority].queue * sizeof(struct queue),
+    };
+
+    port->accounts_touched = true;
+    entrance_look(pipeline, &entrance);
+    return entrance;
+}
+
+HOT_INLINE void entrance_settle(struct entrance *entrance)
+{
+    if (!entrance->owed)
+        return;
+    account_charge_pool(&entrance->group->account, (amount_t)entrance->owed);
+    entrance->group->counters.admitted_packets += (uint64_t)((amount_t)entrance->owed)[DESCRIPTORS];
+    entrance->owed = 0;
+}
+
+HOT_INLINE struct queue *entrance_queue(const struct entrance *entrance, struct port *out)
+{
+    return (struct queue *)((char *)out->queues + entrance->queue_at);
+}
+
+/*
+ * Queues a packet of `bytes` if no rule or quota can apply to it, and else does nothing. The port
+ * must be up and this worker's, and its MTU large enough.
+ */
+HOT_INLINE bool entrance_try(struct pipeline *pipeline, struct entrance *entrance,
+                             struct packet *packet, uint64_t bytes, struct port *out)
+{
+    struct queue *queue = entrance_queue(entrance, out);
+    uint32_t cells = (uint32_t)((bytes * entrance->cell_reciprocal + entrance->rounding) >> 32);
+    amount_t need = amount_of_packet(cells);
+    uint64_t owed = entrance->owed + (uint64_t)need;
+
+    if (RARELY(amount_cells_of_word(owed) > entrance->room_cells ||
+               queue->account.own.used[CELLS] > queue->quiet_on_arrival_cells ||
+               !account_is_uncontended(&queue->account, need)))
+        return false;
+    entrance->owed = owed;
+    account_charge_pool(&queue->account, need);
+    packet->departure_ps = entrance->departure_ps;
+    packet->flood = NULL;
+    packet->cells = (uint16_t)cells;
+    out->accounts_touched = true;
+    link_packet(pipeline, packet, out, queue);
+    return true;
+}
