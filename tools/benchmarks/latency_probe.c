@@ -11,6 +11,7 @@
 #include "tools/benchmarks/peer.h"
 
 #define PATIENCE_S 20
+#define MOST_AWAY_FRAMES 512 /* half a memif ring, since testpmd drops what finds one full */
 #define MOST_FRAMES 1000000000
 
 struct probe {
@@ -41,20 +42,22 @@ static struct rte_mbuf *make_frame(const struct probe *probe)
     return packet;
 }
 
-/* A frame that a full ring holds back keeps the time of its first try. */
+/* A frame that has to wait for others keeps the time of its first try. */
 static void run(struct probe *probe, uint64_t gap_ticks)
 {
     uint64_t sent = 0, returned = 0, due = 0, heard = rte_rdtsc();
     uint64_t patience_ticks = PATIENCE_S * rte_get_tsc_hz();
     struct rte_mbuf *waiting = NULL, *back[BURST_PACKETS];
 
+    /* A memif has no room for frames until it is first polled. */
+    must(rte_eth_rx_burst(1, 0, back, BURST_PACKETS) == 0, "start with nothing on the way");
     while (returned < probe->count) {
         if (!waiting && sent < probe->count && rte_rdtsc() >= due) {
             waiting = make_frame(probe);
             probe->ticks[sent] = rte_rdtsc();
             due = probe->ticks[sent] + gap_ticks;
         }
-        if (waiting && rte_eth_tx_burst(0, 0, &waiting, 1)) {
+        if (waiting && sent - returned < MOST_AWAY_FRAMES && rte_eth_tx_burst(0, 0, &waiting, 1)) {
             waiting = NULL;
             sent++;
         }
