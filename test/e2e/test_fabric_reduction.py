@@ -186,6 +186,16 @@ def test_a_slow_host_holds_its_tree_back_and_nothing_else(tmp_path):
     assert report["jobs"]["beside"]["flow_gbps"]["min"] > 0.86 * 400
 
 
+def test_what_slots_hold_when_the_run_ends_is_still_in_the_network(tmp_path):
+    slow = section("event slow", action="speed", speed="1%", node="host3")
+    endless = in_network(hosts="0-3", size="1GB", slots=8, repeat="background")
+    report = run(tmp_path, endless, job("incast", "k", hosts=5, target=4, size="200KB"), slow)
+    leaf = report["switches"]["leaf0"]
+    # Seven slots wait for host 3, and the first one's four results wait for its last bit.
+    assert (report["drops"], leaf["drops"], leaf["packets"]["queued"]) == ({}, {}, 7 * 3 + 4)
+    assert report["jobs"]["j"]["host_sent_bytes"]["max"] == 8 * PAYLOAD_BYTES
+
+
 def test_waiting_for_a_rate_limit_is_no_failure(tmp_path):
     """Each segment takes 33 us, and the hosts give up after 20 us of silence."""
     hasty = section("host", ack_timeout="10us", retries=1)
@@ -229,6 +239,16 @@ def test_a_host_that_is_cut_off_fails_its_job_unless_it_comes_back(tmp_path):
     assert run(tmp_path, one, cut, back)["jobs"]["j"]["bytes"] == 8 * MB
     late = in_network(size="1MB", start="1ms")
     assert "host 6 has no active link" in complaint(tmp_path, late, cut, status=1)
+
+
+@pytest.mark.parametrize("engine", ["minhop", "ftree"])
+def test_a_tree_follows_opensms_routes(serve, engine):
+    fabric = serve(in_network(size="100KB"))
+    fabric.opensm("-R", engine)
+    for command in "report", "rerun":
+        report = fabric.json("fabric", command)
+        assert (report["end"], report["drops"]) == ("finished", {})
+        assert report["jobs"]["j"]["bytes"] == len(report["hosts"]) * 100_000
 
 
 def test_a_training_step_mixes_the_switches_work_with_flows(tmp_path):

@@ -273,7 +273,7 @@ bool jobs_run(struct jobs *jobs, struct network_outcome *outcome, struct error *
 
         flows_settle(job, has_posted_all(job), outcome->end_ps);
         if (job->group)
-            group_close(job->group);
+            group_settle(job->group);
         if (!job->spec->repeat && !jobs->awaited && !job_has_failed(&job->outcome)) {
             job->outcome.completed = true;
             job->outcome.end_ps = time_later(outcome->end_ps, job->spec->start_ps);

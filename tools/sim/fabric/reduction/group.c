@@ -194,6 +194,12 @@ void group_close(struct group *group)
     pull_all(group);
 }
 
+void group_settle(struct group *group)
+{
+    for (unsigned index = 0; index < group->planting_count; index++)
+        planting_tally(&group->plantings[index]);
+}
+
 const struct group_outcome *group_outcome(const struct group *group)
 {
     return &group->outcome;

@@ -14,7 +14,7 @@ struct tree_summary {
     uint32_t depth; /* in links, from the furthest host */
 };
 
-/* Whole once the group is closed. */
+/* Whole once the group is closed or settled. */
 struct group_outcome {
     struct tree_summary trees[MAX_PLANES]; /* the latest */
     uint32_t tree_count;
@@ -41,6 +41,9 @@ bool group_begin(struct group *group, const struct phase_spec *phase, uint64_t n
 
 /* Frees its place in the switches, and stops what it was doing. */
 void group_close(struct group *group);
+
+/* Once, after the run. It leaves the switches as they are, since their books have been added up. */
+void group_settle(struct group *group);
 const struct group_outcome *group_outcome(const struct group *group);
 
 /* For the network: after the managers have swept, at the end of a step, and last of all. */

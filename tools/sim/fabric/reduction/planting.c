@@ -219,7 +219,7 @@ void planting_begin(struct planting *planting, uint64_t first_piece, uint64_t co
     }
 }
 
-static void pull_host(const struct planting *planting, const struct vertex *vertex)
+static void tally_host(const struct planting *planting, const struct vertex *vertex)
 {
     struct group *group = planting->group;
     struct nic *nic = group->network->stations[vertex->node].nic;
@@ -232,12 +232,9 @@ static void pull_host(const struct planting *planting, const struct vertex *vert
     sum->resent_packets += counters.resent_packets;
     sum->timeouts += counters.timeouts;
     sum->duplicate_packets += counters.duplicate_packets;
-    station_advance(group->network, vertex->node, group->network->step_end_ps - 1);
-    nic_leave_tree(nic, planting->number);
-    station_set_wake(group->network, vertex->node);
 }
 
-static void pull_switch(const struct planting *planting, const struct vertex *vertex)
+static void tally_switch(const struct planting *planting, const struct vertex *vertex)
 {
     struct group_outcome *outcome = &planting->group->outcome;
     struct pipeline *pipeline = planting->group->network->switches[vertex->node];
@@ -245,15 +242,31 @@ static void pull_switch(const struct planting *planting, const struct vertex *ve
 
     if (peak > outcome->peak_open_slots)
         outcome->peak_open_slots = peak;
-    aggregator_remove_tree(pipeline, planting->number);
 }
 
-void planting_pull(struct planting *planting)
+void planting_tally(const struct planting *planting)
 {
     for (uint32_t index = 0; index < planting->tree.vertex_count; index++) {
         const struct vertex *vertex = &planting->tree.vertices[index];
 
-        (vertex->child_count ? pull_switch : pull_host)(planting, vertex);
+        (vertex->child_count ? tally_switch : tally_host)(planting, vertex);
+    }
+}
+
+void planting_pull(struct planting *planting)
+{
+    struct network *network = planting->group->network;
+
+    planting_tally(planting);
+    for (uint32_t index = 0; index < planting->tree.vertex_count; index++) {
+        uint32_t node = planting->tree.vertices[index].node;
+
+        station_advance(network, node, network->step_end_ps - 1);
+        if (node < network->host_count)
+            nic_leave_tree(network->stations[node].nic, planting->number);
+        else
+            aggregator_remove_tree(network->switches[node], planting->number);
+        station_set_wake(network, node);
     }
     count_links(planting, -1);
     planting_free(planting);

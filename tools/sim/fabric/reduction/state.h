@@ -65,7 +65,8 @@ bool planting_set(struct planting *planting, struct error *error);
 void planting_begin(struct planting *planting, uint64_t first_piece, uint64_t count,
                     uint64_t now_ps);
 
-/* Adds up its counters, and takes it out of the switches and hosts. */
+/* Both add its counters to its group's. The second takes it out of the switches and hosts. */
+void planting_tally(const struct planting *planting);
 void planting_pull(struct planting *planting);
 void planting_free(struct planting *planting);
 
