@@ -12,7 +12,7 @@ from collections import Counter
 import pytest
 from fabric_runs import job, section
 from served import FLOW_BYTES, NOBODY, SHIFT, as_user, eventually, fields_of, port_guid
-from support import BUILD, need_root, swctl
+from support import BUILD, need_root, run, swctl
 
 HOSTS = [f"host{number}" for number in range(6)]
 ONE_FLOW = job("incast", hosts=0, target=5, size=f"{FLOW_BYTES}B")
@@ -285,6 +285,9 @@ def test_an_ordinary_user_needs_no_folder_to_write_in(swctl_for_nobody, serve):
     assert (fabric.files / "guid2lid").stat().st_uid == NOBODY
     said = swctl("--socket", fabric.socket, "ib", "exec", "ibstat", status=3).stderr
     assert f"only the fabric's owner, user {NOBODY}" in said
+    stranger = [*as_user(NOBODY - 1), swctl_for_nobody[-1], "--socket", fabric.socket]
+    shut_out = run(*stranger, "status", cwd="/", status=3)
+    assert (shut_out.stdout, "Permission denied" in shut_out.stderr) == ("", True)
 
 
 @pytest.mark.slow

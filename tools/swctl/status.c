@@ -1,4 +1,5 @@
 #include "control/protocol/client.h"
+#include "control/protocol/process_lock.h"
 #include "control/view/print.h"
 #include "control/view/units.h"
 #include "tools/swctl/command.h"
@@ -123,7 +124,17 @@ static void print_switch(const json_t *status)
     putchar('\n');
 }
 
-/* An unhealthy switch is both shown and an error. */
+static void print_status(const json_t *status, const struct switch_paths *paths)
+{
+    if (json_object_get(status, "fabric"))
+        print_fabric(status, json_object_get(status, "fabric"));
+    else if (client_has_fabric(paths))
+        print_lost_fabric(status);
+    else
+        print_switch(status);
+}
+
+/* An unhealthy switch is both shown and an error. One at which we may not look is only an error. */
 bool run_status(const struct invocation *invocation, struct error *error)
 {
     json_t *status = NULL;
@@ -133,12 +144,8 @@ bool run_status(const struct invocation *invocation, struct error *error)
         return invocation->command ? false : print_command_help(NULL, error);
     if (invocation->options[OPTION_JSON])
         healthy &= view_print_json(status, stdout, error);
-    else if (json_object_get(status, "fabric"))
-        print_fabric(status, json_object_get(status, "fabric"));
-    else if (client_has_fabric(&invocation->paths))
-        print_lost_fabric(status);
-    else
-        print_switch(status);
+    else if (healthy || process_find(&invocation->paths.control).state != PROCESS_UNKNOWN)
+        print_status(status, &invocation->paths);
     json_decref(status);
     return healthy;
 }
