@@ -226,6 +226,63 @@ def test_a_faulty_table_of_rates(site, rows, message):
     assert re.search(message, swctl("fabric", "check", *words, status=2).stderr)
 
 
+def run_site(*settings, status=0):
+    words = [word for setting in settings for word in ("--set", setting)]
+    return swctl("fabric", "run", SITE / "ibnetdiscover.txt", *words, "--json", status=status)
+
+
+@pytest.mark.parametrize(
+    ("members", "hosts"),
+    [
+        ("1-2", {1, 2}),
+        ("gpu02", {2, 3}),
+        ("gpu01-mlx5_1,store01-HCA-1-p2", {1, 5}),
+        ("gpu01-02,H-0002c90300d01001", {0, 1, 2, 3, 4}),
+    ],
+)
+def test_a_partition_names_a_sites_hosts_as_a_job_does(members, hosts):
+    blue, crowd = f"partition blue pkey=0x12 full={members}", "job j pattern=all-to-all size=1KB"
+    report = json.loads(run_site(blue, f"{crowd} partition=blue hosts={members}").stdout)
+    assert {flow["src"] for flow in report["jobs"]["j"]["flows"]} == hosts
+    for other in set(range(6)) - hosts:
+        refused = run_site(blue, f"{crowd} partition=blue hosts={members},{other}", status=2)
+        assert f"host {other} is no member" in refused.stderr
+
+
+def test_roots_name_a_sites_switches():
+    crowd = "job j pattern=all-to-all size=1KB"
+    for roots, idle in [("spine1", "spine2"), ("spine2", "spine1"), ("spine1-2", None)]:
+        report = json.loads(run_site(crowd, f"manager roots={roots}").stdout)
+        used = {end for link in report["links"] if any(link["tx_packets"]) for end in link["ends"]}
+        assert {"spine1", "spine2"} - used == {idle} - {None}
+    for setting, message in [
+        ("manager roots=spine1-3", "spine1-3 are not all among the fabric's switches"),
+        ("manager roots=gpu01-mlx5_0", "gpu01-mlx5_0 is not a switch"),
+        ("manager roots=spin1", "did you mean spine1?"),
+        ("partition default full=5-6", "no host 6; its hosts are 0 to 5"),
+        ("partition default limited=leaf1", "limited = leaf1: leaf1 is not a host"),
+    ]:
+        assert message in run_site(crowd, setting, status=2).stderr
+
+
+def test_a_site_whose_ports_have_gaps_reduces_in_the_network():
+    words = "job j pattern=all-reduce algorithm=in-network size=100KB"
+    reduction = json.loads(run_site(words).stdout)["jobs"]["j"]["reduction"]
+    assert (reduction["checked_bytes"], reduction["wrong_segments"]) == (6 * 100_000, 0)
+
+
+def test_nodes_with_one_description_are_told_apart_in_a_refusal(tmp_path):
+    (tmp_path / "t").write_text(
+        'Switch 4 "S-00000000000000a0" # "sw"\n'
+        '[1] "H-00000000000000b0"[1] # "ConnectX7" lid 2 4xNDR\n'
+        '[2] "H-00000000000000c0"[1] # "ConnectX7" lid 2 4xNDR\n'
+        'Ca 1 "H-00000000000000b0" # "ConnectX7"\n[1] "S-00000000000000a0"[1]\n'
+        'Ca 1 "H-00000000000000c0" # "ConnectX7"\n[1] "S-00000000000000a0"[2]\n'
+    )
+    refusal = swctl("fabric", "check", tmp_path / "t", status=2).stderr
+    assert re.search(r"t:3: .*'H-0+c0' has LID 2, but at .*t:2 so has .*'H-0+b0'", refusal)
+
+
 def test_the_pages_show_what_is_printed_and_name_every_field():
     page = (ROOT / "docs/fabric-check.md").read_text()
     shown = re.findall(

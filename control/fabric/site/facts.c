@@ -4,11 +4,21 @@
 #include "control/fabric/site/reading.h"
 #include "control/subnet/mad.h"
 
+static bool shares_label(const struct inventory *inventory, const struct site_node *node)
+{
+    for (uint32_t index = 0; index < inventory->node_count; index++)
+        if (&inventory->nodes[index] != node &&
+            strcmp(inventory->nodes[index].label, node->label) == 0)
+            return true;
+    return false;
+}
+
+/* Nodes come from their maker with descriptions that are all alike, and many keep them. */
 const char *site_end_text(const struct inventory *inventory, site_end_t end,
                           char text[END_TEXT_BYTES])
 {
     const struct site_node *node = site_node_at(inventory, end);
-    const char *name = node->label[0] ? node->label : node->id;
+    const char *name = node->label[0] && !shares_label(inventory, node) ? node->label : node->id;
 
     if (SITE_END_PORT(end))
         snprintf(text, END_TEXT_BYTES, "port %u of '%s'", SITE_END_PORT(end), name);

@@ -139,6 +139,11 @@ bool inventory_refuse_name(const struct inventory *inventory, const char *text,
 char *inventory_number_hosts(const struct inventory *inventory, const char *list,
                              struct error *error);
 
+/* Turns a list of hosts, or of switches, into one of GUIDs for node_list_has. The caller frees it.
+ */
+char *inventory_list_guids(const struct inventory *inventory, const char *list, bool of_switches,
+                           struct error *error);
+
 /* Such as "NDR". */
 const char *site_speed_name(enum site_speed speed);
 
