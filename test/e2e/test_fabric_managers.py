@@ -115,7 +115,7 @@ def test_the_default_manager_is_not_on_a_switch_that_fails(tmp_path):
         ("[partition a]\nfull = 0", "[partition a] needs pkey"),
         ("[partition a]\npkey = 0xffff", "[partition default] has 0x7fff"),
         ("[partition a]\npkey = 1\n[partition b]\npkey = 0x8001", "has the P_Key 0x0001 too"),
-        ("[partition a]\npkey = 1\nfull = 4-8", "4-8, but those are not all among"),
+        ("[partition a]\npkey = 1\nfull = 4-8", "4-8, but those are not all among the fabric"),
         ("[partition a]\npkey = 1\nlimited = 0 1", "limited = 0 1"),
         ("[switch]\nmanaged = on", "every switch of an InfiniBand fabric is managed"),
     ],

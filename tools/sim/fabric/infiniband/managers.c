@@ -153,8 +153,8 @@ static bool check_list(const struct subnet *subnet, const char *place, const cha
         bool is_a_name = found == 1 && item.stride && !is_digit(item.text[0]); /* such as gpu1-4 */
 
         if (found < named && !is_a_name)
-            return REFUSE(error, "%s: %s lists %s, but %s of the fabric's %s", place, key,
-                          item.text, named > 1 ? "those are not all among" : "that is not one",
+            return REFUSE(error, "%s: %s lists %s, but %s the fabric's %s", place, key, item.text,
+                          named > 1 ? "those are not all among" : "that is not one of",
                           of_switches ? "switches" : "hosts");
     }
     return true;
