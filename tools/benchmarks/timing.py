@@ -123,8 +123,8 @@ def wire_bits_and_when(switch: Switch) -> tuple[int, float, float]:
     return min(readings, key=lambda reading: reading[2])
 
 
-def shaper_error(setup: Setup, speed_bps: int, frame_bytes: int) -> tuple[float, float]:
-    """In percent, with the doubt. The input is a quarter faster, so the queue never runs dry."""
+def shaper_error(setup: Setup, speed_bps: int, frame_bytes: int) -> tuple[float, float, bool]:
+    """In percent; the doubt; and whether the CPU kept up with the input, which is the faster."""
     source = f"flows:dst={route_of(0)}.0/14,count={ROUTES},frame={frame_bytes}"
     keys = (
         f"device = {source}\nspeed = {speed_bps * 5 // 4000}K",
@@ -135,11 +135,10 @@ def shaper_error(setup: Setup, speed_bps: int, frame_bytes: int) -> tuple[float,
         first, start_s, first_doubt_s = wire_bits_and_when(switch)
         time.sleep(setup.seconds)
         last, end_s, last_doubt_s = wire_bits_and_when(switch)
-        if not switch.json("status")["packets"]["queued"]:
-            raise BenchError(f"the CPU could not fill a port of {speed_bps} b/s")
+        kept_up = switch.json("status")["packets"]["queued"] > 0
     seconds = end_s - start_s
     error = (last - first) / seconds / speed_bps - 1
-    return 100 * error, 100 * (first_doubt_s + last_doubt_s) / seconds
+    return 100 * error, 100 * (first_doubt_s + last_doubt_s) / seconds, kept_up
 
 
 def measure_shaper(setup: Setup) -> Json:
@@ -148,20 +147,21 @@ def measure_shaper(setup: Setup) -> Json:
         runs = [shaper_error(setup, speed_bps, frame_bytes) for _ in range(setup.rounds)]
         result[name] = {
             "frame_bytes": frame_bytes,
-            "error_percent": spread([error for error, _ in runs]),
-            "doubt_percent": round(max(doubt for _, doubt in runs), 3),
+            "error_percent": spread([error for error, _, _ in runs]),
+            "doubt_percent": round(max(doubt for _, doubt, _ in runs), 3),
+            "dry_runs": sum(not kept_up for _, _, kept_up in runs),
         }
     return result
 
 
 def describe_shaper(result: Json) -> str:
-    return "\n".join(
-        ["How far a full port's rate is from its speed, by Linux's clock"]
-        + [
-            "{0}, {frame_bytes}-byte frames: {median:+.3f}% ({min:+.3f} to {max:+.3f}); "
-            "reading the counters may err by {doubt_percent}%".format(
-                name, **own, **own["error_percent"]
-            )
-            for name, own in result.items()
-        ]
-    )
+    lines = ["How far a full port's rate is from its speed, by Linux's clock"]
+    for name, own in result.items():
+        error = "{median:+.3f}% ({min:+.3f} to {max:+.3f})".format(**own["error_percent"])
+        lines.append(
+            f"{name}, {own['frame_bytes']}-byte frames: {error}; "
+            f"reading the counters may err by {own['doubt_percent']}%"
+        )
+        if own["dry_runs"]:
+            lines.append(f"  The queue ran dry in {own['dry_runs']} runs: the CPU was the limit")
+    return "\n".join(lines)
