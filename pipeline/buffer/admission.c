@@ -1,6 +1,7 @@
 #include "pipeline/buffer/admission.h"
 
 #include "pipeline/acl/stage.h"
+#include "pipeline/buffer/entrance.h"
 #include "pipeline/queue/watchdog.h"
 
 /* Exact while the length is under 2^32 / MAX_CELL_BYTES. */
@@ -206,9 +207,8 @@ NOT_INLINE bool admit_by_every_rule(struct pipeline *pipeline, struct packet *pa
     return room != ROOM_NONE;
 }
 
-/* For a packet that is all but charged, where no rule applies and only a quota may. */
-NOT_INLINE bool admit_contended(struct pipeline *pipeline, struct packet *packet, struct port *out,
-                                struct queue *queue, struct port *in)
+bool admit_contended(struct pipeline *pipeline, struct packet *packet, struct port *out,
+                     struct queue *queue, struct port *in)
 {
     struct group *group = &in->groups[packet->group];
     struct ingress ingress = {in, group, account_judge(&group->account, packet_amount(packet)),

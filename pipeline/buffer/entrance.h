@@ -8,6 +8,7 @@
 #include "pipeline/buffer/admission.h"
 
 struct entrance {
+    struct port *port;
     struct group *group;
     uint64_t departure_ps;
     uint64_t cell_reciprocal;
@@ -35,6 +36,7 @@ HOT_INLINE struct entrance entrance_open(struct pipeline *pipeline, const struct
     const struct global_params *global = pipeline->global;
     struct port *port = &pipeline->ports[first->in_port];
     struct entrance entrance = {
+        .port = port,
         .group = &port->groups[first->group],
         .departure_ps = pipeline->now_ps + global->latency_ps,
         .cell_reciprocal = pipeline->cell_reciprocal,
@@ -61,6 +63,20 @@ HOT_INLINE struct queue *entrance_queue(const struct entrance *entrance, struct 
     return (struct queue *)((char *)out->queues + entrance->queue_at);
 }
 
+HOT_INLINE uint32_t entrance_cells(const struct entrance *entrance, uint64_t bytes)
+{
+    return (uint32_t)((bytes * entrance->cell_reciprocal + entrance->rounding) >> 32);
+}
+
+HOT_INLINE void entrance_stamp(const struct entrance *entrance, struct packet *packet,
+                               uint32_t cells, struct port *out)
+{
+    packet->departure_ps = entrance->departure_ps;
+    packet->flood = NULL;
+    packet->cells = (uint16_t)cells;
+    out->accounts_touched = true;
+}
+
 /*
  * Queues a packet of `bytes` if no rule or quota can apply to it, and else does nothing. The port
  * must be up and this worker's, and its MTU large enough.
@@ -69,7 +85,7 @@ HOT_INLINE bool entrance_try(struct pipeline *pipeline, struct entrance *entranc
                              struct packet *packet, uint64_t bytes, struct port *out)
 {
     struct queue *queue = entrance_queue(entrance, out);
-    uint32_t cells = (uint32_t)((bytes * entrance->cell_reciprocal + entrance->rounding) >> 32);
+    uint32_t cells = entrance_cells(entrance, bytes);
     amount_t need = amount_of_packet(cells);
     uint64_t owed = entrance->owed + (uint64_t)need;
 
@@ -79,10 +95,23 @@ HOT_INLINE bool entrance_try(struct pipeline *pipeline, struct entrance *entranc
         return false;
     entrance->owed = owed;
     account_charge_pool(&queue->account, need);
-    packet->departure_ps = entrance->departure_ps;
-    packet->flood = NULL;
-    packet->cells = (uint16_t)cells;
-    out->accounts_touched = true;
+    entrance_stamp(entrance, packet, cells, out);
     link_packet(pipeline, packet, out, queue);
     return true;
+}
+
+/* For a packet that is all but charged, where no rule applies and only a quota may. */
+bool admit_contended(struct pipeline *pipeline, struct packet *packet, struct port *out,
+                     struct queue *queue, struct port *in);
+
+/* As admit_unicast, for an entrance that is settled and a port as above. */
+HOT_INLINE bool entrance_admit(struct pipeline *pipeline, const struct entrance *entrance,
+                               struct packet *packet, struct port *out)
+{
+    struct queue *queue = entrance_queue(entrance, out);
+
+    if (RARELY(queue->account.own.used[CELLS] > queue->quiet_on_arrival_cells))
+        return admit_unicast(pipeline, packet, out);
+    entrance_stamp(entrance, packet, entrance_cells(entrance, packet_length(packet)), out);
+    return admit_contended(pipeline, packet, out, queue, entrance->port);
 }

@@ -12,6 +12,7 @@ struct way {
     struct ecmp *ecmp; /* NULL if the target is no group, or one with narrows */
     uint8_t mark_mask; /* a frame that has one of these bits is routed adaptively */
     bool always_adapts;
+    bool is_full; /* all its queues have the worst grade, and can only grow during a train */
 };
 
 HOT_INLINE struct way find_way(struct pipeline *pipeline, const struct train *train,
@@ -36,13 +37,16 @@ HOT_INLINE struct way find_way(struct pipeline *pipeline, const struct train *tr
     };
 }
 
-/* Each of the slower ways ends with this, unless it is for the last frame. */
-HOT_INLINE void catch_up_for_next(struct pipeline *pipeline, const struct train *train,
+/* Each of the slower ways ends with this. Returns whether anything was due before the next frame.
+ */
+HOT_INLINE bool catch_up_for_next(struct pipeline *pipeline, const struct train *train,
                                   size_t index)
 {
-    if (RARELY(!time_before(pipeline->now_ps, pipeline->quiet_until_ps)) &&
-        index + 1 < train->count)
-        pipeline_run_until(pipeline, pipeline->now_ps);
+    if (USUALLY(time_before(pipeline->now_ps, pipeline->quiet_until_ps)) ||
+        index + 1 == train->count)
+        return false;
+    pipeline_run_until(pipeline, pipeline->now_ps);
+    return true;
 }
 
 NOT_INLINE void forward_alone(struct pipeline *pipeline, const struct train *train, size_t index)
@@ -64,27 +68,45 @@ NOT_INLINE struct member *choose_alone(const struct pipeline *pipeline, const st
     return ecmp_choose(pipeline, ecmp, &frame);
 }
 
-/* For a frame whose next hop is not plain, or has a queue that is not short. */
-NOT_INLINE void send_with_care(struct pipeline *pipeline, const struct train *train, size_t index,
-                               struct member *member)
+NOT_INLINE void send_alone(struct pipeline *pipeline, const struct train *train, size_t index,
+                           struct member *member)
+{
+    struct frame frame = train_frame(train, index);
+
+    frame.packet->edits |= EDIT_TTL;
+    router_send_by_member(pipeline, &frame, member);
+    catch_up_for_next(pipeline, train, index);
+}
+
+HOT_INLINE bool is_full(const struct ecmp *ecmp, unsigned queue)
+{
+    for (const struct member *member = ecmp->members; member < ecmp->members + ecmp->member_count;
+         member++)
+        if (!member->queues || member->queues[queue].discards ||
+            member->queues[queue].account.own.used[CELLS] <
+                member->thresholds_cells[ADAPTIVE_THRESHOLD_COUNT - 1])
+            return false;
+    return true;
+}
+
+/* For a frame that try_to_send has left. Returns whether the way may have changed. */
+HOT_INLINE bool send_with_care(struct pipeline *pipeline, const struct entrance *entrance,
+                               const struct train *train, size_t index, struct member *member)
 {
     struct packet *packet = train->packets[index];
     uint32_t bytes = packet_length(packet);
 
-    packet->edits |= EDIT_TTL;
     if (RARELY(bytes - packet->l3_offset > member->plain_bytes)) {
-        struct frame frame = train_frame(train, index);
-
-        router_send_by_member(pipeline, &frame, member);
-    } else {
-        packet->edits |= EDIT_MACS;
-        packet->next_hop_mac = member->hop.mac;
-        if (admit_unicast(pipeline, packet, member_port(member))) {
-            member->packets++;
-            member->bytes += bytes;
-        }
+        send_alone(pipeline, train, index, member);
+        return true;
     }
-    catch_up_for_next(pipeline, train, index);
+    packet->edits |= EDIT_TTL | EDIT_MACS;
+    packet->next_hop_mac = member->hop.mac;
+    if (entrance_admit(pipeline, entrance, packet, member_port(member))) {
+        member->packets++;
+        member->bytes += bytes;
+    }
+    return catch_up_for_next(pipeline, train, index);
 }
 
 /* Returns false, and does nothing, unless the member is plain and its queue of the best grade. */
@@ -112,7 +134,6 @@ HOT_INLINE bool try_to_send(struct pipeline *pipeline, struct entrance *entrance
 HOT_INLINE void route_train(struct pipeline *pipeline, const struct train *train, bool learns)
 {
     const struct packet *first = train->first.packet;
-    const struct port *in = &pipeline->ports[first->in_port];
     struct entrance entrance = entrance_open(pipeline, first);
     unsigned queue = pipeline->global->priorities[first->priority].queue;
     uint32_t l3_offset = first->l3_offset;
@@ -122,7 +143,7 @@ HOT_INLINE void route_train(struct pipeline *pipeline, const struct train *train
 
     for (size_t i = 0; i < train->count; i++) {
         if (learns)
-            bridge_learn(pipeline, train->data[i], train->first.interface, in);
+            bridge_learn(pipeline, train->data[i], train->first.interface, entrance.port);
         if (learns || train->targets[i] != way.target) {
             way = find_way(pipeline, train, train->targets[i]);
             if (RARELY(!way.ecmp)) {
@@ -140,14 +161,14 @@ HOT_INLINE void route_train(struct pipeline *pipeline, const struct train *train
         if (USUALLY(try_to_send(pipeline, &entrance, train->packets[i], l3_offset, member)))
             continue;
 
-        uint64_t epoch = pipeline->path_epoch;
-
+        if (adapts && !way.is_full) {
+            way.is_full = is_full(way.ecmp, queue);
+            member = ecmp_improve_on(way.ecmp, queue, member);
+        }
         entrance_settle(&entrance);
-        send_with_care(pipeline, train, i,
-                       adapts ? ecmp_improve_on(way.ecmp, queue, member) : member);
-        entrance_look(pipeline, &entrance);
-        if (RARELY(pipeline->path_epoch != epoch))
+        if (RARELY(send_with_care(pipeline, &entrance, train, i, member)))
             way.target = NO_TARGET;
+        entrance_look(pipeline, &entrance);
     }
     entrance_settle(&entrance);
 }
@@ -184,12 +205,11 @@ HOT_INLINE bool try_to_bridge(struct pipeline *pipeline, struct entrance *entran
 
 NOT_INLINE void bridge_train(struct pipeline *pipeline, const struct train *train)
 {
-    const struct port *in = &pipeline->ports[train->first.packet->in_port];
     struct entrance entrance = entrance_open(pipeline, train->first.packet);
     uint16_t vlan = train->first.interface;
 
     for (size_t i = 0; i < train->count; i++) {
-        bridge_learn(pipeline, train->data[i], vlan, in);
+        bridge_learn(pipeline, train->data[i], vlan, entrance.port);
         if (USUALLY(try_to_bridge(pipeline, &entrance, train->packets[i], vlan, train->data[i])))
             continue;
         entrance_settle(&entrance);
