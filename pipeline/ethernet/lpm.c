@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #define WAYS (1U << LPM_STRIDE_BITS)
+#define CODE_COUNT 256
+#define CACHED_LEAVES 16384
 
 struct sorted_rule {
     unsigned __int128 address;
@@ -172,6 +174,33 @@ static unsigned root_bits_for(uint32_t count)
     return count < 64 ? 6 : count < 1024 ? 12 : 18;
 }
 
+/* Many routes mostly share a few next hops. A byte for each lets more of them stay in the cache. */
+static void encode_leaves(struct lpm *lpm, uint32_t leaf_count)
+{
+    uint32_t *values = calloc(CODE_COUNT, sizeof(*values)), value_count = 0;
+    uint8_t *codes = malloc(leaf_count);
+    bool fits = values && codes;
+
+    for (uint32_t leaf = 0; fits && leaf < leaf_count; leaf++) {
+        uint32_t code = 0;
+
+        while (code < value_count && values[code] != lpm->leaves[leaf])
+            code++;
+        fits = code < CODE_COUNT;
+        if (fits && code == value_count)
+            values[value_count++] = lpm->leaves[leaf];
+        codes[leaf] = (uint8_t)code;
+    }
+    if (!fits) {
+        free(values);
+        free(codes);
+        return;
+    }
+    free(lpm->leaves);
+    lpm->leaves = values;
+    lpm->codes = codes;
+}
+
 static bool build_root(struct lpm *lpm, uint8_t family, struct span rules)
 {
     struct builder builder = {.lpm = lpm, .skips = family == IP_V6};
@@ -191,6 +220,8 @@ static bool build_root(struct lpm *lpm, uint8_t family, struct span rules)
             return false;
         lpm->root[way] = LPM_NODE_FLAG | index;
     }
+    if (builder.leaf_count > CACHED_LEAVES)
+        encode_leaves(lpm, builder.leaf_count);
     return true;
 }
 
@@ -231,6 +262,7 @@ void lpm_free(struct lpm *lpm)
     free(lpm->root);
     free(lpm->nodes);
     free(lpm->skips);
+    free(lpm->codes);
     free(lpm->leaves);
     *lpm = (struct lpm){0};
 }

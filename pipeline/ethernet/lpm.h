@@ -37,6 +37,7 @@ struct lpm {
     struct lpm_node *nodes;
     struct lpm_skip *skips; /* as `nodes`, for IPv6, whose routes are few for their length */
     uint32_t *leaves;
+    uint8_t *codes; /* if there are many leaves of few values: for each, where `leaves` has it */
     unsigned root_bits;
 };
 
@@ -70,9 +71,12 @@ HOT_INLINE uint32_t lpm_find(const struct lpm *lpm, uint64_t high, uint64_t low,
         unsigned later_ways = (unsigned)(~high >> (64 - LPM_STRIDE_BITS));
         uint64_t children_so_far = node->children << later_ways;
 
-        if (!(children_so_far >> 63))
-            return lpm->leaves[node->first_leaf - 1 +
-                               (unsigned)__builtin_popcountll(node->leaf_starts << later_ways)];
+        if (!(children_so_far >> 63)) {
+            uint32_t leaf = node->first_leaf - 1 +
+                            (unsigned)__builtin_popcountll(node->leaf_starts << later_ways);
+
+            return lpm->leaves[RARELY(lpm->codes) ? lpm->codes[leaf] : leaf];
+        }
         index = node->first_child - 1 + (unsigned)__builtin_popcountll(children_so_far);
     }
 }

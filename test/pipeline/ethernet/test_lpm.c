@@ -110,3 +110,29 @@ TEST(a_million_routes_each_lead_to_their_own_port)
     }
     rig_finish(rig);
 }
+
+/* With the miss, 255 values are the most that a large table can keep in a byte each. */
+TEST(a_large_table_holds_any_number_of_values)
+{
+    enum {
+        ROUTES = 20000
+    };
+    struct lpm_rule *rules = calloc(ROUTES, sizeof(*rules));
+    struct lpm lpm;
+
+    REQUIRE(rules);
+    for (uint32_t values = 254; values <= 257; values++) {
+        for (uint32_t i = 0; i < ROUTES; i++)
+            rules[i] = (struct lpm_rule){numbered_prefix(4 * i + 1), 1 + i % values};
+        REQUIRE(lpm_build(&lpm, IP_V4, rules, ROUTES));
+        for (uint32_t i = 0; i < ROUTES; i++) {
+            struct ip_address address = rules[i].prefix.address;
+
+            REQUIRE(lpm_find_v4(&lpm, address.bytes) == rules[i].value);
+            address.bytes[2] ^= 1;
+            REQUIRE(lpm_find_v4(&lpm, address.bytes) == LPM_MISS);
+        }
+        lpm_free(&lpm);
+    }
+    free(rules);
+}
