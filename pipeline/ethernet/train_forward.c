@@ -144,14 +144,13 @@ HOT_INLINE void route_train(struct pipeline *pipeline, const struct train *train
     for (size_t i = 0; i < train->count; i++) {
         if (learns)
             bridge_learn(pipeline, train->data[i], train->first.interface, entrance.port);
-        if (learns || train->targets[i] != way.target) {
+        if (learns || train->targets[i] != way.target)
             way = find_way(pipeline, train, train->targets[i]);
-            if (RARELY(!way.ecmp)) {
-                entrance_settle(&entrance);
-                forward_alone(pipeline, train, i);
-                entrance_look(pipeline, &entrance);
-                continue;
-            }
+        if (RARELY(!way.ecmp)) {
+            entrance_settle(&entrance);
+            forward_alone(pipeline, train, i);
+            entrance_look(pipeline, &entrance);
+            continue;
         }
 
         bool adapts = USUALLY(train->data[i][mark_at] & way.mark_mask) || way.always_adapts;
