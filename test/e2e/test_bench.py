@@ -97,23 +97,14 @@ def test_bench_measures_replay():
 
 
 def need_default_build():
-    def introspected(name):
-        return json.loads((BUILD / f"meson-info/intro-{name}.json").read_text())
-
-    options = {each["name"]: each["value"] for each in introspected("buildoptions")}
-    wanted = {
-        "optimization": "3",
-        "debug": True,
-        "b_sanitize": "none",
-        "b_lto": False,
-        "c_args": [],
-    }
-    compiler = introspected("compilers")["host"]["c"]
-    if {name: options[name] for name in wanted} != wanted or (
-        compiler["id"],
-        compiler["version"],
-        platform.machine(),
-    ) != ("gcc", "12.2.0", "x86_64"):
+    listed = json.loads((BUILD / "meson-info/intro-buildoptions.json").read_text())
+    options = {each["name"]: each["value"] for each in listed}
+    wanted = {"optimization": "3", "b_sanitize": "none", "b_lto": False, "c_args": []}
+    if (
+        {name: options[name] for name in wanted} != wanted
+        or b"GNU C11 12.2.0" not in (BUILD / "sluice-sim").read_bytes()  # in its debug information
+        or platform.machine() != "x86_64"
+    ):
         unavailable("the budgets are for the default build, by Debian 12's gcc for x86-64")
 
 
