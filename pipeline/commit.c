@@ -68,6 +68,14 @@ static bool create_links(const struct pipeline *pipeline, struct change *change)
     return true;
 }
 
+static struct port *allocate_ports(uint32_t count)
+{
+    size_t bytes = (count ? count : 1) * sizeof(struct port);
+    struct port *ports = aligned_alloc(_Alignof(struct port), bytes);
+
+    return ports ? memset(ports, 0, bytes) : NULL;
+}
+
 static bool prepare(const struct pipeline *pipeline, struct change *change)
 {
     const struct switch_params *params = change->plan->params;
@@ -75,7 +83,7 @@ static bool prepare(const struct pipeline *pipeline, struct change *change)
     for (uint32_t port = 0; port < pipeline->port_count; port++)
         change->new_ports[port] =
             switch_params_find_port(params, pipeline->ports[port].params->name);
-    change->ports = calloc(params->port_count + 1, sizeof(*change->ports));
+    change->ports = allocate_ports(params->port_count);
     change->ecmps = calloc(params->ecmp_count + 1, sizeof(struct ecmp *));
     change->acl_counters = acl_carry_counters(pipeline, params);
     return change->ports && change->ecmps && change->acl_counters &&

@@ -7,6 +7,8 @@ void switch_params_free(struct switch_params *params)
 {
     if (!params)
         return;
+    if (params->borrows_ports)
+        params->ports = NULL;
 #define X(type, array, count) free(params->array);
     SWITCH_PARAMS_ARRAYS(X)
 #undef X

@@ -374,6 +374,8 @@ struct switch_params {
     uint32_t count;
     SWITCH_PARAMS_ARRAYS(X)
 #undef X
+    bool borrows_ports; /* from other params, which outlive these and must not be written through
+                           them */
 };
 
 void switch_params_free(struct switch_params *params);

@@ -1,6 +1,10 @@
-/* The state of one port. Only the pipeline's thread touches it. */
+/*
+ * The state of one port. Only the pipeline's thread touches it. What every packet touches is kept
+ * together in a few cache lines, since a fabric finds none of its ports in the cache.
+ */
 #pragma once
 
+#include "pipeline/base/prefetch.h"
 #include "pipeline/base/wire.h"
 #include "pipeline/buffer/account.h"
 #include "pipeline/packet/edit.h"
@@ -12,18 +16,18 @@
 #include "pipeline/telemetry/watch.h"
 
 struct queue {
-    struct line line;
+    _Alignas(CACHE_LINE_BYTES) struct line line;
     struct account account;
     bool discards;                  /* by the watchdog's order */
     int32_t quiet_on_arrival_cells; /* up to this depth, no rule but the quotas applies */
-    struct ramp wred;
-    struct ramp mark_on_arrival;
     struct ramp mark_on_leaving;
+    struct watch watch;
+    struct queue_counters counters;
     uint64_t debt;          /* how far it is ahead of its share; the least goes next */
     uint64_t debt_per_byte; /* in inverse proportion to its weight */
-    struct queue_counters counters;
-    struct watch watch;
     struct packet *herald; /* see line_announce */
+    struct ramp wred;
+    struct ramp mark_on_arrival;
 };
 
 struct group {
@@ -43,34 +47,34 @@ struct pause_clock {
 
 /* Pauses that we send. Every mask here but `groups` is of priorities. */
 struct pause_sender {
-    uint8_t groups; /* which are past their threshold */
+    struct pause_clock clock;
+    uint64_t refresh_ps; /* while `told` is not empty */
+    uint8_t groups;      /* which are past their threshold */
     uint8_t wanted;
     uint8_t told; /* what the peer last heard */
     bool told_whole_link;
     bool refresh_due;
-    uint64_t refresh_ps; /* while `told` is not empty */
-    struct pause_clock clock;
 };
 
 /* Pauses that we obey. */
 struct pause_receiver {
     uint8_t priorities;
     uint8_t queues;
+    uint8_t storm; /* the priorities of an injected one, whose next pause comes at storm_ps */
     bool arriving; /* `request` acts at its last bit, which comes at arriving_ps */
     struct pause_request request;
     uint64_t arriving_ps;
     uint64_t until_ps[PRIORITY_COUNT];
     struct pause_clock clock;
-    uint8_t storm; /* the priorities of an injected one, whose next pause comes at storm_ps */
     uint64_t storm_ps;
 };
 
 /* Every mask here is of queues. */
 struct watchdog {
-    uint8_t held; /* pauses ask it to stop */
-    uint8_t stormed;
     uint64_t since_ps[QUEUE_COUNT]; /* it has been stormed, or else held */
     uint64_t heard_ps[QUEUE_COUNT]; /* its last pause */
+    uint8_t held;                   /* pauses ask it to stop */
+    uint8_t stormed;
 };
 
 struct port_signals {
@@ -97,23 +101,25 @@ struct port {
     uint8_t strict;     /* queues */
     struct wire wire;
     uint64_t wire_free_ps; /* no frame starts before this */
-    struct random random;  /* its own, so that the order in which ports are served has no effect */
+
+    /* In this order, the masks and counters that are always in use take two cache lines. */
+    struct watchdog watchdog;
+    struct link *link;    /* in the InfiniBand mode, where it stands in for pauses and queues */
+    struct random random; /* its own, so that the order in which ports are served has no effect */
     struct port_counters counters;
-    struct noise noise;
-    uint64_t injected_error_rate;
-    struct link *link; /* in the InfiniBand mode, where it stands in for all that follows */
     struct pause_sender pausing;
     struct pause_receiver paused;
 
-    uint64_t punt_full_ps[2]; /* token buckets: for other frames, and for network control */
-
-    struct queue queues[QUEUE_COUNT];
+    _Alignas(CACHE_LINE_BYTES) struct quota pools[MAX_POOLS];
     struct group groups[GROUP_COUNT];
-    struct quota pools[MAX_POOLS];
+    struct queue queues[QUEUE_COUNT];
+
+    struct noise noise;
+    uint64_t injected_error_rate;
+    uint64_t punt_full_ps[2]; /* token buckets: for other frames, and for network control */
     struct priority_counters
         priorities[PRIORITY_COUNT]; /* but for the times, which the clocks have */
     struct load load;
-    struct watchdog watchdog;
     struct port_signals signals;
 };
 

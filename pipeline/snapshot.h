@@ -22,15 +22,15 @@ struct packet_totals {
 struct port_counters {
     uint64_t rx_packets;
     uint64_t rx_bytes;
-    uint64_t rx_dropped; /* before an egress port was chosen, or for want of headroom */
     uint64_t tx_packets;
     uint64_t tx_bytes;
+    uint64_t ecn_marked; /* or given FECN */
+    uint64_t rx_dropped; /* before an egress port was chosen, or for want of headroom */
     uint64_t tx_dropped; /* on the way to this port */
     uint64_t pfc_sent;   /* pauses, refreshes and resumes */
     uint64_t pfc_received;
     uint64_t pause_sent; /* 802.3x */
     uint64_t pause_received;
-    uint64_t ecn_marked; /* or given FECN */
     uint64_t bit_errors;
     uint64_t crc_errors;    /* packets that they damaged */
     uint64_t state_changes; /* up to down, or back */
@@ -49,12 +49,12 @@ struct signal_counters {
 struct queue_counters {
     uint64_t tx_packets;
     uint64_t tx_bytes;
+    uint64_t ecn_marked;
     uint64_t tail_dropped;
     uint64_t wred_dropped;
     uint64_t watchdog_dropped;
     uint64_t storms;
     uint64_t storms_ended;
-    uint64_t ecn_marked;
 };
 
 struct group_counters {

@@ -149,3 +149,16 @@ struct member *ecmp_choose(const struct pipeline *pipeline, struct ecmp *ecmp,
         return choose_shortest(pipeline, ecmp, frame);
     return choose_otherwise(pipeline, ecmp, frame);
 }
+
+const struct member *ecmp_guess(const struct pipeline *pipeline, const struct ecmp *ecmp,
+                                const struct frame *frame, unsigned earlier)
+{
+    if (ecmp_adapts(pipeline, ecmp, frame))
+        return &ecmp->members[ecmp->deck[earlier < ecmp->cursor ? ecmp->cursor - 1 - earlier : 0]];
+    if (ecmp->balance == BALANCE_ROUND_ROBIN)
+        return &ecmp->members[ecmp->slots[(ecmp->cursor + earlier) % ecmp->slot_count]];
+
+    uint64_t hash = flow_hash(frame, pipeline->global->hash_seed);
+
+    return &ecmp->members[ecmp->slots[scale_to((uint32_t)hash, ecmp->slot_count)]];
+}

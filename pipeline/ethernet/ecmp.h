@@ -144,5 +144,9 @@ HOT_INLINE bool ecmp_adapts(const struct pipeline *pipeline, const struct ecmp *
 struct member *ecmp_choose(const struct pipeline *pipeline, struct ecmp *ecmp,
                            const struct frame *frame);
 
+/* The member that the frame will probably get, if so many others are chosen for first. */
+const struct member *ecmp_guess(const struct pipeline *pipeline, const struct ecmp *ecmp,
+                                const struct frame *frame, unsigned earlier);
+
 void ecmp_keep_times_near(struct ecmp *ecmp, uint64_t now_ps);
 void ecmp_free(struct ecmp *ecmp);

@@ -9,6 +9,8 @@
 
 void *real_calloc(size_t count, size_t bytes) __asm__("__real_calloc");
 void *real_reallocarray(void *old, size_t count, size_t bytes) __asm__("__real_reallocarray");
+void *real_aligned_alloc(size_t alignment, size_t bytes) __asm__("__real_aligned_alloc");
+void *failing_aligned_alloc(size_t alignment, size_t bytes) __asm__("__wrap_aligned_alloc");
 void *failing_calloc(size_t count, size_t bytes) __asm__("__wrap_calloc");
 void *failing_reallocarray(void *old, size_t count, size_t bytes) __asm__("__wrap_reallocarray");
 
@@ -17,6 +19,11 @@ static unsigned allocations_before_failure = NEVER;
 static bool fails_now(void)
 {
     return allocations_before_failure != NEVER && allocations_before_failure-- == 0;
+}
+
+void *failing_aligned_alloc(size_t alignment, size_t bytes)
+{
+    return fails_now() ? NULL : real_aligned_alloc(alignment, bytes);
 }
 
 void *failing_calloc(size_t count, size_t bytes)

@@ -3,6 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "pipeline/base/prefetch.h"
+#include "tools/sim/hugepages.h"
+
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
 #else
@@ -10,7 +13,8 @@
 #define ASAN_UNPOISON_MEMORY_REGION(address, bytes) ((void)(address), (void)(bytes))
 #endif
 
-#define CHUNK_BYTES ((size_t)1 << 20)
+#define FIRST_CHUNK_BYTES ((size_t)1 << 20)
+#define LARGEST_CHUNK_BYTES (8 * HUGEPAGE_BYTES)
 #define LINE_BYTES _Alignof(struct packet)
 #define CLASS_BITS 3 /* a class keeps the top bits of a size, so at most an eighth is wasted */
 #define CLASS_COUNT (16 << CLASS_BITS)
@@ -25,6 +29,7 @@ struct arena {
     struct chunk *chunks;
     uint8_t *unused; /* the rest of the newest chunk */
     size_t unused_bytes;
+    size_t chunk_bytes; /* of the newest; each is twice the last */
     size_t in_use;
 };
 
@@ -33,10 +38,10 @@ struct size_class {
     size_t slot_bytes;
 };
 
-/* A slot is the packet and then its buffer. */
+/* A slot is the packet and then its buffer, in which the frame starts a cache line. */
 static size_t bytes_needed(uint16_t stored_bytes)
 {
-    return sizeof(struct packet) + PACKET_MIN_HEADROOM_BYTES + stored_bytes;
+    return sizeof(struct packet) + LINE_BYTES + stored_bytes;
 }
 
 static struct size_class class_for(uint16_t stored_bytes)
@@ -78,14 +83,20 @@ void arena_destroy(struct arena *arena)
 static struct packet *carve(struct arena *arena, size_t slot_bytes)
 {
     if (arena->unused_bytes < slot_bytes) {
-        struct chunk *chunk = aligned_alloc(LINE_BYTES, CHUNK_BYTES);
+        size_t bytes = arena->chunks ? 2 * arena->chunk_bytes : FIRST_CHUNK_BYTES;
+
+        bytes = bytes < LARGEST_CHUNK_BYTES ? bytes : LARGEST_CHUNK_BYTES;
+
+        struct chunk *chunk = aligned_alloc(LINE_BYTES, bytes);
 
         if (!chunk)
             return NULL;
+        hugepages_wish(chunk, bytes);
+        arena->chunk_bytes = bytes;
         chunk->next = arena->chunks;
         arena->chunks = chunk;
         arena->unused = (uint8_t *)chunk->slots;
-        arena->unused_bytes = CHUNK_BYTES - sizeof(*chunk);
+        arena->unused_bytes = bytes - sizeof(*chunk);
         ASAN_POISON_MEMORY_REGION(arena->unused, arena->unused_bytes);
     }
 
@@ -93,6 +104,7 @@ static struct packet *carve(struct arena *arena, size_t slot_bytes)
 
     arena->unused += slot_bytes;
     arena->unused_bytes -= slot_bytes;
+    prefetch_bytes(arena->unused, bytes_needed(1));
     ASAN_UNPOISON_MEMORY_REGION(packet, sizeof(*packet));
     memset(packet, 0, sizeof(*packet));
     return packet;
@@ -110,7 +122,10 @@ struct packet *arena_allocate(struct arena *arena, uint16_t stored_bytes, uint32
     ASAN_UNPOISON_MEMORY_REGION(packet, bytes_needed(stored_bytes));
     if (released)
         arena->released[class.index] = released->next;
-    packet_attach(packet, packet + 1, stored_bytes, frame_bytes);
+    if (released && released->next)
+        prefetch_bytes(released->next, bytes_needed(1));
+    packet_attach(packet, (uint8_t *)(packet + 1) + LINE_BYTES - PACKET_MIN_HEADROOM_BYTES,
+                  stored_bytes, frame_bytes);
     *size_note(packet) = stored_bytes;
     arena->in_use++;
     return packet;

@@ -9,6 +9,7 @@ capture_sources = files(
   'capture/track.c',
   'capture/writer.c',
   'files.c',
+  'hugepages.c',
   'interrupt.c',
 )
 capture_dependencies = [pipeline, libpcap]

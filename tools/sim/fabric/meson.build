@@ -34,6 +34,7 @@ fabric_sources = files(
   'network/run.c',
   'network/stations.c',
   'network/step.c',
+  'network/tasks.c',
   'page/comparison.c',
   'page/congestion.c',
   'page/digest.c',

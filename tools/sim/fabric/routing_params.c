@@ -110,6 +110,19 @@ static void *copy_of(const void *from, uint32_t kept, uint32_t count, size_t ele
     return copy;
 }
 
+/* Ports' params are most of a switch's, and differ from its kind's only by a change of speed. */
+static bool has_ports_as_built(const struct routing *routing, uint32_t node)
+{
+    const struct switch_params *kind = routing_kind_of(routing, node);
+    const struct link_end *ends =
+        &routing->topology->ends[routing->topology->nodes[node].first_end];
+
+    for (uint32_t port = 0; port < kind->port_count; port++)
+        if (ends[port].speed_bps != kind->ports[port].speed_bps)
+            return false;
+    return true;
+}
+
 /* The kind's params, with room for what is the switch's own. */
 static struct switch_params *copy_kind(const struct routing *routing, uint32_t node)
 {
@@ -122,6 +135,8 @@ static struct switch_params *copy_kind(const struct routing *routing, uint32_t n
         return NULL;
     *params = *kind;
     if (!routing->subnets) {
+        params->borrows_ports = has_ports_as_built(routing, node);
+        params->port_count = params->borrows_ports ? 0 : kind->port_count;
         params->address_count = 1;
         params->neighbor_count = kind->port_count;
         params->path_count = table->hop_count;
@@ -133,6 +148,11 @@ static struct switch_params *copy_kind(const struct routing *routing, uint32_t n
     ok &= params->array != NULL;
     SWITCH_PARAMS_ARRAYS(X)
 #undef X
+    if (params->borrows_ports) {
+        free(params->ports);
+        params->ports = kind->ports;
+        params->port_count = kind->port_count;
+    }
     if (ok)
         return params;
     switch_params_free(params);
@@ -181,7 +201,8 @@ static void write_links(const struct topology *topology, uint32_t node,
         const struct link_end *end = &topology->ends[topology->nodes[node].first_end + port];
         uint32_t peer = topology->ends[end->peer].node;
 
-        params->ports[port].speed_bps = end->speed_bps;
+        if (!params->borrows_ports)
+            params->ports[port].speed_bps = end->speed_bps;
         params->neighbors[port] = (struct neighbor_params){
             .address = address_of(topology, peer),
             .mac = topology_mac(topology, peer, end->peer - topology->nodes[peer].first_end),
@@ -260,7 +281,7 @@ static uint64_t switch_bytes(const struct routing *routing, uint32_t node)
            VLAN_COUNT * sizeof(struct router_interface) + kind->program_bytes +
            kind->acl_match_count * sizeof(*kind->acl_matches) +
            kind->acl_rule_count * sizeof(*kind->acl_rules) +
-           ports * (sizeof(struct port) + sizeof(struct port_params) +
+           ports * (sizeof(struct port) + sizeof(struct port_rules) +
                     sizeof(struct neighbor_params) + 2 * sizeof(struct neighbor)) +
            trie_root_bytes(routes) + routes * 2 * sizeof(struct route_params) +
            groups * (sizeof(struct ecmp) + sizeof(struct ecmp_params)) +

@@ -1,15 +1,17 @@
 #include "tools/sim/fabric/network/memory.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 
+#include "pipeline/base/prefetch.h"
 #include "tools/sim/fabric/deadlock_credit.h"
 #include "tools/sim/fabric/network/adapters.h"
 
 #define MIB (UINT64_C(1) << 20)
 #define PROGRAM_BYTES (16 * MIB)
-#define PACKET_BYTES 344                   /* with its place in the calendar */
+#define PACKET_BYTES 400                   /* with its places in the calendar and in a step */
 #define TIME_UNDER_WAY_PS (10 * PS_PER_US) /* of each host's traffic, in a fabric that is calm */
 
 /* The number after `label` on a line of the file, or `otherwise`. */
@@ -45,6 +47,22 @@ uint64_t network_connection_bytes(const struct fabric_spec *spec)
     return sizeof(struct connection) + nic_connection_bytes(&spec->nic, spec->topology.planes);
 }
 
+/* The most that one host could have under way, where its jobs are single messages. */
+static double most_bytes_of_host(const struct fabric_spec *spec)
+{
+    double bytes = 0;
+
+    FOR_EACH (job, spec->jobs, spec->job_count) {
+        if (job->pattern != PATTERN_PERMUTATION && job->pattern != PATTERN_SHIFT &&
+            job->pattern != PATTERN_INCAST)
+            return INFINITY;
+        /* Each queue pair may end with a short packet, and have a probe out on each plane. */
+        bytes += (double)job->size_bytes +
+                 (double)job->queue_pairs * (1 + spec->topology.planes) * spec->nic.payload_bytes;
+    }
+    return bytes;
+}
+
 static uint64_t packets_under_way(const struct network *network)
 {
     const struct topology *topology = network->topology;
@@ -57,6 +75,7 @@ static uint64_t packets_under_way(const struct network *network)
     for (uint32_t host = 0; host < topology->host_count; host++)
         bytes += (double)topology->ends[topology->nodes[host].first_end].speed_bps / 8 *
                  topology->plane_count * (double)TIME_UNDER_WAY_PS / (double)PS_PER_S;
+    bytes = fmin(bytes, topology->host_count * most_bytes_of_host(network->spec));
     return (uint64_t)(bytes / network->spec->nic.payload_bytes);
 }
 

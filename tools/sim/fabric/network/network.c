@@ -10,8 +10,10 @@
 #include "tools/sim/fabric/network/memory.h"
 #include "tools/sim/fabric/network/stations.h"
 #include "tools/sim/fabric/reduction/group.h"
+#include "tools/sim/hugepages.h"
 
 #define FIRST_INTERVAL_PS PS_PER_US
+#define LEAST_HUGEPAGED_BYTES (16 * HUGEPAGE_BYTES)
 
 void network_fail_for_memory(struct network *network)
 {
@@ -69,7 +71,7 @@ static bool allocate_arrays(struct network *network)
     network->stations = calloc(topology->node_count, sizeof(*network->stations));
     network->plans = calloc(topology->node_count, sizeof(struct plan *));
     network->switches = calloc(topology->node_count, sizeof(struct pipeline *));
-    network->active_nodes = calloc(topology->node_count, sizeof(*network->active_nodes));
+    network->active_nodes = calloc(topology->node_count + 1, sizeof(*network->active_nodes));
     network->outlets = calloc(topology->end_count, sizeof(*network->outlets));
     network->histories = calloc(topology->end_count, sizeof(*network->histories));
     network->traffics = calloc(network->spec->job_count + 1, sizeof(*network->traffics));
@@ -87,6 +89,8 @@ static bool build(struct network *network, uint64_t extra_bytes, struct error *e
 {
     if (!network_fits_memory(network, extra_bytes, error))
         return false;
+    if (network->needed_bytes >= LEAST_HUGEPAGED_BYTES)
+        hugepages_wish_for_heap(network->needed_bytes);
     if (!allocate_arrays(network))
         return FAIL_NO_MEMORY(error);
     lay_links(network);
@@ -182,7 +186,7 @@ void network_free(struct network *network)
     free(network->plans);
     free(network->stations);
     free(network->tasks.items);
-    free(network->sorted_tasks.items);
+    free(network->entries.items);
     free(network->notes.items);
     free(network);
 }

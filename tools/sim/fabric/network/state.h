@@ -47,7 +47,9 @@ struct station {
     };
     uint64_t wake_ps;     /* the latest that was put on the wheel, until it comes */
     uint64_t far_wake_ps; /* likewise, beyond the wheel */
-    uint32_t first_task;  /* in this step, plus one; 0 if it has no part in it */
+    uint32_t task_mark;   /* while a step's tasks are sorted: how many it has, and then where */
+    uint16_t port_count;
+    bool is_active; /* likewise */
     bool has_had_link_down;
     bool needs_plan;
 };
@@ -55,7 +57,6 @@ struct station {
 /* A frame or a post that a node takes in this step. */
 struct task {
     struct entry entry;
-    uint32_t next; /* of the same node, as first_task */
     uint32_t rank; /* among those of one moment */
 };
 
@@ -135,8 +136,8 @@ struct network {
     uint64_t now_ps;      /* where the step begins */
     uint64_t step_end_ps; /* where the next does */
     uint64_t told_ps;     /* of the last note */
-    GROWING(struct task) tasks;
-    GROWING(struct task) sorted_tasks;
+    GROWING(struct entry) entries;
+    GROWING(struct task) tasks; /* the same, sorted */
     GROWING(struct note) notes;
     uint32_t *active_nodes;
     uint32_t active_count;

@@ -187,6 +187,7 @@ bool station_create(struct network *network, uint32_t node, struct error *error)
     network->stations[node] = (struct station){
         .network = network,
         .outlets = &network->outlets[network->topology->nodes[node].first_end],
+        .port_count = network->topology->nodes[node].port_count,
         .wake_ps = NO_TIME_PS,
         .far_wake_ps = NO_TIME_PS,
     };

@@ -1,122 +1,34 @@
+/*
+ * Runs the nodes that have a part in a step. Few of them are in the processor's cache, so they go
+ * in convoys: all that a convoy will touch is fetched at once, and then its nodes run.
+ */
 #include "tools/sim/fabric/network/step.h"
 
-#include <stdlib.h>
-
+#include "pipeline/base/prefetch.h"
+#include "pipeline/nic/prefetch.h"
+#include "pipeline/prefetch.h"
 #include "tools/sim/fabric/network/connections.h"
 #include "tools/sim/fabric/network/stations.h"
+#include "tools/sim/fabric/network/tasks.h"
 
-#define MAX_INSERTION_SORT_TASKS 24
-#define NO_TASK_YET UINT32_MAX /* as first_task, for a node that is only woken */
+#define CONVOY_VISITS 32
+#define CONVOY_TASKS 96
+#define FETCHED_OUTLETS 64
+#define LEAST_PREFETCHED_ENDS 512 /* a smaller fabric stays in the cache */
 
-HOT_INLINE struct station *activate(struct network *network, uint32_t node)
-{
-    struct station *station = &network->stations[node];
+/* Some of a node's tasks, in order. One with more than a convoy holds has several visits. */
+struct visit {
+    uint32_t node;
+    uint32_t task_count;
+    const struct task *tasks;
+    bool is_last;
+};
 
-    if (!station->first_task) {
-        station->first_task = NO_TASK_YET;
-        network->active_nodes[network->active_count++] = node;
-    }
-    return station;
-}
-
-HOT_INLINE void add_task(struct network *network, const struct entry *entry)
-{
-    if (!HAS_ROOM(network, network->tasks))
-        return;
-
-    struct station *station = activate(network, entry->node);
-
-    network->tasks.items[network->tasks.count++] = (struct task){*entry, station->first_task, 0};
-    station->first_task = network->tasks.count;
-}
-
-HOT_INLINE void take_entry(struct network *network, const struct entry *entry)
-{
-    if (RARELY(entry->time_ps >= network->step_end_ps)) {
-        network_schedule(network, *entry);
-    } else if (entry->kind == ENTRY_FRAME) {
-        __builtin_prefetch(entry->subject);
-        __builtin_prefetch(&((struct packet *)entry->subject)->arrival_ps);
-        __builtin_prefetch((uint8_t *)((struct packet *)entry->subject + 1) +
-                           PACKET_MIN_HEADROOM_BYTES);
-        __builtin_prefetch((uint8_t *)((struct packet *)entry->subject + 1) + 64);
-        add_task(network, entry);
-    } else if (entry->kind == ENTRY_WAKE) {
-        if (entry->time_ps == network->stations[entry->node].wake_ps)
-            activate(network, entry->node)->wake_ps = NO_TIME_PS;
-    } else if (entry->kind == ENTRY_FAR_WAKE) {
-        if (entry->time_ps == network->stations[entry->node].far_wake_ps)
-            activate(network, entry->node)->far_wake_ps = NO_TIME_PS;
-    } else if (entry->kind == ENTRY_POST) {
-        add_task(network, entry);
-    } else {
-        network_add_note(network, (struct note){.time_ps = entry->time_ps,
-                                                .subject = entry->subject,
-                                                .kind = NOTE_ALARM});
-    }
-}
-
-/* Posts keep their order. Frames of one moment get a new order each time, which favours no port. */
-HOT_INLINE uint32_t rank_of(const struct network *network, const struct entry *entry)
-{
-    if (RARELY(entry->kind == ENTRY_POST))
-        return ((const struct post *)entry->subject)->order;
-    return (uint32_t)hash_mix(hash_mix(network->spec->seed, entry->time_ps),
-                              (uint64_t)entry->node << 16 | entry->port);
-}
-
-HOT_INLINE bool goes_before(const struct task *a, const struct task *b)
-{
-    if (a->entry.time_ps != b->entry.time_ps)
-        return a->entry.time_ps < b->entry.time_ps;
-    if (a->entry.kind != b->entry.kind)
-        return a->entry.kind < b->entry.kind;
-    return a->rank != b->rank ? (int32_t)(a->rank - b->rank) < 0 : a->entry.port < b->entry.port;
-}
-
-static int compare_tasks(const void *left, const void *right)
-{
-    return goes_before(left, right) ? -1 : 1;
-}
-
-static void sort_tasks(const struct network *network, struct task *tasks, uint32_t count)
-{
-    /* Half the range, so that comparing by difference, as posts need, is still an order. */
-    for (uint32_t index = 0; index < count; index++) {
-        tasks[index].rank = rank_of(network, &tasks[index].entry);
-        tasks[index].rank >>= tasks[index].entry.kind == ENTRY_FRAME;
-    }
-    if (count > MAX_INSERTION_SORT_TASKS) {
-        qsort(tasks, count, sizeof(*tasks), compare_tasks);
-        return;
-    }
-    for (uint32_t sorted = 1; sorted < count; sorted++) {
-        struct task task = tasks[sorted];
-        uint32_t index = sorted;
-
-        for (; index && goes_before(&task, &tasks[index - 1]); index--)
-            tasks[index] = tasks[index - 1];
-        tasks[index] = task;
-    }
-}
-
-/* The node's tasks in order, until the next call. */
-HOT_INLINE const struct task *gather_tasks(struct network *network, uint32_t first, uint32_t *count)
-{
-    *count = first != NO_TASK_YET;
-    if (first == NO_TASK_YET)
-        return NULL;
-    if (network->tasks.items[first - 1].next == NO_TASK_YET)
-        return &network->tasks.items[first - 1];
-
-    network->sorted_tasks.count = 0;
-    for (uint32_t task = first; task != NO_TASK_YET && HAS_ROOM(network, network->sorted_tasks);
-         task = network->tasks.items[task - 1].next)
-        network->sorted_tasks.items[network->sorted_tasks.count++] = network->tasks.items[task - 1];
-    *count = network->sorted_tasks.count;
-    sort_tasks(network, network->sorted_tasks.items, *count);
-    return network->sorted_tasks.items;
-}
+struct convoy {
+    unsigned visit_count;
+    unsigned task_count;
+    struct visit visits[CONVOY_VISITS];
+};
 
 /* Or NULL, if its link went down under it. */
 HOT_INLINE struct packet *arrive(struct network *network, const struct station *station,
@@ -147,9 +59,6 @@ HOT_INLINE void run_host(struct network *network, const struct station *station,
         if (USUALLY(packet))
             nic_receive(station->nic, packet);
     }
-    nic_advance(station->nic, network->step_end_ps - 1);
-    if (RARELY(nic_is_out_of_memory(station->nic)))
-        network_fail_for_memory(network);
 }
 
 HOT_INLINE void run_switch(struct network *network, const struct station *station,
@@ -166,29 +75,115 @@ HOT_INLINE void run_switch(struct network *network, const struct station *statio
             burst_count = 0;
         }
     }
-    pipeline_advance(station->pipeline, network->step_end_ps - 1);
+}
+
+HOT_INLINE void run_visit(struct network *network, const struct visit *visit)
+{
+    const struct station *station = &network->stations[visit->node];
+    bool is_host = visit->node < network->host_count;
+
+    if (is_host)
+        run_host(network, station, visit->tasks, visit->task_count);
+    else
+        run_switch(network, station, visit->tasks, visit->task_count);
+    if (!visit->is_last)
+        return;
+    station_advance(network, visit->node, network->step_end_ps - 1);
+    if (is_host && RARELY(nic_is_out_of_memory(station->nic)))
+        network_fail_for_memory(network);
+    station_set_wake(network, visit->node);
+}
+
+/* Writes the visit's frames to `packets`, and returns how many there are. */
+HOT_INLINE unsigned fetch_frames(const struct visit *visit, struct packet **packets)
+{
+    unsigned count = 0;
+
+    FOR_EACH (task, visit->tasks, visit->task_count) {
+        struct packet *packet = task->entry.subject;
+
+        prefetch_line(packet);
+        if (RARELY(task->entry.kind != ENTRY_FRAME))
+            continue;
+        prefetch_line(&packet->arrival_ps);
+        packets[count++] = packet;
+    }
+    return count;
+}
+
+static void fetch_convoy(const struct network *network, const struct convoy *convoy)
+{
+    struct coming_call switches[CONVOY_VISITS];
+    struct coming_nic_call hosts[CONVOY_VISITS];
+    struct packet *packets[CONVOY_TASKS], **next = packets;
+    unsigned switch_count = 0, host_count = 0;
+
+    FOR_EACH (visit, convoy->visits, convoy->visit_count) {
+        const struct station *station = &network->stations[visit->node];
+        unsigned count = fetch_frames(visit, next);
+
+        if (visit->node < network->host_count) {
+            hosts[host_count++] = (struct coming_nic_call){station->nic, next, count};
+            FOR_EACH (packet, next, count)
+                prefetch_line((*packet)->mbuf.dynfield1);
+        } else {
+            switches[switch_count++] = (struct coming_call){
+                station->pipeline, next, count,
+                visit->is_last ? network->step_end_ps - 1
+                               : visit->tasks[visit->task_count - 1].entry.time_ps};
+        }
+        prefetch_bytes(
+            station->outlets,
+            (station->port_count < FETCHED_OUTLETS ? station->port_count : FETCHED_OUTLETS) *
+                sizeof(struct outlet));
+        next += count;
+    }
+    nics_prefetch(hosts, host_count);
+    FOR_EACH (visit, convoy->visits, convoy->visit_count)
+        FOR_EACH (task, visit->tasks, visit->node < network->host_count ? 0 : visit->task_count)
+            ((struct packet *)task->entry.subject)->in_port = task->entry.port;
+    pipelines_prefetch(switches, switch_count);
+}
+
+static void run_convoy(struct network *network, struct convoy *convoy)
+{
+    if (network->topology->end_count >= LEAST_PREFETCHED_ENDS)
+        fetch_convoy(network, convoy);
+    FOR_EACH (visit, convoy->visits, convoy->visit_count)
+        run_visit(network, visit);
+    convoy->visit_count = convoy->task_count = 0;
+}
+
+HOT_INLINE void join_convoy(struct network *network, struct convoy *convoy, struct visit visit)
+{
+    if (convoy->visit_count == CONVOY_VISITS ||
+        convoy->task_count + visit.task_count > CONVOY_TASKS)
+        run_convoy(network, convoy);
+    convoy->visits[convoy->visit_count++] = visit;
+    convoy->task_count += visit.task_count;
 }
 
 void network_step(struct network *network)
 {
-    network->tasks.count = network->active_count = 0;
-    for (struct page *page = calendar_take_slot(&network->calendar); page;
-         page = calendar_give_back(&network->calendar, page))
-        for (uint32_t index = 0; index < page->count; index++)
-            take_entry(network, &page->entries[index]);
+    struct convoy convoy;
+    uint32_t first = 0;
 
-    for (uint32_t index = 0; index < network->active_count; index++) {
-        uint32_t node = network->active_nodes[index], count;
-        struct station *station = &network->stations[node];
-        const struct task *tasks = gather_tasks(network, station->first_task, &count);
+    convoy.visit_count = convoy.task_count = 0;
+    tasks_gather(network);
+    FOR_EACH (node, network->active_nodes, network->active_count) {
+        uint32_t end = network->stations[*node].task_mark;
 
-        station->first_task = 0;
-        if (node < network->host_count)
-            run_host(network, station, tasks, count);
-        else
-            run_switch(network, station, tasks, count);
-        station_set_wake(network, node);
+        network->stations[*node].task_mark = 0;
+        if (end - first > 1)
+            tasks_sort(network, network->tasks.items + first, end - first);
+        for (; end - first > CONVOY_TASKS; first += CONVOY_TASKS)
+            join_convoy(network, &convoy,
+                        (struct visit){*node, CONVOY_TASKS, network->tasks.items + first, false});
+        join_convoy(network, &convoy,
+                    (struct visit){*node, end - first, network->tasks.items + first, true});
+        first = end;
     }
+    run_convoy(network, &convoy);
     if (network->notes.count)
         network_tell_client(network);
 }
