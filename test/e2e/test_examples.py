@@ -45,7 +45,12 @@ def example(shell, tmp_path):
     return results
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "conf").rglob("*.ini")), ids=lambda path: path.name)
+# Building these takes gigabytes, so test_fabric_topologies.py checks them up to that point.
+LARGE_FABRICS = {"permutation-16384.ini", "planes-128000.ini"}
+EXAMPLES = sorted(path for path in (ROOT / "conf").rglob("*.ini") if path.name not in LARGE_FABRICS)
+
+
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.name)
 def test_an_example_is_valid_and_draws_no_warning(path):
     assert swctl("check", path).stderr == ""
 

@@ -275,6 +275,22 @@ def test_a_fabric_that_would_not_fit_in_memory_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("name", "hosts", "most_gib"),
+    [("permutation-16384.ini", 16384, 8), ("planes-128000.ini", 128000, 20)],
+)
+def test_the_largest_examples_lack_nothing_but_memory(name, hosts, most_gib):
+    if b"san_init" in (BUILD / "sluice-sim").read_bytes():
+        pytest.skip("a sanitizer maps terabytes, and cannot start under the limit")
+    done = swctl(
+        *("check", ROOT / "conf/fabric" / name),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (512 << 20, 512 << 20)),
+        status=2,
+    )
+    needed = re.fullmatch(rf".* needs about (\d+) MiB .* for {hosts} hosts .*\n", done.stderr)
+    assert int(needed[1]) < most_gib * 1024
+
+
+@pytest.mark.parametrize(
     ("name", "gbps", "varied_gbps"),
     [
         ("fat-tree.ini", 400, 200),

@@ -1,5 +1,6 @@
-"""How long a fabric of 1,024 hosts takes to simulate, beside htsim."""
+"""How long a fabric of 1,024 hosts takes to simulate, beside htsim and far larger ones."""
 
+import configparser
 import json
 import os
 import re
@@ -13,8 +14,12 @@ from pathlib import Path
 from benchmarks.common import BUILD, ROOT, BenchError, Json, Setup, spread
 
 PERMUTATION = ROOT / "conf/fabric/permutation-1024.ini"
+LARGE_PERMUTATION = ROOT / "conf/fabric/permutation-16384.ini"
+PLANES = ROOT / "conf/fabric/planes-128000.ini"
 HOSTS = 1024
 FLOW_BYTES = 2_000_000
+SHORT_FLOW_BYTES = 64_000
+PAYLOAD_BYTES = 4096
 HTSIM_END_US = 5000  # well after its last flow
 
 
@@ -48,15 +53,17 @@ def timed(setup: Setup, command: list[str]) -> Run:
     return Run(seconds, usage.ru_maxrss / 1024, text)
 
 
-def run_sluice(setup: Setup, *options: str) -> Run:
-    run = timed(
-        setup, [str(BUILD / "swctl"), "fabric", "run", str(PERMUTATION), "--json", *options]
-    )
+def run_permutation(setup: Setup, path: Path, flow_bytes: int, *options: str) -> tuple[Run, Json]:
+    run = timed(setup, [str(BUILD / "swctl"), "fabric", "run", str(path), "--json", *options])
     report = json.loads(run.output)
     delivered = [flow["bytes"] for flow in report["jobs"]["permutation"]["flows"]]
-    if report["drops"] or delivered != HOSTS * [FLOW_BYTES]:
+    if report["drops"] or delivered != len(report["hosts"]) * [flow_bytes]:
         raise BenchError(f"not every byte was delivered, or some were dropped: {report['drops']}")
-    return run
+    return run, report
+
+
+def run_sluice(setup: Setup, *options: str) -> Run:
+    return run_permutation(setup, PERMUTATION, FLOW_BYTES, *options)[0]
 
 
 def write_matrix(path: Path, flows: list[Json]) -> None:
@@ -130,3 +137,68 @@ def describe_fabric(result: Json) -> str:
     if "htsim-roce" not in result["times"]:
         lines.append("--htsim PATH measures htsim beside it")
     return "\n".join(lines)
+
+
+def count_data_hops(path: Path, flows: list[Json]) -> int:
+    """In a fat tree, a packet crosses two links within a leaf, four within a pod, or else six."""
+    spec = configparser.ConfigParser()
+    spec.read(path)
+    leaf_hosts = spec.getint("fabric", "hosts_per_leaf")
+    pod_hosts = leaf_hosts * spec.getint("fabric", "leaves")
+    hops = 0
+    for flow in flows:
+        tiers = sum(
+            flow["src"] // size != flow["dst"] // size for size in (1, leaf_hosts, pod_hosts)
+        )
+        hops += 2 * tiers * -(-flow["bytes"] // PAYLOAD_BYTES)
+    return hops
+
+
+def measure_large_fabric(setup: Setup) -> Json:
+    rates: dict[str, list[float]] = {}
+    peaks_mib: dict[str, float] = {}
+    for number in range(1, setup.rounds + 1):
+        for path in (PERMUTATION, LARGE_PERMUTATION):
+            run, report = run_permutation(setup, path, FLOW_BYTES)
+            hops = count_data_hops(path, report["jobs"]["permutation"]["flows"])
+            rates.setdefault(path.stem, []).append(hops / run.seconds / 1e6)
+            peaks_mib[path.stem] = max(peaks_mib.get(path.stem, 0), run.peak_mib)
+            print(f"round {number}: {path.stem} {run.seconds:.2f} s", file=sys.stderr)
+    return {
+        name: {
+            "million_data_hops_per_s": spread(each),
+            "ratio": spread(
+                [rate / small for rate, small in zip(each, rates[PERMUTATION.stem], strict=True)]
+            ),
+            "peak_memory_mib": round(peaks_mib[name]),
+        }
+        for name, each in rates.items()
+    }
+
+
+def describe_large_fabric(result: Json) -> str:
+    return "\n".join(
+        [f"{'FABRIC':20}{'M DATA HOPS/S':24}{'RATIO':22}PEAK MEMORY"]
+        + [
+            f"{name:20}{with_range(each['million_data_hops_per_s']):24}"
+            f"{with_range(each['ratio']):22}{each['peak_memory_mib']} MiB"
+            for name, each in result.items()
+        ]
+    )
+
+
+def measure_planes(setup: Setup) -> Json:
+    run, report = run_permutation(setup, PLANES, SHORT_FLOW_BYTES)
+    return {
+        "hosts": len(report["hosts"]),
+        "packet_hops": report["packet_hops"],
+        "seconds": round(run.seconds, 1),
+        "peak_memory_mib": round(run.peak_mib),
+    }
+
+
+def describe_planes(result: Json) -> str:
+    return (
+        "A short permutation of {hosts} hosts in four planes: {packet_hops} hops in {seconds} s "
+        "and {peak_memory_mib} MiB"
+    ).format(**result)
