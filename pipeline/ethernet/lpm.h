@@ -45,8 +45,9 @@ struct lpm {
 bool lpm_build(struct lpm *lpm, uint8_t family, const struct lpm_rule *rules, uint32_t count);
 void lpm_free(struct lpm *lpm);
 
-/* The address is in the top bits of `high`, and if it `is_long` runs on into `low`. */
-HOT_INLINE uint32_t lpm_find(const struct lpm *lpm, uint64_t high, uint64_t low, bool is_long)
+/* `may_skip` is false only for a table of IPv4 rules, which spares it a test. */
+HOT_INLINE uint32_t lpm_walk(const struct lpm *lpm, uint64_t high, uint64_t low, bool is_long,
+                             bool may_skip)
 {
     unsigned taken_bits = lpm->root_bits;
     uint32_t entry = lpm->root[high >> (64 - taken_bits)];
@@ -59,7 +60,7 @@ HOT_INLINE uint32_t lpm_find(const struct lpm *lpm, uint64_t high, uint64_t low,
 
         high = high << taken_bits | (is_long ? low >> (64 - taken_bits) : 0);
         low <<= taken_bits;
-        if (is_long && lpm->skips[index].count) {
+        if (may_skip && lpm->skips && lpm->skips[index].count) {
             const struct lpm_skip *skip = &lpm->skips[index];
 
             if (high >> (64 - skip->count) != skip->bits)
@@ -81,10 +82,16 @@ HOT_INLINE uint32_t lpm_find(const struct lpm *lpm, uint64_t high, uint64_t low,
     }
 }
 
+/* The address is in the top bits of `high`, and if it `is_long` runs on into `low`. */
+HOT_INLINE uint32_t lpm_find(const struct lpm *lpm, uint64_t high, uint64_t low, bool is_long)
+{
+    return lpm_walk(lpm, high, is_long ? low : 0, is_long, true);
+}
+
 /* These take an address as it is on the wire. */
 HOT_INLINE uint32_t lpm_find_v4(const struct lpm *lpm, const uint8_t *address)
 {
-    return lpm_find(lpm, (uint64_t)load_be32(address) << 32, 0, false);
+    return lpm_walk(lpm, (uint64_t)load_be32(address) << 32, 0, false, false);
 }
 
 HOT_INLINE uint32_t lpm_find_v6(const struct lpm *lpm, const uint8_t *address)

@@ -48,6 +48,30 @@ TEST(lookups_agree_with_a_linear_scan)
     for_each_seed(300, agrees_with_a_scan);
 }
 
+/* A program's tables keep keys of any width as IPv6 rules. */
+static void agrees_for_short_keys(struct random *random)
+{
+    uint32_t count = random_between(random, 1, 30);
+    struct lpm_rule *rules = random_rules(random, IP_V6, count);
+    struct lpm lpm;
+
+    for (uint32_t i = 0; i < count; i++)
+        rules[i].prefix.length /= 2;
+    REQUIRE(lpm_build(&lpm, IP_V6, rules, count));
+    for (unsigned i = 0; i < 100; i++) {
+        struct ip_address address = random_probe(random, rules, count);
+
+        REQUIRE(lpm_find(&lpm, load_be64(address.bytes), 0, false) == scan(rules, count, &address));
+    }
+    lpm_free(&lpm);
+    free(rules);
+}
+
+TEST(rules_of_up_to_64_bits_need_only_one_word_of_an_address)
+{
+    for_each_seed(100, agrees_for_short_keys);
+}
+
 TEST(a_table_without_rules_of_its_family_always_misses)
 {
     struct lpm_rule rule = {prefix_of("::/0"), 1};
