@@ -46,8 +46,11 @@ static uint64_t digest_packet(const struct packet *packet)
 
 static void *allocate_rubbish(const struct driver *driver, size_t bytes, size_t alignment)
 {
-    void *memory = alignment ? aligned_alloc(alignment, bytes) : malloc(bytes);
+    void *memory = alignment ? NULL : malloc(bytes);
 
+    /* Not aligned_alloc, which one test makes fail for the pipeline. */
+    if (alignment)
+        REQUIRE(posix_memalign(&memory, alignment, bytes) == 0);
     REQUIRE(memory);
     return memset(memory, driver->rubbish, bytes);
 }
