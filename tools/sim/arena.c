@@ -29,7 +29,7 @@ struct arena {
     struct chunk *chunks;
     uint8_t *unused; /* the rest of the newest chunk */
     size_t unused_bytes;
-    size_t chunk_bytes; /* of the newest; each is twice the last */
+    size_t chunks_bytes;
     size_t in_use;
 };
 
@@ -83,7 +83,8 @@ void arena_destroy(struct arena *arena)
 static struct packet *carve(struct arena *arena, size_t slot_bytes)
 {
     if (arena->unused_bytes < slot_bytes) {
-        size_t bytes = arena->chunks ? 2 * arena->chunk_bytes : FIRST_CHUNK_BYTES;
+        /* In small steps, as what is not yet used counts against a limit on addresses too. */
+        size_t bytes = (1 + arena->chunks_bytes / 4 / FIRST_CHUNK_BYTES) * FIRST_CHUNK_BYTES;
 
         bytes = bytes < LARGEST_CHUNK_BYTES ? bytes : LARGEST_CHUNK_BYTES;
 
@@ -92,7 +93,7 @@ static struct packet *carve(struct arena *arena, size_t slot_bytes)
         if (!chunk)
             return NULL;
         hugepages_wish(chunk, bytes);
-        arena->chunk_bytes = bytes;
+        arena->chunks_bytes += bytes;
         chunk->next = arena->chunks;
         arena->chunks = chunk;
         arena->unused = (uint8_t *)chunk->slots;
