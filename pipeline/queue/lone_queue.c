@@ -99,12 +99,6 @@ HOT_INLINE bool send_run(struct pipeline *pipeline, struct port *port, unsigned 
     return true;
 }
 
-NOT_INLINE bool send_shallow_run(struct pipeline *pipeline, struct port *port, unsigned number,
-                                 struct batch *batch, uint64_t until_ps)
-{
-    return send_run(pipeline, port, number, batch, until_ps, false);
-}
-
 /* For a queue that may mark, or whose packets have left the cache. */
 NOT_INLINE bool send_deep_run(struct pipeline *pipeline, struct port *port, unsigned number,
                               struct batch *batch, uint64_t until_ps)
@@ -122,10 +116,10 @@ void lone_queue_drain(struct pipeline *pipeline, struct port *port, struct batch
         amount_t used = queue->account.own.used;
         bool is_deep = used[CELLS] > queue->mark_on_leaving.quiet_cells ||
                        used[DESCRIPTORS] > LINE_CACHED_PACKETS;
+        bool has_sent = RARELY(is_deep) ? send_deep_run(pipeline, port, number, batch, until_ps)
+                                        : send_run(pipeline, port, number, batch, until_ps, false);
 
-        if (!(is_deep ? send_deep_run : send_shallow_run)(pipeline, port, number, batch,
-                                                          until_ps) ||
-            batch->count < BURST_PACKETS)
+        if (!has_sent || batch->count < BURST_PACKETS)
             return;
         batch_flush(pipeline, port, batch);
     }
