@@ -71,10 +71,9 @@ static bool create_links(const struct pipeline *pipeline, struct change *change)
 static struct port *allocate_ports(uint32_t count)
 {
     size_t bytes = (count ? count : 1) * sizeof(struct port);
-    void *ports;
+    struct port *ports = aligned_alloc(_Alignof(struct port), bytes);
 
-    return posix_memalign(&ports, _Alignof(struct port), bytes) == 0 ? memset(ports, 0, bytes)
-                                                                     : NULL;
+    return ports ? memset(ports, 0, bytes) : NULL;
 }
 
 static bool prepare(const struct pipeline *pipeline, struct change *change)

@@ -104,8 +104,7 @@ unit_tests += [
     'name': 'pipeline_no_memory',
     'sources': files('test_no_memory.c'),
     'dependencies': [infiniband_rig,
-                     declare_dependency(
-                       link_args: '-Wl,--wrap=calloc,--wrap=reallocarray,--wrap=posix_memalign')],
+                     declare_dependency(link_args: '-Wl,--wrap=calloc,--wrap=reallocarray,--wrap=aligned_alloc')],
   },
   {
     'name': 'pipeline_threads',

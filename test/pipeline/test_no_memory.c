@@ -1,6 +1,5 @@
 /* The linker sends the pipeline's allocations through here, and each test fails every one in turn.
  */
-#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 
@@ -10,9 +9,8 @@
 
 void *real_calloc(size_t count, size_t bytes) __asm__("__real_calloc");
 void *real_reallocarray(void *old, size_t count, size_t bytes) __asm__("__real_reallocarray");
-int real_memalign(void **memory, size_t alignment, size_t bytes) __asm__("__real_posix_memalign");
-int failing_memalign(void **memory, size_t alignment,
-                     size_t bytes) __asm__("__wrap_posix_memalign");
+void *real_aligned_alloc(size_t alignment, size_t bytes) __asm__("__real_aligned_alloc");
+void *failing_aligned_alloc(size_t alignment, size_t bytes) __asm__("__wrap_aligned_alloc");
 void *failing_calloc(size_t count, size_t bytes) __asm__("__wrap_calloc");
 void *failing_reallocarray(void *old, size_t count, size_t bytes) __asm__("__wrap_reallocarray");
 
@@ -23,9 +21,9 @@ static bool fails_now(void)
     return allocations_before_failure != NEVER && allocations_before_failure-- == 0;
 }
 
-int failing_memalign(void **memory, size_t alignment, size_t bytes)
+void *failing_aligned_alloc(size_t alignment, size_t bytes)
 {
-    return fails_now() ? ENOMEM : real_memalign(memory, alignment, bytes);
+    return fails_now() ? NULL : real_aligned_alloc(alignment, bytes);
 }
 
 void *failing_calloc(size_t count, size_t bytes)
