@@ -15,10 +15,31 @@ TEST(the_report_has_each_figure_under_its_name)
 
     fixture->snapshot.totals = (struct packet_totals){1, 2, 3, 4, 5, 6};
     fixture->snapshot.drops[DROP_TAIL_DROP] = UINT64_C(1) << 40;
-    port->counters = (struct port_counters){
-        1, 2, 3, 4, 5, 6, .pfc_sent = 7, 8, 9, 10, .ecn_marked = 11, 12, 13, 14};
-    port->queues[3] = (struct queue_snapshot){
-        quota, {11, 12, 13, 14, 16, 17, 18, .ecn_marked = 15}, {19, 20}, .paused = true};
+    port->counters = (struct port_counters){.rx_packets = 1,
+                                            .rx_bytes = 2,
+                                            .rx_dropped = 3,
+                                            .tx_packets = 4,
+                                            .tx_bytes = 5,
+                                            .tx_dropped = 6,
+                                            .pfc_sent = 7,
+                                            .pfc_received = 8,
+                                            .pause_sent = 9,
+                                            .pause_received = 10,
+                                            .ecn_marked = 11,
+                                            .bit_errors = 12,
+                                            .crc_errors = 13,
+                                            .state_changes = 14};
+    port->queues[3] = (struct queue_snapshot){quota,
+                                              {.tx_packets = 11,
+                                               .tx_bytes = 12,
+                                               .tail_dropped = 13,
+                                               .wred_dropped = 14,
+                                               .ecn_marked = 15,
+                                               .watchdog_dropped = 16,
+                                               .storms = 17,
+                                               .storms_ended = 18},
+                                              {19, 20},
+                                              .paused = true};
     port->groups[2] = (struct group_snapshot){quota, {{20}, {21}, {22}}, {23}, {24}, {25, 26}};
     port->priorities[5] = (struct priority_snapshot){{1, 2, 3, 4, 5, 6}, true, false, true};
     port->pools[1] = quota;
