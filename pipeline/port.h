@@ -25,7 +25,7 @@ struct queue {
     struct queue_counters counters;
     uint64_t debt;          /* how far it is ahead of its share; the least goes next */
     uint64_t debt_per_byte; /* in inverse proportion to its weight */
-    struct packet *herald; /* see line_announce */
+    struct packet *herald;  /* see line_announce */
     struct ramp wred;
     struct ramp mark_on_arrival;
 };

@@ -35,11 +35,15 @@ set +e
 exec </dev/ttyS1 3>/dev/ttyS1
 stty raw -echo
 printf 'ready\036' >&3
-while IFS= read -r request; do
-    sh -c "$(printf %b "$request")" </dev/null >&3 2>/run/errors 3>&-
-    status=$?
-    printf '\036%s\036%d\036' "$(cat /run/errors)" $status >&3
-done
+# Not in process 1, whose `read` would lose half a line if an orphan ended meanwhile.
+(
+    while IFS= read -r request; do
+        sh -c "$(printf %b "$request")" </dev/null >&3 2>/run/errors 3>&-
+        status=$?
+        printf '\036%s\036%d\036' "$(cat /run/errors)" $status >&3
+    done
+)
+exit
 """
 
 

@@ -22,6 +22,8 @@ WINDOW_S = 0.1
 FILLING_S = 0.03
 SEARCH_STEPS = (1.6, 1.25, 1.1)
 HOVER_UP, HOVER_DOWN = 1.025, 0.93
+# Automatic headroom would leave frames waiting in the device, and drop none.
+SIZED_HEADROOM = f"[priority-group in0 {ROCE_QUEUE}]\nheadroom = 256KiB\n"
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,8 @@ def congested_windows(switch: Switch, seconds: float) -> list[Window]:
 
 def run_congested(setup: Setup, all_windows: list[Window]) -> Sample:
     """A drop costs less than a departure, so counting drops in the rate would flatter it."""
-    with running_switch(setup, switch_config(setup, "roce-lossless", "1G")) as switch:
+    config = switch_config(setup, "roce-lossless", "1G") + SIZED_HEADROOM
+    with running_switch(setup, config) as switch:
         windows = congested_windows(switch, setup.seconds)
         reasons = [name for name, n in switch.json("show", "drops")["drops"].items() if n]
         if reasons != ["headroom_overflow"]:

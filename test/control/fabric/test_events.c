@@ -29,7 +29,7 @@ TEST(an_event_names_a_link_a_node_a_plane_or_a_share)
 TEST(events_are_in_order_of_time_and_then_of_the_file)
 {
     const struct fabric_spec *spec =
-        SPEC(EVENT "plane = 0\nat = 2us\n", "event z action=up plane=0 at=1us",
+        SPEC((EVENT "plane = 0\nat = 2us\n"), "event z action=up plane=0 at=1us",
              "event off action=up plane=9 enabled=off", "event a action=up plane=0 at=1us");
 
     REQUIRE(spec->event_count == 3);

@@ -77,8 +77,9 @@ static void start(struct sender *sender, uint32_t max_stage, uint32_t queue_byte
     *sender = (struct sender){.params.hpcc = {950000, max_stage, 10000, 20000}, .hop_count = 3};
     sender->path = (struct path_facts){&sender->params, 100 * GBPS, RTT_NS * PS_PER_NS, 4178,
                                        UINT32_MAX - 150000};
-    for (uint16_t i = 0; i < MAX_HOP_RECORDS; i++)
-        sender->hops[i] = (struct hop){i, UINT32_MAX - 15000, UINT32_MAX - 150000, 0, 100 * GBPS};
+    for (unsigned i = 0; i < MAX_HOP_RECORDS; i++)
+        sender->hops[i] =
+            (struct hop){(uint16_t)i, UINT32_MAX - 15000, UINT32_MAX - 150000, 0, 100 * GBPS};
     sender->hops[0].queue_bytes = queue_bytes;
     hpcc_controller.start(sender->state, &sender->path, 0, &sender->allowance);
     CHECK_EQUAL(sender->allowance.window_bytes, WINDOW_BYTES);
