@@ -45,19 +45,28 @@ HOT_INLINE void lane_queue_join(struct pipeline *pipeline, struct port *port, st
         lane_queue_take_new_head(pipeline, port, packet);
 }
 
-/* Takes the first packet of a lane that has one. starvation_review must follow. */
-HOT_INLINE struct packet *lane_queue_take(struct port *port, unsigned number)
+/* Takes packets off a lane, so that `head` is its first. starvation_review must follow. */
+HOT_INLINE void lane_queue_skip_to(struct port *port, unsigned number, struct packet *head,
+                                   uint32_t packets, uint32_t blocks)
 {
     struct lane *lane = &port->link->lanes[number];
-    struct packet *packet = lane->line.head;
 
     if (lane->queued_blocks > lane->peak_queued_blocks)
         lane->peak_queued_blocks = lane->queued_blocks;
-    line_skip_to(&lane->line, packet->next, packet->cells);
-    lane->queued_blocks -= packet->cells;
-    if (!--lane->queued_packets)
+    line_skip_to(&lane->line, head, (int32_t)blocks);
+    lane->queued_blocks -= blocks;
+    lane->queued_packets -= packets;
+    if (!lane->queued_packets)
         port->link->backlogged &= ~(1U << number);
     port->accounts_touched = true;
+}
+
+/* The same for the first packet of a lane that has one. */
+HOT_INLINE struct packet *lane_queue_take(struct port *port, unsigned number)
+{
+    struct packet *packet = port->link->lanes[number].line.head;
+
+    lane_queue_skip_to(port, number, packet->next, 1, packet->cells);
     return packet;
 }
 

@@ -9,6 +9,7 @@ pipeline_sources += files(
   'holds.c',
   'lane_queue.c',
   'link.c',
+  'lone_lane.c',
   'management.c',
   'multicast.c',
   'params_check.c',

@@ -4,6 +4,7 @@
 #include "pipeline/infiniband/discard.h"
 #include "pipeline/infiniband/infiniband.h"
 #include "pipeline/infiniband/lane_queue.h"
+#include "pipeline/infiniband/lone_lane.h"
 #include "pipeline/infiniband/multicast.h"
 #include "pipeline/infiniband/starvation.h"
 #include "pipeline/infiniband/updates.h"
@@ -177,7 +178,7 @@ HOT_INLINE uint64_t find_next_due_ps(const struct port *port, uint64_t never_ps)
     return link->repeats_left ? time_earlier(due_ps, link->repeat_ps) : due_ps;
 }
 
-HOT_INLINE void serve(struct pipeline *pipeline, struct port *port)
+HOT_INLINE void serve(struct pipeline *pipeline, struct port *port, uint64_t until_ps)
 {
     struct link *link = port->link;
     uint64_t now_ps = pipeline->now_ps, never_ps = now_ps + MAX_IDLE_PS;
@@ -190,6 +191,8 @@ HOT_INLINE void serve(struct pipeline *pipeline, struct port *port)
         updates_repeat(pipeline, port);
     if (USUALLY(!port->blocked && !time_before(now_ps, port->wire_free_ps)))
         send_next(pipeline, port);
+    if (has_lone_lane(pipeline, port))
+        lone_lane_drain(pipeline, port, until_ps);
 
     uint64_t due_ps = find_next_due_ps(port, never_ps);
 
@@ -212,7 +215,7 @@ void infiniband_run(struct pipeline *pipeline, uint64_t until_ps)
         struct port *port = &pipeline->ports[agenda->items[0].port];
 
         pipeline->now_ps = agenda->items[0].due_ps;
-        serve(pipeline, port);
+        serve(pipeline, port, until_ps);
         if (RARELY(!port->link->is_unflushed)) {
             port->link->is_unflushed = true;
             port->link->next_unflushed = unflushed;

@@ -31,7 +31,7 @@ unit_tests += [
   },
   {
     'name': 'infiniband_properties',
-    'sources': files('random_switch.c', 'test_properties.c'),
+    'sources': files('random_switch.c', 'test_properties.c', 'test_runs.c'),
     'dependencies': infiniband_rig,
   },
 ]

@@ -22,3 +22,6 @@ struct switch_params *random_switch(struct random *random, const struct shape *s
 
 /* A network's `choose`, for a `context` that is its shape. */
 void choose_at_random(struct network *network, struct packet_spec *spec);
+
+/* Of all that was sent, dropped and counted, with times from `start_ps`. */
+uint64_t digest_outcome(struct rig *rig, uint64_t start_ps);

@@ -273,37 +273,6 @@ struct delivery {
     bool extra_advances;
 };
 
-static uint64_t digest_outcome(struct rig *rig, uint64_t start_ps)
-{
-    uint64_t of_port[MAX_HOSTS] = {0}, of_drops = 0;
-
-    for (size_t i = 0; i < rig->driver.sent_count; i++) {
-        const struct sent_frame *sent = &rig->driver.sent[i];
-
-        of_port[sent->port] = digest_bytes(hash_mix(of_port[sent->port], sent->time_ps - start_ps),
-                                           sent->bytes, sent->stored_bytes);
-    }
-    for (size_t i = 0; i < rig->driver.dropped_count; i++) {
-        const struct dropped_frame *drop = &rig->driver.dropped[i];
-
-        of_drops += digest_drop(drop, start_ps);
-    }
-    for (size_t i = 0; i < rig->driver.noticed_count; i++)
-        of_drops += digest_notice(&rig->driver.noticed[i], start_ps);
-    of_drops += digest_telemetry(rig_look(rig));
-    for (uint32_t port = 0; port < rig->params->port_count; port++) {
-        const struct link_snapshot *link = look_at_link(rig, (uint16_t)port);
-
-        of_port[port] = digest_bytes(of_port[port], &link->counters, sizeof(link->counters));
-        for (const struct lane_snapshot *lane = link->lanes; lane < link->lanes + LANE_COUNT;
-             lane++)
-            of_port[port] =
-                hash_mix(hash_mix(of_port[port], lane->starved_ns),
-                         (uint64_t)lane->peak_used_blocks << 32 | lane->peak_queued_blocks);
-    }
-    return digest_bytes(of_drops, of_port, sizeof(of_port));
-}
-
 static uint64_t replay(struct random random, struct trial trial, const struct network *recorded,
                        struct delivery delivery)
 {
