@@ -111,9 +111,7 @@ HOT_INLINE bool charge_headroom(struct pipeline *pipeline, struct port *port,
     bool fits = amount_fits(after, group->headroom.size);
 
     if (fits) {
-        account_charge(&group->account, packet_amount(packet), false);
-        group->headroom_used = after;
-        group->headroom_peak = amount_max(group->headroom_peak, after);
+        group_charge_headroom(group, packet_amount(packet));
         group->counters.admitted_packets++;
     } else {
         group->counters.headroom_dropped++;
@@ -123,6 +121,17 @@ HOT_INLINE bool charge_headroom(struct pipeline *pipeline, struct port *port,
         amount_any(group->account.own.used) && !amount_fits(after, group->headroom.xoff_threshold))
         flow_control_set_group(pipeline, port, packet->group, true);
     return fits;
+}
+
+amount_t spare_headroom_of(const struct port *port, const struct group *group, unsigned priority)
+{
+    bool refuses_all = !group->account.has_reserve &&
+                       account_judge(&group->account, amount_of_packet(1)) == VERDICT_REFUSED;
+
+    if (refuses_all && port->lossless >> priority & 1 &&
+        port->pausing.groups >> (group - port->groups) & 1)
+        return amount_above(group->headroom.size, group->headroom_used);
+    return (amount_t){0, 0};
 }
 
 HOT_INLINE bool exceeds_mtu(const struct packet *packet, const struct port *out)

@@ -36,6 +36,13 @@ HOT_INLINE amount_t packet_amount(const struct packet *packet)
     return amount_of_packet(packet->cells);
 }
 
+HOT_INLINE void group_charge_headroom(struct group *group, amount_t amount)
+{
+    account_charge(&group->account, amount, false);
+    group->headroom_used += amount;
+    group->headroom_peak = amount_max(group->headroom_peak, group->headroom_used);
+}
+
 HOT_INLINE void link_packet(struct pipeline *pipeline, struct packet *packet, struct port *out,
                             struct queue *queue)
 {

@@ -7,6 +7,7 @@
 
 #include "pipeline/base/address.h"
 #include "pipeline/base/bits.h"
+#include "pipeline/base/prefetch.h"
 
 #define LPM_MISS 0
 #define LPM_MAX_VALUE INT32_MAX
@@ -92,6 +93,25 @@ HOT_INLINE uint32_t lpm_find(const struct lpm *lpm, uint64_t high, uint64_t low,
 HOT_INLINE uint32_t lpm_find_v4(const struct lpm *lpm, const uint8_t *address)
 {
     return lpm_walk(lpm, (uint64_t)load_be32(address) << 32, 0, false, false);
+}
+
+/* The first below the root, or NULL. */
+HOT_INLINE const struct lpm_node *lpm_first_node_v4(const struct lpm *lpm, const uint8_t *address)
+{
+    uint32_t entry = lpm->root[load_be32(address) >> (32 - lpm->root_bits)];
+
+    return entry & LPM_NODE_FLAG ? &lpm->nodes[entry & ~LPM_NODE_FLAG] : NULL;
+}
+
+/* In a table with `codes`, asks for the one that a lookup ends at if that node is its last. */
+HOT_INLINE void lpm_prefetch_code_v4(const struct lpm *lpm, const uint8_t *address)
+{
+    const struct lpm_node *node = lpm_first_node_v4(lpm, address);
+    unsigned later_ways = ~load_be32(address) << lpm->root_bits >> (32 - LPM_STRIDE_BITS);
+
+    if (node)
+        prefetch_line(lpm->codes + node->first_leaf +
+                      __builtin_popcountll(node->leaf_starts << later_ways) - 1);
 }
 
 HOT_INLINE uint32_t lpm_find_v6(const struct lpm *lpm, const uint8_t *address)

@@ -109,9 +109,13 @@ HOT_INLINE bool send_with_care(struct pipeline *pipeline, const struct entrance 
     return catch_up_for_next(pipeline, train, index);
 }
 
-/* Returns false, and does nothing, unless the member is plain and its queue of the best grade. */
+/*
+ * Returns false, and does nothing, unless the member is plain and the packet is simply queued.
+ * Until the choice `is_final`, the queue must be of the best grade too.
+ */
 HOT_INLINE bool try_to_send(struct pipeline *pipeline, struct entrance *entrance,
-                            struct packet *packet, uint32_t l3_offset, struct member *member)
+                            struct packet *packet, uint32_t l3_offset, struct member *member,
+                            bool is_final)
 {
     uint32_t bytes = packet_length(packet);
 
@@ -120,9 +124,11 @@ HOT_INLINE bool try_to_send(struct pipeline *pipeline, struct entrance *entrance
 
     struct port *out = member_port(member);
 
-    if (RARELY(entrance_queue(entrance, out)->account.own.used[CELLS] >=
-                   member->thresholds_cells[0] ||
-               !entrance_try(pipeline, entrance, packet, bytes, out)))
+    if (!is_final && RARELY(entrance_queue(entrance, out)->account.own.used[CELLS] >=
+                            member->thresholds_cells[0]))
+        return false;
+    if (RARELY(!entrance_try(pipeline, entrance, packet, bytes, out)) &&
+        !(is_final && entrance_try_headroom(pipeline, entrance, packet, bytes, out)))
         return false;
     packet->edits |= EDIT_TTL | EDIT_MACS;
     packet->next_hop_mac = member->hop.mac;
@@ -157,13 +163,15 @@ HOT_INLINE void route_train(struct pipeline *pipeline, const struct train *train
         struct member *member =
             adapts ? ecmp_deal(way.ecmp) : choose_alone(pipeline, train, i, way.ecmp);
 
-        if (USUALLY(try_to_send(pipeline, &entrance, train->packets[i], l3_offset, member)))
+        if (USUALLY(try_to_send(pipeline, &entrance, train->packets[i], l3_offset, member, false)))
             continue;
 
         if (adapts && !way.is_full) {
             way.is_full = is_full(way.ecmp, queue);
             member = ecmp_improve_on(way.ecmp, queue, member);
         }
+        if (try_to_send(pipeline, &entrance, train->packets[i], l3_offset, member, true))
+            continue;
         entrance_settle(&entrance);
         if (RARELY(send_with_care(pipeline, &entrance, train, i, member)))
             way.target = NO_TARGET;

@@ -77,9 +77,9 @@ HOT_INLINE bool may_be_routed(const uint8_t *ip, uint8_t family)
                            : ip[IPV6_HOP_LIMIT_AT] > 1 && !ipv6_may_be_martian(ip);
 }
 
-/* Compiled for each family, routed and bridged. */
+/* Compiled for each family, routed and bridged, and for a large IPv4 table. */
 HOT_INLINE void couple(const struct plan *plan, struct train *train, struct packet **packets,
-                       size_t most, uint8_t family, bool routed)
+                       size_t most, uint8_t family, bool routed, bool prefetches)
 {
     const struct packet *first = train->first.packet;
     size_t l3_offset = first->l3_offset;
@@ -91,6 +91,7 @@ HOT_INLINE void couple(const struct plan *plan, struct train *train, struct pack
         return;
 
     const struct likeness likeness = likeness_of(packet_data(first), l3_offset, family, routed);
+    const struct lpm routes = plan->routes_v4;
     uint64_t router_mac = mac_to_number(&plan->params->global.mac);
     uint64_t arrival_ps = first->arrival_ps;
     uint16_t in_port = first->in_port;
@@ -120,12 +121,31 @@ HOT_INLINE void couple(const struct plan *plan, struct train *train, struct pack
                    (routed && !may_be_routed(ip, family))))
             break;
         packet->classified = notes;
+        if (prefetches)
+            lpm_prefetch_code_v4(&routes, ip + IPV4_DESTINATION_AT);
         train->data[count] = data;
         train->packets[count] = packet;
         bytes += payload_bytes;
     }
     train->count = count;
     train->bytes = bytes + count * l3_offset;
+}
+
+/* A large table is fetched a level at a time: its nodes here, and its codes while coupling. */
+NOT_INLINE void prefetch_nodes(const struct lpm routes, struct packet **packets, size_t count)
+{
+    size_t destination_at = (size_t)packets[0]->l3_offset + IPV4_DESTINATION_AT;
+
+    for (size_t i = 1; i < count; i++) {
+        if (RARELY(packets[i]->mbuf.data_len < destination_at + sizeof(uint32_t)))
+            return;
+
+        const struct lpm_node *node =
+            lpm_first_node_v4(&routes, packet_data(packets[i]) + destination_at);
+
+        if (node)
+            prefetch_bytes(node, sizeof(*node));
+    }
 }
 
 /* A loop of its own, so short that the cache misses of many lookups overlap. */
@@ -146,11 +166,16 @@ HOT_INLINE void gather_family(const struct plan *plan, struct train *train, stru
                               size_t most, uint8_t family)
 {
     if (train->first.stage == STAGE_ROUTE) {
-        couple(plan, train, packets, most, family, true);
+        if (family == IP_V4 && RARELY(plan->routes_v4.codes)) {
+            prefetch_nodes(plan->routes_v4, packets, most);
+            couple(plan, train, packets, most, family, true, true);
+        } else {
+            couple(plan, train, packets, most, family, true, false);
+        }
         find_routes(plan, train, family);
     } else if (train->first.stage == STAGE_BRIDGE &&
                !mac_is_multicast(frame_destination_mac(&train->first))) {
-        couple(plan, train, packets, most, family, false);
+        couple(plan, train, packets, most, family, false, false);
     }
 }
 

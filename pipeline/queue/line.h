@@ -69,6 +69,8 @@ HOT_INLINE void line_announce(const struct line *line, struct packet **herald, i
     memcpy(&(*herald)->mbuf.hash, &line->tail, sizeof(uintptr_t));
     if (USUALLY((*herald)->next))
         *herald = (*herald)->next;
+    __builtin_prefetch(&(*herald)->mbuf.hash, 1);
+    __builtin_prefetch(&(*herald)->next);
 }
 
 /* For one that is leaving. With no such note it fetches from some other address, which is harmless.

@@ -18,30 +18,36 @@ HOT_INLINE void refund_settle(struct pipeline *pipeline, struct refund *refund, 
     refund->settled = sent;
 }
 
+/* Each has a loop compiled for it. */
+enum depth {
+    SHALLOW,
+    DEEP,      /* it may mark, or its packets have left the cache */
+    SATURATED, /* it is past its ramp, and will still be after a run */
+};
+
 /* For a packet that has just left the line, with `behind_cells` still in the queue. */
-HOT_INLINE void mark_if_due(struct port *port, struct queue *queue, struct packet *packet,
-                            int32_t behind_cells, uint64_t start_ps)
+HOT_INLINE bool is_due_a_mark(struct port *port, struct queue *queue, const struct packet *packet,
+                              int32_t behind_cells, uint64_t start_ps, enum depth depth)
 {
     const struct ramp *ramp = &queue->mark_on_leaving;
-    bool is_due = packet->edits & EDIT_MARK ||
-                  (behind_cells > ramp->quiet_cells && !(packet->edits & EDIT_MARK_SETTLED) &&
-                   ramp_fires(ramp, line_waiting_cells_of(&queue->line, behind_cells, start_ps),
-                              &port->random));
 
-    if (is_due && packet_mark_congested(packet)) {
-        queue->counters.ecn_marked++;
-        port->counters.ecn_marked++;
-    }
+    if (RARELY(packet->edits & (EDIT_MARK | EDIT_MARK_SETTLED)))
+        return packet->edits & EDIT_MARK;
+    if (depth != DEEP)
+        return depth == SATURATED;
+    return behind_cells > ramp->quiet_cells &&
+           ramp_fires(ramp, line_waiting_cells_of(&queue->line, behind_cells, start_ps),
+                      &port->random);
 }
 
 /* Fills the batch, if it can. Returns whether it sent any. */
 HOT_INLINE bool send_run(struct pipeline *pipeline, struct port *port, unsigned number,
-                         struct batch *batch, uint64_t until_ps, bool is_deep)
+                         struct batch *batch, uint64_t until_ps, enum depth depth)
 {
     struct queue *queue = &port->queues[number];
     struct packet *packet = queue->line.head;
     struct packet **sent_packets = batch->packets + batch->count;
-    size_t count = 0, most = BURST_PACKETS - batch->count;
+    size_t count = 0, marked = 0, most = BURST_PACKETS - batch->count;
     uint64_t latencies_ps[BURST_PACKETS], depths_bytes[BURST_PACKETS];
     struct refund refund = {.in_port = packet->in_port, .group = packet->group};
     const struct mac router_mac = pipeline->global->mac;
@@ -63,10 +69,10 @@ HOT_INLINE bool send_run(struct pipeline *pipeline, struct port *port, unsigned 
         latencies_ps[count] = start_ps - packet->arrival_ps;
         depths_bytes[count] = (uint64_t)depth_cells * cell_bytes;
         depth_cells -= packet->cells;
-        if (is_deep)
+        if (depth == DEEP)
             line_skip_to(&queue->line, packet->next, packet->cells);
-        if (is_deep || RARELY(packet->edits & EDIT_MARK))
-            mark_if_due(port, queue, packet, is_deep ? depth_cells : INT32_MIN, start_ps);
+        if (is_due_a_mark(port, queue, packet, depth_cells, start_ps, depth))
+            marked += packet_mark_congested(packet);
         packet_edit(packet, &router_mac, &port->params->tpid);
         packet->departure_ps = start_ps;
         free_ps = start_ps + wire_send_ps(&port->wire, ethernet_wire_bytes(packet_length(packet)));
@@ -82,13 +88,19 @@ HOT_INLINE bool send_run(struct pipeline *pipeline, struct port *port, unsigned 
     amount_t sent = {start_cells - depth_cells, (int32_t)count};
 
     /* In a loop of its own, so that many misses of the TLB are served at once. */
-    for (size_t i = 0; is_deep && i < count; i++)
+    for (size_t i = 0; depth != SHALLOW && i < count; i++)
         line_fetch_ahead(sent_packets[i]);
     if (histograms) {
         tally(&histograms->latency_ps, latencies_ps, count);
         tally(&histograms->occupancy_bytes, depths_bytes, count);
     }
-    queue_skip_to(port, number, packet, is_deep ? 0 : sent[CELLS]);
+    queue_skip_to(port, number, packet, depth == DEEP ? 0 : sent[CELLS]);
+    if (depth == SATURATED) /* while the newest are in the cache */
+        line_waiting_cells_of(&queue->line, depth_cells, sent_packets[count - 1]->departure_ps);
+    if (marked) {
+        queue->counters.ecn_marked += marked;
+        port->counters.ecn_marked += marked;
+    }
     account_release(&queue->account, sent);
     refund_settle(pipeline, &refund, sent);
     queue->counters.tx_packets += count;
@@ -99,11 +111,17 @@ HOT_INLINE bool send_run(struct pipeline *pipeline, struct port *port, unsigned 
     return true;
 }
 
-/* For a queue that may mark, or whose packets have left the cache. */
 NOT_INLINE bool send_deep_run(struct pipeline *pipeline, struct port *port, unsigned number,
                               struct batch *batch, uint64_t until_ps)
 {
-    return send_run(pipeline, port, number, batch, until_ps, true);
+    const struct queue *queue = &port->queues[number];
+    const struct ramp *ramp = &queue->mark_on_leaving;
+    uint64_t run_bytes = BURST_PACKETS * (uint64_t)(MAX_FRAME_BYTES + ramp->cell_bytes);
+
+    if (ramp->quiet_cells != INT32_MAX && (uint64_t)queue->line.counted_cells * ramp->cell_bytes >
+                                              ramp->params->max_bytes + run_bytes)
+        return send_run(pipeline, port, number, batch, until_ps, SATURATED);
+    return send_run(pipeline, port, number, batch, until_ps, DEEP);
 }
 
 void lone_queue_drain(struct pipeline *pipeline, struct port *port, struct batch *batch,
@@ -116,8 +134,9 @@ void lone_queue_drain(struct pipeline *pipeline, struct port *port, struct batch
         amount_t used = queue->account.own.used;
         bool is_deep = used[CELLS] > queue->mark_on_leaving.quiet_cells ||
                        used[DESCRIPTORS] > LINE_CACHED_PACKETS;
-        bool has_sent = RARELY(is_deep) ? send_deep_run(pipeline, port, number, batch, until_ps)
-                                        : send_run(pipeline, port, number, batch, until_ps, false);
+        bool has_sent = RARELY(is_deep)
+                            ? send_deep_run(pipeline, port, number, batch, until_ps)
+                            : send_run(pipeline, port, number, batch, until_ps, SHALLOW);
 
         if (!has_sent || batch->count < BURST_PACKETS)
             return;

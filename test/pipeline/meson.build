@@ -29,6 +29,7 @@ unit_tests += [
       'ethernet/test_neighbor.c',
       'ethernet/test_punt.c',
       'ethernet/test_route.c',
+      'ethernet/test_trains.c',
       'packet/test_parser.c',
       'packet/test_pause.c',
       'packet/test_roce.c',

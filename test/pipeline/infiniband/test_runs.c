@@ -79,8 +79,8 @@ static uint64_t digest_after(struct random random, void (*advance)(struct rig *,
 
     for (unsigned round = 0; round < ROUNDS; round++) {
         play_round(&random, rig);
-        advance(rig, rig->now_ps + random_below(&random, (uint32_t)ONE_OF(&random, 300, 3000) *
-                                                             PS_PER_NS));
+        advance(rig, rig->now_ps +
+                         random_below(&random, (uint32_t)ONE_OF(&random, 300, 3000) * PS_PER_NS));
     }
 
     uint64_t digest = digest_outcome(rig, 0);

@@ -58,6 +58,25 @@ TEST(a_step_marks_exactly_the_frames_that_see_more_than_it)
     }
 }
 
+TEST(a_queue_far_past_its_ramp_marks_until_it_is_back_at_it)
+{
+    struct rig *rig = rig_start(marking(ramp(100, 100, 100)));
+
+    rig_block(rig, 1, 0);
+    rig_receive_train(rig, 0, FRAME(.to = 1, .dscp = 26, .ecn = ECT_0, .length = 9000), 300);
+    rig_receive_train(rig, 0, FRAME(.to = 1, .dscp = 26), 50);
+    rig_receive_train(rig, 0, CAPABLE, 4000);
+    rig_unblock(rig, 1);
+    rig_wait(rig, PS_PER_MS);
+    CHECK_EQUAL(marks_between(rig, 0, 300), 300);
+    CHECK_EQUAL(marks_between(rig, 300, 350), 0);
+    CHECK_EQUAL(marks_between(rig, 350, 4350 - 101), 4000 - 101);
+    CHECK_EQUAL(marks_between(rig, 4350 - 101, 4350), 0);
+    CHECK_EQUAL(rig_look_at_port(rig, 1)->counters.ecn_marked, 4300 - 101);
+    CHECK_EQUAL(rig_look_at_port(rig, 1)->queues[3].counters.ecn_marked, 4300 - 101);
+    rig_finish(rig);
+}
+
 TEST(a_threshold_between_two_cells_is_compared_in_bytes)
 {
     struct rig *rig = pass_through_queue(
