@@ -65,7 +65,7 @@ def test_bench_measures_every_peer():
     need("dpdk-testpmd"), need("ovs-vsctl"), need_root()
     result = bench("peers")["peers"]
     assert result["left_out"] == {}
-    assert list(result["sluice_ratio"]) == ["l3fwd", "rte_sched", "open-vswitch"]
+    assert list(result["sluice_ratio"]) == ["l3fwd", "rte_sched", "open-vswitch", "ovs-defaults"]
     rates = {name: each["mpps"]["median"] for name, each in result["rates"].items()}
     for name, ratio in result["sluice_ratio"].items():
         assert ratio["median"] == pytest.approx(rates["sluice"] / rates[name], rel=0.05)
@@ -112,7 +112,7 @@ def need_default_build():
 def test_no_path_takes_more_instructions_than_its_budget():
     need("valgrind"), need_default_build()
     counts = bench("instructions")["instructions"]
-    assert len(counts) == 8
+    assert len(counts) == 13
     assert all(each["instructions"] > 50 for each in counts.values())
     over = [
         f"{name} takes {each['instructions']} instructions, and its budget is {each['budget']}"

@@ -22,6 +22,7 @@ WINDOW_S = 0.1
 FILLING_S = 0.03
 SEARCH_STEPS = (1.6, 1.25, 1.1)
 HOVER_UP, HOVER_DOWN = 1.025, 0.93
+DROP_COST = 0.25  # in packets sent; too low, so that a step up seldom ends the congestion
 # Automatic headroom would leave frames waiting in the device, and drop none.
 SIZED_HEADROOM = f"[priority-group in0 {ROCE_QUEUE}]\nheadroom = 256KiB\n"
 
@@ -89,9 +90,11 @@ def congested_windows(switch: Switch, seconds: float) -> list[Window]:
         if steps:
             speed_mbps *= steps[0] if congested else 1 / steps[0]
             continue
-        speed_mbps *= HOVER_UP if congested else HOVER_DOWN
         if congested:
             windows.append(window)
+            speed_mbps *= HOVER_UP + DROP_COST * window.dropped / window.sent
+        else:
+            speed_mbps *= HOVER_DOWN
     return windows
 
 

@@ -32,6 +32,8 @@ SLACK = 0.03
 LOOPS = (1, 3)
 CONGESTED_FRAMES = 1024  # few, since the record of each drop takes long to write
 LINK_TYPE_INFINIBAND = 247
+SIM, FEEDER = BUILD / "sluice-sim", BUILD / "tools/benchmarks/burst-feeder"
+ROUND_NS = 5000  # for the feeder's 128 frames, about as on a live worker
 
 # The quotas fill, and the first pause is sent, within the shorter run.
 SMALL_BUFFER = """
@@ -43,6 +45,16 @@ ecn_min = 1KB
 ecn_max = 2KB
 [priority-group in0 3]
 headroom = 10KB
+"""
+# The same for bursts, with queues that are too long to count as cached.
+LIVE_BUFFER = """
+[switch]
+descriptors = 3000
+[queue 3]
+ecn_min = 1KB
+ecn_max = 2KB
+[priority-group in0 3]
+headroom = 40KB
 """
 FABRIC = """
 [fabric]
@@ -64,7 +76,7 @@ pattern = permutation
 Counted = tuple[Counter[str], Json]
 
 
-def read_profile(path: Path) -> Counter[str]:
+def read_profile(path: Path, counted: Path) -> Counter[str]:
     """Sluice's own instructions. Those of libraries vary with the processor and with updates."""
     parts: Counter[str] = Counter()
     program, file, part, is_call = "", "", "", False
@@ -78,20 +90,20 @@ def read_profile(path: Path) -> Counter[str]:
                 (f"fl={ROOT}/pipeline/", f"fl={ROOT}/p4/")
             )
             part = "switch" if is_switch else "driver"
-        elif line[:1].isdigit() and not is_call and program.endswith("/sluice-sim"):
+        elif line[:1].isdigit() and not is_call and program.endswith(f"/{counted.name}"):
             parts[part] += int(line.split()[1])
         is_call = line.startswith("calls=")  # the next line is what the callee cost
     return parts
 
 
-def count(folder: Path, *words: str) -> Counted:
+def count(folder: Path, program: Path, *words: str) -> Counted:
     profile = folder / "callgrind.out"
     options = f"--callgrind-out-file={profile}", "--compress-strings=no", "--compress-pos=no"
-    command = ["valgrind", "--tool=callgrind", *options, str(BUILD / "sluice-sim"), *words]
-    done = subprocess.run([*command, "--json"], capture_output=True, text=True, check=False)
+    command = ["valgrind", "--tool=callgrind", *options, str(program), *words]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:
         raise BenchError(f"{' '.join(command)} failed:\n{done.stderr[-2000:]}", 3)
-    parts = read_profile(profile)
+    parts = read_profile(profile, program)
     if not parts["switch"] or not parts["driver"]:
         raise BenchError(f"{BUILD} was built without debug information", 3)
     return parts, json.loads(done.stdout)
@@ -102,11 +114,11 @@ def for_each(short: Counted, long: Counted, more: int) -> Counter[str]:
     return Counter({part: round((long[0][part] - short[0][part]) / more) for part in long[0]})
 
 
-def check_replay(name: str, short: Json, long: Json) -> None:
+def check_path(name: str, short: Json, long: Json) -> None:
     received, sent, dropped = (
         long["packets"][key] - short["packets"][key] for key in ("received", "sent", "dropped")
     )
-    if name == "congested":
+    if name.endswith("congested"):
         marked = sum(port["ecn_marked"] for port in long["ports"].values())
         is_valid = (
             0.1 * received < dropped < 0.3 * received
@@ -119,20 +131,22 @@ def check_replay(name: str, short: Json, long: Json) -> None:
         raise BenchError(f"{name} took another path than was meant: {long['packets']}")
 
 
-def count_replay(setup: Setup, name: str, config: str, frames: list[bytes]) -> Counter[str]:
+def count_path(setup: Setup, name: str, config: str, frames: list[bytes]) -> Counter[str]:
     folder = setup.folder / f"count-{name}"
+    switch, capture = folder / "switch.ini", folder / "in.pcap"
     folder.mkdir()
-    (folder / "switch.ini").write_text(config)
-    runs = []
+    switch.write_text(config)
+    is_infiniband, runs = name.endswith("infiniband"), []
     for loops in LOOPS:
-        link_type = LINK_TYPE_INFINIBAND if name == "infiniband" else 1
-        write_frames(folder / "in.pcap", loops * frames, link_type)
-        words = ["replay", f"{folder}/switch.ini", "--in", f"in0={folder}/in.pcap"]
-        words += ["--out", f"{folder}/out{loops}"]
-        if name != "infiniband":  # bursts are then as long as a live switch's
+        write_frames(capture, loops * frames, LINK_TYPE_INFINIBAND if is_infiniband else 1)
+        if name.startswith("live-"):
+            runs.append(count(folder, FEEDER, str(switch), str(capture), str(ROUND_NS)))
+            continue
+        words = ["replay", str(switch), "--in", f"in0={capture}", "--out", f"{folder}/out{loops}"]
+        if not is_infiniband:  # bursts are then as long as a live switch's
             words += ["--flow-control", "ignore"]
-        runs.append(count(folder, *words))
-    check_replay(name, runs[0][1], runs[1][1])
+        runs.append(count(folder, SIM, *words, "--json"))
+    check_path(name, runs[0][1], runs[1][1])
     return for_each(runs[0], runs[1], (LOOPS[1] - LOOPS[0]) * len(frames))
 
 
@@ -140,17 +154,17 @@ def count_fabric(setup: Setup) -> Counter[str]:
     path, runs = setup.folder / "count-fabric.ini", []
     for size in ("200KB", "600KB"):
         path.write_text(f"{FABRIC}size = {size}\n")
-        runs.append(count(setup.folder, "fabric", "run", str(path)))
+        runs.append(count(setup.folder, SIM, "fabric", "run", str(path), "--json"))
         if runs[-1][1]["drops"]:
             raise BenchError(f"the fabric dropped packets: {runs[-1][1]['drops']}")
     return for_each(runs[0], runs[1], runs[1][1]["packet_hops"] - runs[0][1]["packet_hops"])
 
 
-def replays(setup: Setup) -> dict[str, tuple[str, list[bytes]]]:
+def paths(setup: Setup) -> dict[str, tuple[str, list[bytes]]]:
     flows = range(FLOWS)
     roce = [roce_frame(flow, 0) for flow in flows]
     ports = lane_config(0, setup.capture, (setup.cpu, setup.cpu))
-    return {
+    replays = {
         "ipv4": (switch_config(setup, "roce-lossless", "400G"), roce),
         "congested": (
             switch_config(setup, "roce-lossless", "80G") + SMALL_BUFFER,
@@ -167,6 +181,16 @@ def replays(setup: Setup) -> dict[str, tuple[str, list[bytes]]]:
             roce,
         ),
     }
+    live = {f"live-{name}": replays[name] for name in ("ipv4", "ipv6", "bridging")}
+    live["live-congested"] = (
+        switch_config(setup, "roce-lossless", "3.6G") + LIVE_BUFFER,
+        4 * roce,
+    )
+    live["live-infiniband"] = (
+        infiniband.switch_config(setup, setup.capture, "speed = 400G\nflow_control = off\n"),
+        replays["infiniband"][1],
+    )
+    return replays | live
 
 
 def measure_instructions(setup: Setup) -> Json:
@@ -175,8 +199,8 @@ def measure_instructions(setup: Setup) -> Json:
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         fabric = pool.submit(count_fabric, setup)
         jobs = {
-            name: pool.submit(count_replay, setup, name, *inputs)
-            for name, inputs in replays(setup).items()
+            name: pool.submit(count_path, setup, name, *inputs)
+            for name, inputs in paths(setup).items()
         }
     parts = {name: job.result() for name, job in jobs.items()}
     counts = {name: each["switch"] for name, each in parts.items()}

@@ -8,3 +8,4 @@ executable('sched-router', 'sched_router.c', dependencies: dpdk, include_directo
            c_args: '-DALLOW_EXPERIMENTAL_API')
 executable('latency-probe', 'latency_probe.c', dependencies: dpdk,
            include_directories: root_include)
+executable('burst-feeder', 'burst_feeder.c', dependencies: sim)

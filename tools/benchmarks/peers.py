@@ -175,8 +175,8 @@ def run_sched(setup: Setup) -> Sample:
     return run_dpdk_router(setup, program)
 
 
-def ovs_settings(setup: Setup) -> list[str]:
-    """Every flow enters the exact-match cache at once, and the next cache takes its collisions."""
+def ovs_settings(setup: Setup, is_tuned: bool) -> list[str]:
+    """Tuned, every flow enters the exact-match cache at once, and the next takes its collisions."""
     memory = "--in-memory" if setup.hugepages else "--no-huge --legacy-mem -m 1024 --no-shconf"
     settings = {
         "dpdk-init": "true",
@@ -184,9 +184,9 @@ def ovs_settings(setup: Setup) -> list[str]:
         "dpdk-lcore-mask": f"{1 << setup.other_cpu:#x}",
         "pmd-cpu-mask": f"{1 << setup.cpu:#x}",
         "per-port-memory": "true",
-        "emc-insert-inv-prob": "1",
-        "smc-enable": "true",
     }
+    if is_tuned:
+        settings |= {"emc-insert-inv-prob": "1", "smc-enable": "true"}
     return ["set", "Open_vSwitch", ".", *(f"other_config:{k}={v}" for k, v in settings.items())]
 
 
@@ -209,14 +209,14 @@ def ovs_bridge(setup: Setup) -> list[str]:
     return words
 
 
-def ovs_rules(path: Path) -> Path:
+def ovs_rules(path: Path, is_tuned: bool) -> Path:
     """A hash of the flow's own fields lets the caches hold the outcome, with no second pass."""
     buckets = ",".join(
         f"bucket=actions=set_field:02:00:00:00:{n:02x}:02->eth_dst,output:{1 + n}"
         for n in range(1, UPLINKS + 1)
     )
-    method = "selection_method=hash,fields(ip_src,ip_dst,udp_src,udp_dst)"
-    lines = [f"group add group_id=1,type=select,{method},{buckets}"] + [
+    method = "selection_method=hash,fields(ip_src,ip_dst,udp_src,udp_dst)," if is_tuned else ""
+    lines = [f"group add group_id=1,type=select,{method}{buckets}"] + [
         f"flow add ip,dl_dst={ROUTER_MAC},nw_dst={route_of(n)}.0/24,"
         f"actions=dec_ttl,set_field:{ROUTER_MAC}->eth_src,group:1"
         for n in range(ROUTES)
@@ -234,7 +234,7 @@ def ovs_counts(env: dict[str, str]) -> Counts:
     return ports[0][0], [sent for _, sent in ports[1:]]
 
 
-def run_ovs(setup: Setup) -> Sample:
+def run_ovs(setup: Setup, is_tuned: bool) -> Sample:
     """It makes taps, so it gets a network namespace of its own, which ends with it."""
     if not VSWITCHD.exists():
         raise UnavailableError("openvswitch-switch-dpdk is not installed")
@@ -249,15 +249,20 @@ def run_ovs(setup: Setup) -> Sample:
         server = [*unshare, "ovsdb-server", *quiet, f"{name}/conf.db", f"--remote=p{database}"]
         daemon = [*unshare, str(VSWITCHD), *quiet, "--disable-system", database]
         with started(folder, server, (folder / "db.sock").exists, env):
-            output_of(*vsctl, "--no-wait", "init", "--", *ovs_settings(setup), env=env)
+            output_of(*vsctl, "--no-wait", "init", "--", *ovs_settings(setup, is_tuned), env=env)
             output_of(*vsctl, "--no-wait", *ovs_bridge(setup), env=env)
             with started(folder, daemon, (folder / "br0.mgmt").exists, env) as process:
-                rules = ovs_rules(folder / "rules.txt")
+                rules = ovs_rules(folder / "rules.txt", is_tuned)
                 output_of("ovs-ofctl", "-O", "OpenFlow15", "bundle", "br0", rules, env=env)
                 return sample_of(setup, "Open vSwitch", process, lambda: ovs_counts(env))
 
 
-PEERS: dict[str, Contender] = {"l3fwd": run_l3fwd, "rte_sched": run_sched, "open-vswitch": run_ovs}
+PEERS: dict[str, Contender] = {
+    "l3fwd": run_l3fwd,
+    "rte_sched": run_sched,
+    "open-vswitch": lambda setup: run_ovs(setup, is_tuned=True),
+    "ovs-defaults": lambda setup: run_ovs(setup, is_tuned=False),
+}
 
 
 def measure_peers(setup: Setup) -> Json:
@@ -290,7 +295,7 @@ def measure_peers(setup: Setup) -> Json:
 
 
 def describe_peers(result: Json) -> str:
-    targets = {"l3fwd": 1, "rte_sched": 2.5, "open-vswitch": 6}
+    targets = {"l3fwd": 1, "rte_sched": 2.5, "open-vswitch": 6, "ovs-defaults": 6}
     lines = [describe_rates("Other routers, on the input of forwarding", result["rates"])]
     for name, ratio in result["sluice_ratio"].items():
         figures = "{median:.2f} ({min:.2f} to {max:.2f})".format(**ratio)
