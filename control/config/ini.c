@@ -1,87 +1,11 @@
 #include "control/config/ini.h"
 
-#include <errno.h>
-#include <iconv.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "control/config/text.h"
 
-/* More than the longest line in any encoding. */
-#define READ_STEP_BYTES ((size_t)4 * INI_MAX_LINE_BYTES)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
-
-static bool refuse_file(const char *path, int cause, struct error *error)
-{
-    bool is_bad_path = cause == ENOENT || cause == EISDIR || cause == ENOTDIR ||
-                       cause == ENAMETOOLONG || cause == ELOOP;
-
-    return FAIL(error, is_bad_path ? STATUS_BAD_INPUT : STATUS_SYSTEM, "%s: cannot read it: %s",
-                path, strerror(cause));
-}
-
-static bool check_file_size(const char *path, uint64_t bytes, struct error *error)
-{
-    return bytes <= INI_MAX_FILE_BYTES ||
-           REFUSE(error, "%s: a configuration may be at most 1GiB", path);
-}
-
-static bool read_stream(FILE *file, const char *path, char **text, size_t *length,
-                        struct error *error)
-{
-    size_t capacity = 0;
-
-    for (;;) {
-        if (*length == capacity) {
-            capacity = capacity ? 2 * capacity : READ_STEP_BYTES;
-
-            char *grown = realloc(*text, capacity);
-
-            if (!grown)
-                return FAIL_NO_MEMORY(error);
-            *text = grown;
-        }
-
-        char *step = *text + *length;
-        size_t got = fread(step, 1, READ_STEP_BYTES, file);
-
-        *length += got;
-        if (ferror(file))
-            return refuse_file(path, errno, error);
-        if (!check_file_size(path, *length, error))
-            return false;
-        /* A line that long will be refused, so an endless one need not be read to its end. */
-        if (got < READ_STEP_BYTES || !(memchr(step, '\n', got) || memchr(step, '\r', got)))
-            return true;
-    }
-}
-
-char *ini_read_file(const char *path, size_t *length, struct error *error)
-{
-    FILE *file = fopen(path, "rbe");
-    char *text = NULL;
-    struct stat status;
-
-    *length = 0;
-    if (!file) {
-        refuse_file(path, errno, error);
-        return NULL;
-    }
-
-    bool ok = fstat(fileno(file), &status) == 0
-                  ? check_file_size(path, (uint64_t)status.st_size, error) &&
-                        read_stream(file, path, &text, length, error)
-                  : refuse_file(path, errno, error);
-
-    (void)fclose(file);
-    if (ok)
-        return text;
-    free(text);
-    return NULL;
-}
 
 static bool starts_comment(const char *line, const char *at)
 {
@@ -214,57 +138,25 @@ static bool scan_utf8(const char *text, size_t length, const char *name,
     return ok;
 }
 
-/* By its mark, or else by the zero half of the first two characters. */
-static const char *utf16_encoding(const char *text, size_t length)
+char *ini_read_file(const char *path, size_t *length, struct error *error)
 {
-    if (length < 4)
-        return NULL;
-    if (memcmp(text, "\xff\xfe", 2) == 0 || (text[0] && !text[1] && text[2] && !text[3]))
-        return "UTF-16LE";
-    if (memcmp(text, "\xfe\xff", 2) == 0 || (!text[0] && text[1] && !text[2] && text[3]))
-        return "UTF-16BE";
-    return NULL;
-}
-
-static bool convert(const char *encoding, const char *text, size_t length, char **out,
-                    size_t out_room, struct error *error)
-{
-    iconv_t converter = iconv_open("UTF-8", encoding);
-    char *in = (char *)text;
-
-    if ((intptr_t)converter == -1)
-        return FAIL(error, STATUS_SYSTEM, "cannot convert %s: %s", encoding, strerror(errno));
-
-    size_t result = iconv(converter, &in, &length, out, &out_room);
-
-    (void)iconv_close(converter);
-    return result != (size_t)-1 ||
-           REFUSE(error, "it starts as %s, but is broken at byte %td", encoding, in - text);
+    return text_read_file(path, INI_MAX_FILE_BYTES, INI_MAX_LINE_BYTES, length, error);
 }
 
 bool ini_scan(const char *text, size_t length, const char *name, const struct ini_handler *handler,
               struct error *error)
 {
-    const char *encoding = utf16_encoding(text, length);
+    struct text utf8;
 
-    if (!check_file_size(name, length, error))
+    if (!text_check_size(name, length, INI_MAX_FILE_BYTES, error))
         return false;
-    if (!encoding)
+    if (!text_is_utf16(text, length))
         return scan_utf8(text, length, name, handler, error);
+    if (!text_decode(text, length, name, &utf8, error))
+        return false;
 
-    size_t room = length / 2 * 3;
-    char *utf8 = malloc(room);
-    char *end = utf8;
+    bool ok = scan_utf8(utf8.bytes, utf8.length, name, handler, error);
 
-    if (!utf8)
-        return FAIL_NO_MEMORY(error);
-
-    bool ok = convert(encoding, text, length, &end, room, error);
-
-    if (ok)
-        ok = scan_utf8(utf8, (size_t)(end - utf8), name, handler, error);
-    else
-        error_prepend(error, "%s: ", name);
-    free(utf8);
+    free(utf8.bytes);
     return ok;
 }

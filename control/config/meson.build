@@ -53,6 +53,7 @@ config_sources = files(
   'store.c',
   'suggest.c',
   'text.c',
+  'text_file.c',
   'units.c',
   'values.c',
   'values_acl.c',

@@ -1,13 +1,15 @@
-/* Small jobs on what people typed: trimming, splitting lists and quoting it back. */
+/* Small jobs on what people typed: reading, trimming, splitting lists and quoting it back. */
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 
 #include "pipeline/base/error.h"
 
 #define REFUSE(error, ...) FAIL(error, STATUS_BAD_INPUT, __VA_ARGS__)
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BLANKS " \t"
 #define DIGITS "0123456789"
 #define HEX_DIGITS DIGITS "abcdefABCDEF"
@@ -49,3 +51,27 @@ bool list_take(const char **rest, char item[LIST_ITEM_BYTES], struct error *erro
 
 /* What goes before item `index` of `count` in "a, b or c". */
 const char *list_separator(size_t index, size_t count);
+
+/* Its owner frees `bytes`. */
+struct text {
+    char *bytes;
+    size_t length;
+};
+
+/*
+ * Takes UTF-8 or UTF-16. The result has no byte order mark, ends its lines with \n, and has a zero
+ * byte after it and none inside. Whether it is sound UTF-8 is for text_check_printable to say.
+ */
+bool text_decode(const char *bytes, size_t length, const char *name, struct text *text,
+                 struct error *error);
+
+/* The same from a file, or from standard input for "-". Errors start with text_file_name. */
+bool text_load(const char *path, uint64_t limit_bytes, struct text *text, struct error *error);
+const char *text_file_name(const char *path);
+
+/* A file's bytes as they are. It may stop within a line of over `line_bytes`, which may be endless.
+ */
+char *text_read_file(const char *path, uint64_t limit_bytes, uint64_t line_bytes, size_t *length,
+                     struct error *error);
+bool text_check_size(const char *name, uint64_t bytes, uint64_t limit_bytes, struct error *error);
+bool text_is_utf16(const char *bytes, size_t length);

@@ -1,3 +1,6 @@
+#include <stdlib.h>
+
+#include "control/config/text.h"
 #include "test/control/config/fixture.h"
 
 static const char plain[] = "[switch]\nqos = roce-lossy\n[port swp1-2]\nspeed = 25G\n";
@@ -119,4 +122,29 @@ TEST(a_switch_name_is_any_short_text)
                "Z\u00fcrich #1");
     CHECK_CONTAINS(refusal("[switch]\nname = abcdefghijklmnopqrstuvwxyz789012\n"),
                    "up to 31 bytes");
+}
+
+static void check_decoded(const char *bytes, size_t length, const char *expected)
+{
+    struct text text;
+    struct error error;
+
+    if (!text_decode(bytes, length, "file", &text, &error)) {
+        CHECK_TEXT(error.message, expected);
+        return;
+    }
+    CHECK_TEXT(text.bytes, expected);
+    CHECK_EQUAL(text.length, strlen(expected));
+    free(text.bytes);
+}
+
+#define CHECK_DECODED(literal, expected) check_decoded(literal, sizeof(literal) - 1, expected)
+
+TEST(any_text_decodes_to_utf8_with_plain_line_ends)
+{
+    CHECK_DECODED("", "");
+    CHECK_DECODED(BYTE_ORDER_MARK "a\r\nb\rc\n\r", "a\nb\nc\n\n");
+    CHECK_DECODED("\xff\xfe\xac\x20\r\0\n\0", "\u20ac\n");
+    CHECK_DECODED("\xfe\xff\0a\xd8", "file: it starts as UTF-16BE, but is broken at byte 4");
+    CHECK_DECODED("one\r\ntwo\0", "file:2: this is not a text file: it holds a zero byte");
 }
