@@ -54,8 +54,8 @@ struct selection {
  * Refuses a key that is needed and absent, or given and of no use. One that was given before the
  * selector was last set is let pass, since a setting cannot take it out.
  */
-bool selection_check(struct compiler *compiler, const struct section *section,
-                     const struct selection *selection);
+bool selection_check_keys(struct compiler *compiler, const struct section *section,
+                          const struct selection *selection);
 bool selection_uses(const struct selection *selection, const char *key);
 
 /* Adds the points in a file to the job. Errors have the file's own place. */

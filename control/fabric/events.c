@@ -52,7 +52,7 @@ static bool compile_event(struct fabric_compiler *compiler, const struct section
 
     if (!require_keys(base, section) ||
         !draft_fill(base, SECTION_EVENT, section, &draft, sizeof(draft)) ||
-        !selection_check(base, section, &(struct selection){"action", draft.action, uses}) ||
+        !selection_check_keys(base, section, &(struct selection){"action", draft.action, uses}) ||
         !choose_links(compiler, section, &draft, &links))
         return false;
     if (!draft.enabled)

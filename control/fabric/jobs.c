@@ -211,7 +211,7 @@ static bool compile_job(struct fabric_compiler *compiler, const struct section *
 
     struct selection selection = {"pattern", draft.job.pattern, uses};
 
-    if (!selection_check(base, section, &selection))
+    if (!selection_check_keys(base, section, &selection))
         return false;
     if (!draft.enabled)
         return true;

@@ -25,8 +25,8 @@ static bool refuse_unused(struct compiler *compiler, struct place place,
     return false;
 }
 
-bool selection_check(struct compiler *compiler, const struct section *section,
-                     const struct selection *selection)
+bool selection_check_keys(struct compiler *compiler, const struct section *section,
+                          const struct selection *selection)
 {
     const struct key *selector = schema_find_key(section->kind, selection->selector);
     struct place chosen = place_of_key(section, selection->selector);

@@ -70,7 +70,7 @@ bool compile_shape(struct fabric_compiler *compiler)
     struct topology_spec *topology = &compiler->spec->topology;
     struct selection selection = {"topology", compiler->fabric.topology.kind, uses};
 
-    if (!selection_check(base, section, &selection))
+    if (!selection_check_keys(base, section, &selection))
         return false;
     *topology = compiler->fabric.topology;
     if (!section_get(section, "spines"))

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "control/import/import.h"
+
 const struct option_spec option_specs[OPTION_COUNT] = {
     [OPTION_JSON] = {"--json", NULL, "  --json         print JSON\n"},
     [OPTION_ALL] = {"--all", NULL,
@@ -44,6 +46,10 @@ const struct option_spec option_specs[OPTION_COUNT] = {
                          "  --interval TIME\n                 between updates\n"},
     [OPTION_SORT] = {"--sort", "COLUMN", "  --sort COLUMN  order the rows by this column\n"},
     [OPTION_LIMIT] = {"--count", "N", "  --count N      no more than N\n"},
+    [OPTION_OUT] = {"--out", "FILE",
+                    "  --out FILE     write to FILE, and not to standard output\n"},
+    [OPTION_STRICT] = {"--strict", NULL,
+                       "  --strict       end with status 1 if anything is unsupported\n"},
     [OPTION_SOCKET] = {"--socket", "PATH", SOCKET_OPTION_HELP},
     [OPTION_HELP] = {"--help", NULL, "  -h, --help     print this help\n"},
     [OPTION_VERSION] = {"--version", NULL, "  --version      print Sluice's version\n"},
@@ -77,6 +83,21 @@ static const struct command commands[] = {
                    TAKES(PROFILE) | TAKES(CELL) | TAKES(SOCKET),
         .max_words = 1,
         .run = run_headroom,
+    },
+    {
+        "import",
+        "FORMAT FILE...",
+        "Make a configuration from another system's files",
+        "A report of what was applied, ignored and unsupported goes to standard error; --all "
+        "lists\n"
+        "every part. With --json, one document holds both. A FILE of - is standard input.\n",
+        "  swctl import sonic config_db.json --out leaf.ini\n"
+        "  swctl import nvue commands.txt --json | jq .unsupported\n",
+        print_import_formats,
+        .options = TAKES(JSON) | TAKES(ALL) | TAKES(OUT) | TAKES(STRICT),
+        .min_words = 2,
+        .max_words = 1 + IMPORT_MAX_FILES,
+        .run = run_import,
     },
     {
         "replay",

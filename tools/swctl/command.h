@@ -32,6 +32,8 @@ enum option_id {
     OPTION_INTERVAL,
     OPTION_SORT,
     OPTION_LIMIT,
+    OPTION_OUT,
+    OPTION_STRICT,
     OPTION_SOCKET,
     OPTION_HELP,
     OPTION_VERSION,
@@ -108,9 +110,11 @@ void print_views(FILE *out);
 void print_topics(FILE *out);
 void print_p4_verbs(FILE *out);
 void print_faults(FILE *out);
+void print_import_formats(FILE *out);
 
 bool run_check(const struct invocation *invocation, struct error *error);
 bool run_headroom(const struct invocation *invocation, struct error *error);
+bool run_import(const struct invocation *invocation, struct error *error);
 bool run_simulator(const struct invocation *invocation, struct error *error);
 bool run_send(const struct invocation *invocation, struct error *error);
 bool run_host(const struct invocation *invocation, struct error *error);

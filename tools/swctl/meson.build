@@ -7,6 +7,7 @@ programs += {
   'name': 'swctl',
   'sources': files(
     '../../dataplane/pool_size.c',
+    '../sim/files.c',
     'arguments.c',
     'capture.c',
     'change.c',
@@ -25,6 +26,7 @@ programs += {
     'extcap.c',
     'headroom.c',
     'help.c',
+    'import.c',
     'inject.c',
     'interrupt.c',
     'lifecycle.c',
@@ -42,6 +44,6 @@ programs += {
     'wjh/print.c',
     'wjh/wjh.c',
   ),
-  'dependencies': [control_config, control_inquiry, control_protocol, control_view,
-                   swctl_top_frames],
+  'dependencies': [control_config, control_import, control_inquiry, control_protocol,
+                   control_view, swctl_top_frames],
 }

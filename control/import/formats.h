@@ -1,0 +1,4 @@
+/* Every format that can be imported. Each is also a row of the table in import.c. */
+#pragma once
+
+#include "control/import/import.h"
