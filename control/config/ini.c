@@ -7,6 +7,12 @@
 
 #define NO_BREAK_SPACE "\xc2\xa0"
 
+/* What a word processor or a web page makes of " and -. All take three bytes. */
+#define OPENING_QUOTE "\u201c"
+#define CLOSING_QUOTE "\u201d"
+#define EN_DASH "\u2013"
+#define TYPOGRAPHIC_BYTES 3
+
 static bool starts_comment(const char *line, const char *at)
 {
     return (*at == ';' || *at == '#') && (at == line || is_blank(at[-1]));
@@ -31,7 +37,8 @@ static void cut_comment(char *line)
 
 const char *ini_quote_for(const char *value)
 {
-    bool is_plain = !is_quote(value[0]) && !strstr(value, NO_BREAK_SPACE);
+    bool is_plain = !is_quote(value[0]) && !strstr(value, NO_BREAK_SPACE) &&
+                    strncmp(value, OPENING_QUOTE, TYPOGRAPHIC_BYTES) != 0;
 
     for (const char *at = value; *at; at++)
         is_plain = is_plain && !starts_comment(value, at);
@@ -81,6 +88,24 @@ static void replace_no_break_spaces(char *line)
             memset(at, ' ', strlen(NO_BREAK_SPACE));
 }
 
+/* Only a pair that starts a value. */
+static void straighten_quotes(char *line)
+{
+    char *equals = strpbrk(line, "=:");
+    char *value = equals ? equals + 1 + strspn(equals + 1, BLANKS) : NULL;
+
+    if (!value || strncmp(value, OPENING_QUOTE, TYPOGRAPHIC_BYTES) != 0)
+        return;
+
+    char *closing = strstr(value, CLOSING_QUOTE);
+
+    if (!closing)
+        return;
+    memset(value, ' ', TYPOGRAPHIC_BYTES);
+    memset(closing, ' ', TYPOGRAPHIC_BYTES);
+    value[TYPOGRAPHIC_BYTES - 1] = closing[0] = '"';
+}
+
 /* Files that were joined have byte order marks in the middle too. */
 static char *tidy_line(char *line, bool is_verbatim)
 {
@@ -88,8 +113,10 @@ static char *tidy_line(char *line, bool is_verbatim)
     while (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
         line += strlen(BYTE_ORDER_MARK);
     line += strspn(line, BLANKS);
-    if (!is_verbatim)
+    if (!is_verbatim) {
+        straighten_quotes(line);
         cut_comment(line);
+    }
     return text_trim(line);
 }
 
@@ -116,7 +143,14 @@ static bool scan_line(const char *start, size_t length, char *buffer, uint32_t n
     }
     if (handler->line)
         return handler->line(handler->context, line, number, error);
-    return (line[0] == '[' ? scan_header : scan_key)(line, number, handler, error);
+
+    bool has_en_dash = strstr(line, EN_DASH);
+
+    if ((line[0] == '[' ? scan_header : scan_key)(line, number, handler, error))
+        return true;
+    if (has_en_dash)
+        error_append(error, "; note that " EN_DASH " is not the - of a keyboard");
+    return false;
 }
 
 static bool scan_utf8(const char *text, size_t length, const char *name,

@@ -188,7 +188,7 @@ static const struct key dataplane_keys[] = {
 #define PRIORITY(member) FIELD(priority_draft, member)
 
 static const struct key priority_keys[] = {
-    {"dscp", &type_number_set, PRIORITY(dscps), .max = DSCP_COUNT - 1,
+    {"dscp", &type_dscp_set, PRIORITY(dscps), .max = DSCP_COUNT - 1,
      .fallback_note = "8N to 8N + 7",
      .help = "The DSCPs to give this priority. A DSCP d that no priority lists has priority d / 8."},
     {"pcp", &type_number_set, PRIORITY(pcps), .max = PRIORITY_COUNT - 1, .fallback_note = "N",

@@ -1,5 +1,6 @@
 #include "control/config/store.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -277,10 +278,18 @@ enum mode store_mode(const struct config *config)
                                                                              : MODE_ETHERNET;
 }
 
+static bool spells_key(const char *typed, const char *name)
+{
+    for (; *name; typed++, name++)
+        if (tolower((unsigned char)*typed) != *name && !(*typed == '-' && *name == '_'))
+            return false;
+    return !*typed;
+}
+
 const struct key *schema_find_key(enum section_kind kind, const char *name)
 {
     for (size_t index = 0; name && index < schema[kind].key_count; index++)
-        if (strcasecmp(schema[kind].keys[index].name, name) == 0)
+        if (spells_key(name, schema[kind].keys[index].name))
             return &schema[kind].keys[index];
     return NULL;
 }

@@ -39,14 +39,53 @@ static const struct unit other_durations[] = {{"\u00b5s", PS_PER_US},
                                               {"h", 3600 * PS_PER_S},
                                               {0}};
 
+static const struct unit other_lengths[] = {{"cm", 10}, {0}};
+
+/* The parts of a unit that may be written out. A longer word stands before one that it starts with.
+ */
+struct spelling {
+    const char *word;
+    const char *symbol;
+};
+
+static const struct spelling data_words[] = {
+    {"kilo", "K"},   {"mega", "M"},     {"giga", "G"},  {"gig", "G"},          {"tera", "T"},
+    {"kibi", "Ki"},  {"mebi", "Mi"},    {"gibi", "Gi"}, {"bytes", "B"},        {"byte", "B"},
+    {"bits", "bit"}, {"/second", "/s"}, {"/sec", "/s"}, {" per second", "/s"}, {0}};
+static const struct spelling duration_words[] = {
+    {"pico", "p"},   {"nano", "n"},  {"micro", "u"}, {"milli", "m"},     {"seconds", "s"},
+    {"second", "s"}, {"secs", "s"},  {"sec", "s"},   {"minutes", "min"}, {"minute", "min"},
+    {"mins", "min"}, {"hours", "h"}, {"hour", "h"},  {"hr", "h"},        {0}};
+static const struct spelling length_words[] = {
+    {"milli", "m"},  {"centi", "c"}, {"kilo", "k"},  {"meters", "m"},
+    {"metres", "m"}, {"meter", "m"}, {"metre", "m"}, {0}};
+static const struct spelling percent_words[] = {{"percent", "%"}, {0}};
+
 /* The number is digits / divisor. */
 struct quantity {
     unsigned __int128 digits;
     uint64_t divisor;
-    const char *unit;
+    char unit[UNIT_TEXT_BYTES]; /* cut short if it is far longer than any */
 };
 
-static bool split_quantity(const char *text, struct quantity *quantity, struct error *error)
+static void abbreviate(const char *typed, const struct spelling *words, char unit[UNIT_TEXT_BYTES])
+{
+    for (char *end = unit; *typed && end - unit < UNIT_TEXT_BYTES / 2;) {
+        const struct spelling *found = words;
+
+        while (found && found->word && strncasecmp(typed, found->word, strlen(found->word)) != 0)
+            found++;
+        if (found && found->word) {
+            end = stpcpy(end, found->symbol);
+            typed += strlen(found->word);
+        } else {
+            *end++ = *typed++;
+        }
+    }
+}
+
+static bool split_quantity(const char *text, const struct spelling *words,
+                           struct quantity *quantity, struct error *error)
 {
     unsigned decimals = 0;
     bool in_fraction = false;
@@ -73,7 +112,7 @@ static bool split_quantity(const char *text, struct quantity *quantity, struct e
                              "thousands with no separator");
     if (*text && strchr(" .'_", *text) && is_digit(text[1]))
         return REFUSE(error, "write one number, with no separator between thousands");
-    quantity->unit = text + strspn(text, BLANKS);
+    abbreviate(text + strspn(text, BLANKS), words, quantity->unit);
     return true;
 }
 
@@ -110,7 +149,7 @@ bool size_parse(const char *text, uint64_t *bytes, struct error *error)
 {
     struct quantity quantity;
 
-    if (!split_quantity(text, &quantity, error))
+    if (!split_quantity(text, data_words, &quantity, error))
         return false;
 
     const char *unit = quantity.unit;
@@ -120,6 +159,8 @@ bool size_parse(const char *text, uint64_t *bytes, struct error *error)
     if (scale && isupper((unsigned char)unit[0]) && unit[strlen(unit) - 1] == 'b')
         return REFUSE(error, "%s would be bits: write %.*sB for bytes", unit, (int)strlen(unit) - 1,
                       unit);
+    if (strcasestr(unit, "bit"))
+        return REFUSE(error, "%s is bits, and sizes are in bytes", unit);
     if (unit[0] && !unit[1] && strchr("KMG", toupper((unsigned char)unit[0])))
         return REFUSE(error, "%s is ambiguous: write %cB for 1000s or %ciB for 1024s", unit,
                       toupper((unsigned char)unit[0]), toupper((unsigned char)unit[0]));
@@ -140,7 +181,7 @@ bool rate_parse(const char *text, uint64_t *bps, struct error *error)
 {
     struct quantity quantity;
 
-    if (!split_quantity(text, &quantity, error))
+    if (!split_quantity(text, data_words, &quantity, error))
         return false;
 
     uint64_t prefix_scale = find_scale(rates, (char[]){quantity.unit[0], '\0'});
@@ -153,12 +194,13 @@ bool rate_parse(const char *text, uint64_t *bps, struct error *error)
                           error);
 }
 
-static bool parse_with(const struct unit *units, const struct unit *other_units, const char *names,
-                       const char *text, uint64_t *value, struct error *error)
+static bool parse_with(const struct unit *units, const struct unit *other_units,
+                       const struct spelling *words, const char *names, const char *text,
+                       uint64_t *value, struct error *error)
 {
     struct quantity quantity;
 
-    return split_quantity(text, &quantity, error) &&
+    return split_quantity(text, words, &quantity, error) &&
            scale_quantity(&quantity,
                           find_scale(units, quantity.unit) + find_scale(other_units, quantity.unit),
                           names, value, error);
@@ -166,17 +208,18 @@ static bool parse_with(const struct unit *units, const struct unit *other_units,
 
 bool duration_parse(const char *text, uint64_t *ps, struct error *error)
 {
-    return parse_with(durations, other_durations, "ns, us, ms, s, min or h", text, ps, error);
+    return parse_with(durations, other_durations, duration_words, "ns, us, ms, s, min or h", text,
+                      ps, error);
 }
 
 bool length_parse(const char *text, uint64_t *mm, struct error *error)
 {
-    return parse_with(lengths, NULL, "m or km", text, mm, error);
+    return parse_with(lengths, other_lengths, length_words, "m or km", text, mm, error);
 }
 
 bool percent_parse(const char *text, uint64_t *ppm, struct error *error)
 {
-    return parse_with(percents, NULL, "%", text, ppm, error);
+    return parse_with(percents, NULL, percent_words, "%", text, ppm, error);
 }
 
 static bool hexadecimal_parse(const char *digits, uint64_t *value, struct error *error)
@@ -194,7 +237,7 @@ bool integer_parse(const char *text, uint64_t *value, struct error *error)
 
     if (strncasecmp(text, "0x", 2) == 0)
         return hexadecimal_parse(text + 2, value, error);
-    if (!split_quantity(text, &quantity, error))
+    if (!split_quantity(text, NULL, &quantity, error))
         return false;
     if (quantity.divisor > 1 || quantity.unit[0])
         return REFUSE(error, "it is not a plain whole number");
@@ -207,7 +250,7 @@ bool decimal_parse(const char *text, uint64_t *numerator, uint64_t *denominator,
 {
     struct quantity quantity;
 
-    if (!split_quantity(text, &quantity, error))
+    if (!split_quantity(text, NULL, &quantity, error))
         return false;
     if (quantity.unit[0])
         return REFUSE(error, "it is not a plain number");

@@ -40,8 +40,8 @@ static bool parse_choice(const struct key *key, const char *text, void *field, s
 const struct value_type type_choice = {.parse = parse_choice};
 
 static const struct choice flag_words[] = {
-    {"on", 1}, {"off", 0}, {"true", 1}, {"false", 0}, {"yes", 1},
-    {"no", 0}, {"1", 1},   {"0", 0},    {0},
+    {"on", 1}, {"off", 0},    {"true", 1},    {"false", 0},   {"yes", 1},      {"no", 0}, {"1", 1},
+    {"0", 0},  {"enable", 1}, {"disable", 0}, {"enabled", 1}, {"disabled", 0}, {0},
 };
 
 bool value_is_off(const char *text)
@@ -86,7 +86,9 @@ static bool parse_number(const struct key *key, const char *text, void *field, s
 /* An MTU or a cell is so plainly in bytes that it may go without a unit. */
 static bool byte_count_parse(const char *text, uint64_t *bytes, struct error *error)
 {
-    return (strpbrk(text, "BbKk") ? size_parse : integer_parse)(text, bytes, error);
+    bool has_unit = strpbrk(text, "BbKk") && strncasecmp(text, "0x", 2) != 0;
+
+    return (has_unit ? size_parse : integer_parse)(text, bytes, error);
 }
 
 #define NUMBER_TYPE(parser, words, unit)                                  \

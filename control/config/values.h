@@ -121,6 +121,7 @@ extern const struct value_type type_ports;      /* struct port_list */
 extern const struct value_type type_alpha;      /* struct quota_params */
 extern const struct value_type type_limit;      /* struct quota_params */
 extern const struct value_type type_pool_size;  /* struct pool_params */
+extern const struct value_type type_dscp_set;   /* as type_number_set, and takes their names too */
 extern const struct value_type type_number_set; /* a bit for each number, in uint64_t words */
 extern const struct value_type type_numbers;    /* struct number_list */
 extern const struct value_type type_thresholds; /* uint64_t[ADAPTIVE_THRESHOLD_COUNT] */

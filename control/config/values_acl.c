@@ -184,6 +184,28 @@ static void write_ranges(const struct key *key, const void *field, FILE *out)
     }
 }
 
+static bool parse_dscp_set(const struct key *key, const char *text, void *field,
+                           struct error *error)
+{
+    struct range_list list;
+    uint64_t *bits = field;
+
+    if (!parse_ranges(key, text, &list, error))
+        return false;
+    *bits = 0;
+    for (const struct number_range *range = list.items; range < list.items + list.count; range++)
+        for (uint32_t dscp = range->first; dscp <= range->last; dscp++)
+            *bits |= UINT64_C(1) << dscp;
+    return true;
+}
+
+const struct value_type type_dscp_set = {
+    .parse = parse_dscp_set,
+    .noun = "a list of cs0 to cs7, af11 to af43, ef, numbers and ranges",
+    .format_number = integer_format,
+    .words = dscps,
+};
+
 #define RANGES_TYPE(names, text)                                                 \
     {                                                                            \
         .parse = parse_ranges, .noun = "a list of " text "numbers and ranges",   \

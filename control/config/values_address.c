@@ -5,6 +5,7 @@
 
 #include "control/config/text.h"
 #include "control/config/values.h"
+#include "pipeline/base/bits.h"
 
 /* Whether `text` has the pattern's shape, where x stands for a hexadecimal digit. */
 static bool has_shape(const char *text, const char *pattern)
@@ -15,13 +16,34 @@ static bool has_shape(const char *text, const char *pattern)
     return !*text && !*pattern;
 }
 
+/* As macOS and ether_ntoa print it, with no leading zeros. */
+static bool parse_short_mac(const char *text, struct mac *mac)
+{
+    for (unsigned index = 0; index < MAC_BYTES; index++) {
+        size_t digits = strspn(text, HEX_DIGITS);
+
+        if (digits < 1 || digits > 2 || text[digits] != (index + 1 < MAC_BYTES ? ':' : '\0'))
+            return false;
+        mac->bytes[index] = (uint8_t)strtoul(text, NULL, 16);
+        text += digits + 1;
+    }
+    return true;
+}
+
 bool mac_parse_any(const char *text, struct mac *mac, struct error *error)
 {
-    if (!has_shape(text, "xx:xx:xx:xx:xx:xx") && !has_shape(text, "xx-xx-xx-xx-xx-xx") &&
-        !has_shape(text, "xxxx.xxxx.xxxx"))
+    static const char *const shapes[] = {"xx-xx-xx-xx-xx-xx", "xx xx xx xx xx xx", "xxxx.xxxx.xxxx",
+                                         "xxxx-xxxx-xxxx",    "xxxxxx-xxxxxx",     "xxxxxxxxxxxx"};
+    size_t shape = 0;
+
+    if (parse_short_mac(text, mac))
+        return true;
+    while (shape < COUNT_OF(shapes) && !has_shape(text, shapes[shape]))
+        shape++;
+    if (shape == COUNT_OF(shapes))
         return REFUSE(error, "it is not six pairs of hexadecimal digits");
     for (unsigned index = 0; index < MAC_BYTES; index++, text += 2) {
-        text += strspn(text, ":-.");
+        text += strspn(text, " -.");
         mac->bytes[index] = (uint8_t)strtoul((char[]){text[0], text[1], '\0'}, NULL, 16);
     }
     return true;
@@ -62,7 +84,10 @@ bool ip_parse(const char *text, size_t length, struct ip_address *address, struc
 
     if (length >= sizeof(copy))
         return REFUSE(error, "%s is not an IP address", EXCERPT(text));
-    memcpy(copy, text, length);
+    if (is_v6 && text[0] == '[' && text[length - 1] == ']')
+        memcpy(copy, text + 1, length - 2);
+    else
+        memcpy(copy, text, length);
     *address = (struct ip_address){.family = is_v6 ? IP_V6 : IP_V4};
     if (inet_pton(is_v6 ? AF_INET6 : AF_INET, copy, address->bytes) == 1)
         return true;
@@ -73,22 +98,44 @@ bool ip_parse(const char *text, size_t length, struct ip_address *address, struc
     return REFUSE(error, "%s is not an IP address", copy[0] ? copy : EXCERPT(text));
 }
 
+static bool parse_netmask(const char *text, uint64_t *length, struct error *error)
+{
+    struct ip_address mask;
+
+    if (!ip_parse(text, strlen(text), &mask, error))
+        return false;
+
+    uint32_t host_bits = ~load_be32(mask.bytes);
+
+    *length = (uint64_t)__builtin_popcount(~host_bits);
+    return (mask.family == IP_V4 && !(host_bits & (host_bits + 1))) ||
+           REFUSE(error, "%s is not a netmask, which is ones and then zeros", text);
+}
+
+/* The length may be a netmask, which Cisco's configurations have after a space. */
 bool prefix_parse(const char *text, struct ip_prefix *prefix, struct error *error)
 {
-    const char *slash = strchrnul(text, '/');
+    size_t address_bytes = strcspn(text, "/" BLANKS);
+    const char *rest = text + address_bytes + strspn(text + address_bytes, BLANKS);
+    bool has_slash = *rest == '/';
     uint64_t length;
 
-    if (!ip_parse(text, (size_t)(slash - text), &prefix->address, error))
+    if (!ip_parse(text, address_bytes, &prefix->address, error))
         return false;
 
     unsigned bits = 8 * ip_family_bytes(prefix->address.family);
 
-    if (!*slash)
+    if (!*rest)
         return REFUSE(error, "%s needs a prefix length, from /0 to /%u", text, bits);
-    if (strpbrk(slash, BLANKS))
+    rest += has_slash + strspn(rest + has_slash, BLANKS);
+    if (strpbrk(rest, "/" BLANKS) || (!has_slash && strncmp(rest, "255.", 4) != 0))
         return REFUSE(error, "%s is not one prefix: lists take commas", EXCERPT(text));
-    if (!integer_parse(slash + 1, &length, error) || length > bits)
+    if (prefix->address.family == IP_V4 && strchr(rest, '.')) {
+        if (!parse_netmask(rest, &length, error))
+            return false;
+    } else if (!integer_parse(rest, &length, error) || length > bits) {
         return REFUSE(error, "the prefix length of %s must be from 0 to %u", EXCERPT(text), bits);
+    }
     prefix->length = (uint8_t)length;
     return true;
 }

@@ -193,6 +193,7 @@ static const struct {
     {&type_limit, write_limit},
     {&type_pool_size, write_pool_size},
     {&type_number_set, write_number_set},
+    {&type_dscp_set, write_number_set},
     {&type_numbers, write_numbers},
     {&type_thresholds, write_thresholds},
     {&type_mac, write_mac},

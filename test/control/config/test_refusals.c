@@ -24,7 +24,7 @@ TEST(the_nearest_word_is_suggested)
 {
     CHECK_CONTAINS(refusal("[port a]\nsped = 1G\n"),
                    "t.ini:2: [port] has no key sped (did you mean speed?)");
-    CHECK_CONTAINS(refusal("[queue 1]\necn-min = 1KB\n"), "did you mean ecn_min?");
+    CHECK_CONTAINS(refusal("[queue 1]\necn min = 1KB\n"), "did you mean ecn_min?");
     CHECK_CONTAINS(refusal("[port a]\nvlan = 5\n"), "did you mean");
     CHECK_CONTAINS(refusal("[port a]\npfc = on\n"), "it belongs in [priority]");
     CHECK_CONTAINS(refusal("[neighbour 10.0.0.1]\n"), "did you mean neighbor?");

@@ -18,6 +18,45 @@ TEST(files_are_read_as_editors_save_them)
                 plain));
 }
 
+#define PORT "[port swp1]\n"
+#define MAC(text) "[switch]\nmac = " text "\n" PORT
+#define ADDRESS(text) PORT "address = " text "\n"
+
+TEST(addresses_are_read_as_other_systems_write_them)
+{
+    static const char *const macs[] = {
+        MAC("2:0:a:b0:c:1"),   MAC("02-00-0A-B0-0C-01"), MAC("02 00 0a b0 0c 01"),
+        MAC("0200.0ab0.0c01"), MAC("0200-0ab0-0c01"),    MAC("02000a-b00c01"),
+        MAC("02000AB00C01"),
+    };
+
+    for (size_t index = 0; index < COUNT_OF(macs); index++)
+        CHECK(means(macs[index], MAC("02:00:0a:b0:0c:01")));
+    CHECK_CONTAINS(refusal(MAC("2:0:a:b0:c:1:2")), "six pairs");
+    CHECK_CONTAINS(refusal(MAC("2:0:a:b0c:1:2")), "six pairs");
+    CHECK(means(ADDRESS("10.0.1.1 255.255.254.0"), ADDRESS("10.0.1.1/23")));
+    CHECK(means(ADDRESS("10.0.1.1/255.255.255.254"), ADDRESS("10.0.1.1/31")));
+    CHECK(means(ADDRESS("10.0.1.1 / 24, [FD00:0::1]/64"), ADDRESS("10.0.1.1/24, fd00::1/64")));
+    CHECK(means(ADDRESS("10.0.1.1/24") "[route 0.0.0.0/0.0.0.0]\nvia = 10.0.1.2\n",
+                ADDRESS("10.0.1.1/24") "[route 0.0.0.0/0]\nvia = 10.0.1.2\n"));
+    CHECK_CONTAINS(refusal(ADDRESS("10.0.1.1/0.0.0.255")), "0.0.0.255 is not a netmask");
+    CHECK_CONTAINS(refusal(ADDRESS("10.0.1.1 255.0.255.0")), "is not a netmask");
+    CHECK_CONTAINS(refusal(ADDRESS("10.0.1.1 10.0.2.1")), "lists take commas");
+    CHECK_CONTAINS(refusal(ADDRESS("10.0.1.1/24 10.0.2.1/24")), "lists take commas");
+    CHECK_CONTAINS(refusal(ADDRESS("fd00::1/255.255.0.0")), "from 0 to 128");
+}
+
+TEST(keys_and_values_may_be_spelt_as_in_vendors_manuals)
+{
+    CHECK(means(PORT "[queue 3]\nECN-Min = \u201c10KB\u201d ; x\necn-max = 20KB\necn = Disabled\n",
+                PORT "[queue 3]\necn_min = 10KB\necn_max = 20KB\necn = off\n"));
+    CHECK(means(PORT "[priority 5]\ndscp = AF31, ef, cs1, 2-3\n",
+                PORT "[priority 5]\ndscp = 2, 3, 8, 26, 46\n"));
+    CHECK(means(PORT "mtu = 0x1b58\n", PORT "mtu = 7000 bytes\n"));
+    CHECK_CONTAINS(refusal("[queue 3]\necn_min = 1KB\necn-min = 2KB\n"), "already has");
+    CHECK_CONTAINS(refusal("[port swp1\u20134]\n"), "is not the - of a keyboard");
+}
+
 TEST(utf16_is_read_in_either_order_with_or_without_a_mark)
 {
     for (unsigned form = 0; form < 4; form++) {

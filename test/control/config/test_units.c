@@ -52,6 +52,32 @@ TEST(other_quantities)
     CHECK_EQUAL(value_of(integer_parse, "18446744073709551615"), UINT64_MAX);
 }
 
+TEST(units_may_be_written_out)
+{
+    CHECK_EQUAL(value_of(size_parse, "150 kilobytes"), 150000);
+    CHECK_EQUAL(value_of(size_parse, "150 KBytes"), 150000);
+    CHECK_EQUAL(value_of(size_parse, "2 Mebibyte"), 2097152);
+    CHECK_EQUAL(value_of(size_parse, "64 bytes"), 64);
+    CHECK_EQUAL(value_of(rate_parse, "100 Gigabit"), 100 * GBPS);
+    CHECK_EQUAL(value_of(rate_parse, "10gig"), 10 * GBPS);
+    CHECK_EQUAL(value_of(rate_parse, "940 Mbits/sec"), 940000000);
+    CHECK_EQUAL(value_of(rate_parse, "9 kilobits per second"), 9000);
+    CHECK_EQUAL(value_of(duration_parse, "600 nsec"), 600000);
+    CHECK_EQUAL(value_of(duration_parse, "3 Milliseconds"), 3000000000);
+    CHECK_EQUAL(value_of(duration_parse, "2 minutes"), 120000000000000);
+    CHECK_EQUAL(value_of(length_parse, "5 metres"), 5000);
+    CHECK_EQUAL(value_of(length_parse, "50cm"), 500);
+    CHECK_EQUAL(value_of(length_parse, "2 kilometers"), 2000000);
+    CHECK_EQUAL(value_of(percent_parse, "5 percent"), 50000);
+    CHECK_CONTAINS(cause(size_parse, "8 megabits"), "Mbit is bits");
+    CHECK_CONTAINS(cause(size_parse, "8 millibytes"), "the unit must be");
+    CHECK_CONTAINS(cause(size_parse, "8 mega"), "ambiguous");
+    CHECK_CONTAINS(cause(rate_parse, "10 gigabytes/sec"), "would be bytes");
+    CHECK_CONTAINS(cause(duration_parse, "1 megasecond"), "the unit must be");
+    CHECK_CONTAINS(cause(length_parse, "1 mmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmm"),
+                   "the unit must be");
+}
+
 TEST(what_is_ambiguous_is_refused_with_the_cause)
 {
     CHECK_CONTAINS(cause(size_parse, "8Mb"), "Mb would be bits: write MB");
