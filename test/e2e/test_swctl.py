@@ -156,7 +156,7 @@ def test_the_page_of_drop_reasons_is_fresh():
     [
         ("chekc a.ini", "unknown command 'chekc' (did you mean check?)"),
         ("ports", "did you mean show ports?"),
-        ("xyzzy", "use check, headroom, replay,"),
+        ("xyzzy", "use check, headroom, import, replay,"),
         ("show neighbours", "did you mean neighbors?"),
         ("show xyzzy", "drops or config"),
         ("show ports --jsno", "did you mean --json?"),

@@ -1,0 +1,180 @@
+"""Seeded random configurations, traffic, changes and faults, in replay, in a fabric and live."""
+
+import random
+import time
+
+import pytest
+from fabric_runs import job, run_fabric, section
+from generate import ROUTER_MAC
+from replaying import dscp_of, replay, router, stream
+from testbed import eventually
+
+LOSSLESS, LOSSLESS_DSCP = 3, 26
+DSCPS = (0, 10, LOSSLESS_DSCP, LOSSLESS_DSCP, 48)
+PORTS = range(1, 6)
+FAR_HOST = "10.9.0.9"  # behind the last two ports
+FAULT_DROPS = {"port_down", "l3_egress_link_down", "fcs_error"}
+
+
+def random_tuning(pick):
+    """A section's header and keys. Any number of them go together, and keep RoCE lossless."""
+    queue = pick.choice((0, LOSSLESS, 6))
+    ecn_kb = pick.randint(2, 200)
+    return pick.choice(
+        [
+            (f"queue {queue}", {"ecn_min": f"{ecn_kb}KB", "ecn_max": f"{2 * ecn_kb}KB"}),
+            (f"queue {queue}", pick.choice([{"weight": pick.randint(1, 100)}, {"strict": "on"}])),
+            (f"queue {queue}", {"reserve": f"{pick.randint(0, 20)}KB"}),
+            ("queue 0", {"alpha": pick.choice(("1/64", "1/4", "8"))}),
+            (f"priority-group {LOSSLESS}", {"alpha": pick.choice(("1/128", "1/16", "2"))}),
+            (f"priority-group {LOSSLESS}", {"limit": f"{pick.randint(10, 100)}KB"}),
+            (f"priority-group {LOSSLESS}", {"reserve": f"{pick.randint(0, 20)}KB"}),
+            ("switch", {"cell": pick.choice((96, 144, 192, 256))}),
+            ("switch", {"latency": pick.choice(("0", "300ns", "2us"))}),
+        ]
+    )
+
+
+def random_buffer(pick):
+    tunings = [("priority-group 3", {"alpha": "1/32"})]
+    tunings += [random_tuning(pick) for _ in range(pick.randint(0, 8))]
+    first = section("switch", qos="roce-lossless", buffer=f"{pick.randint(8, 16)}MB")
+    return first + "".join(section(header, **keys) for header, keys in tunings)
+
+
+def random_router(pick, speeds):
+    balance = pick.choice(("hash", "adaptive", "flowlet", "round-robin"))
+    more = random_buffer(pick) + section(f"route {FAR_HOST}/32", via="10.0.4.2, 10.0.5.2")
+    more += f"balance = {balance}\n"
+    more += "".join(section(f"port swp{n}", cable=f"{pick.choice((0, 5, 300))}m") for n in PORTS)
+    return router(*(pick.choice(speeds) for _ in PORTS), more=more)
+
+
+def random_fault(pick, kinds):
+    kind = pick.choice(kinds)
+    return [kind, f"swp{pick.choice(PORTS)}", *(["rate=1e-5"] if kind == "bit-errors" else [])]
+
+
+def held_bytes(buffer, ports):
+    accounts = [*buffer["pools"]]
+    for port in ports.values():
+        accounts += port["queues"] + port["priority_groups"] + port["pools"]
+    return sum(
+        each["used_bytes"] + each["used_descriptors"] + each.get("headroom_used_bytes", 0)
+        for each in accounts
+    )
+
+
+def random_streams(pick, source):
+    records = []
+    for _ in range(pick.randint(2, 5)):
+        records += stream(
+            source,
+            pick.choice((4, 5, 5, FAR_HOST)),
+            pick.randint(100, 600),
+            payload=pick.choice((8, 256, 1024, 4096)),
+            start_ns=pick.randrange(50_000),
+            dscp=pick.choice(DSCPS),
+            adaptive=True,
+        )
+    return sorted(records)
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_a_replay_loses_lossless_frames_only_to_broken_links(tmp_path, seed):
+    pick = random.Random(seed)
+    inputs = {f"swp{n}": random_streams(pick, n) for n in (1, 2, 3)}
+    breaks_links = seed % 2
+    kinds = ["pause-storm", *(["link-flap", "bit-errors"] if breaks_links else [])]
+    faults = [
+        f"--inject={' '.join(random_fault(pick, kinds))} "
+        f"at={pick.randrange(300)}us for={pick.randint(1, 100)}us"
+        for _ in range(4)
+    ]
+    run = replay(tmp_path, random_router(pick, ("10G", "25G", "100G", "400G")), inputs, *faults)
+
+    assert run.report["packets"]["received"] == sum(map(len, inputs.values()))
+    assert held_bytes(run.report["buffer"], run.ports) == 0
+    assert set(run.drops) <= {"tail_drop"} | (FAULT_DROPS if breaks_links else set())
+    offered = sum(dscp_of(each) == LOSSLESS_DSCP for own in inputs.values() for each in own)
+    sent = sum(dscp_of(each) == LOSSLESS_DSCP for port in run.ports for each in run.data(port))
+    assert 0 <= offered - sent <= sum(run.drops.get(reason, 0) for reason in FAULT_DROPS)
+    assert not any(port["queues"][LOSSLESS]["tail_dropped"] for port in run.ports.values())
+
+
+def random_events(pick):
+    """Spine 0 is spared, so that no host is cut off for good."""
+    events = []
+    for number in range(pick.randint(1, 6)):
+        change = pick.choice(
+            [
+                {"action": "down"},
+                {"action": "up"},
+                {"action": "speed", "speed": pick.choice(("10%", "50%", "100%"))},
+                {"action": "errors", "bit_error_rate": "1e-7"},
+            ]
+        )
+        link = f"leaf{pick.randrange(3)} spine{pick.randint(1, 2)}"
+        events.append(
+            section(f"event e{number}", at=f"{pick.randrange(60)}us", link=link, **change)
+        )
+    return events
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_fabric_delivers_every_byte_and_drops_only_on_broken_links(tmp_path, seed):
+    pick = random.Random(seed)
+    sizes = {name: pick.randint(1, 400_000) for name in ("a", "b")}
+    report = run_fabric(
+        tmp_path,
+        random_buffer(pick),
+        job("incast", "a", size=f"{sizes['a']}B"),
+        job("permutation", "b", size=f"{sizes['b']}B"),
+        *random_events(pick),
+        leaves=3,
+        spines=3,
+        hosts_per_leaf=3,
+        seed=seed,
+        convergence="30us",
+        balance=pick.choice(("hash", "adaptive")),
+        congestion=pick.choice(("none", "dcqcn", "hpcc", "rtt-ecn")),
+    )
+    assert report["end"] == "finished"
+    assert report["jobs"]["a"]["bytes"] == 8 * sizes["a"]
+    assert report["jobs"]["b"]["bytes"] == 9 * sizes["b"]
+    assert set(report["drops"]) <= FAULT_DROPS
+
+
+def random_generator(pick, number):
+    keys = f"dst={pick.choice((FAR_HOST, '10.0.4.2', '10.0.5.2'))}/32,src=10.0.{number}.2"
+    frame_bytes = pick.choice((64, 300, 1500))
+    return f"flows:{keys},dmac={ROUTER_MAC},dscp={pick.choice(DSCPS)},frame={frame_bytes}"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_live_switch_keeps_its_books_and_ends_empty(bed, seed):
+    """Its generators obey no pause, so lossless frames are bound to be dropped here."""
+    pick = random.Random(seed)
+    devices = [random_generator(pick, n) for n in (1, 2, 3)] + ["null:", "null:"]
+    config = random_router(pick, ("100M", "300M")) + section("dataplane", poll_gap="1ms")
+    config += "".join(section(f"port swp{n}", device=devices[n - 1]) for n in PORTS)
+    switch = bed.start(config)
+    for _ in range(25):
+        header, keys = random_tuning(pick)
+        keys.pop("cell", None)
+        if keys and pick.random() < 0.7:
+            switch.swctl("set", *header.split(), *(f"{key}={keys[key]}" for key in keys))
+        else:
+            fault = random_fault(pick, ("pause-storm", "link-flap", "bit-errors"))
+            switch.swctl("inject", *fault, f"for={pick.randint(2, 40)}ms")
+        time.sleep(0.01)
+        switch.books()
+    switch.swctl("inject", "clear")
+    switch.swctl("set", "port", "swp1-3", "device=null:")
+    eventually(lambda: switch.books()["queued"] == 0, "the queues are empty")
+    assert switch.books()["sent"] > 0
+    assert switch.books()["dropped"] == sum(switch.drops().values())
+    assert (
+        held_bytes(switch.json("show", "buffer")["buffer"], switch.json("show", "ports")["ports"])
+        == 0
+    )
