@@ -251,10 +251,13 @@ static void adopt_plan(struct pipeline *pipeline, const struct plan *plan)
 {
     const struct global_params *global = &plan->params->global;
     bool watermarks_hold = pipeline->global && same_pools(pipeline->global, global);
+    uint16_t frame_cells = (uint16_t)cells_for(MAX_FRAME_BYTES, global->cell_bytes);
 
     pipeline->plan = plan;
     pipeline->global = global;
     pipeline->cell_reciprocal = ((UINT64_C(1) << 32) + global->cell_bytes - 1) / global->cell_bytes;
+    if (frame_cells > pipeline->most_packet_cells)
+        pipeline->most_packet_cells = frame_cells;
     for (unsigned pool = 0; pool < MAX_POOLS; pool++) {
         pipeline->pools[pool].peak =
             amount_max(pipeline->pools[pool].peak, pipeline->pools[pool].used);

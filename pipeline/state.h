@@ -45,6 +45,7 @@ struct pipeline {
     bool watches_arrivals;   /* for flows, an ingress list, a tracer, or Ethernet's bit errors */
     bool watches_departures; /* for flows or a latency threshold; they then go in order of time */
     uint8_t next_ordinal;
+    uint16_t most_packet_cells; /* by any plan so far, as a queued packet keeps its count */
 
     struct packet_totals totals; /* but for `queued`, which is counted when asked for */
     uint64_t drops[DROP_REASON_COUNT];

@@ -116,7 +116,7 @@ NOT_INLINE bool send_deep_run(struct pipeline *pipeline, struct port *port, unsi
 {
     const struct queue *queue = &port->queues[number];
     const struct ramp *ramp = &queue->mark_on_leaving;
-    uint64_t run_bytes = BURST_PACKETS * (uint64_t)(MAX_FRAME_BYTES + ramp->cell_bytes);
+    uint64_t run_bytes = (uint64_t)BURST_PACKETS * pipeline->most_packet_cells * ramp->cell_bytes;
 
     if (ramp->quiet_cells != INT32_MAX && (uint64_t)queue->line.counted_cells * ramp->cell_bytes >
                                               ramp->params->max_bytes + run_bytes)

@@ -6,6 +6,7 @@
 #include "test/pipeline/rig/outcome.h"
 
 #define STEPS 1500
+#define DEEP_STEP_FRAMES 8
 
 struct run {
     const struct scenario *scenario;
@@ -22,7 +23,7 @@ struct run {
     unsigned train_left;
 
     uint64_t digest;
-    uint32_t flow_of_serial[STEPS + 1];
+    uint32_t flow_of_serial[STEPS * DEEP_STEP_FRAMES + 1];
     uint32_t last_serial[HOST_COUNT][FLOW_COUNT];
 };
 
@@ -135,11 +136,13 @@ static void send_frame(struct run *run, uint16_t port)
 
 static void continue_train(struct run *run)
 {
-    struct frame frame = random_likeness(&run->script, &run->train_frame);
-
     run->train_left--;
-    run->flow_of_serial[run->rig->driver.last_serial + 1] = NO_FLOW;
-    add_to_burst(run, &frame, run->train_port);
+    for (unsigned left = run->scenario->deep ? DEEP_STEP_FRAMES : 1; left > 0; left--) {
+        struct frame frame = random_likeness(&run->script, &run->train_frame);
+
+        run->flow_of_serial[run->rig->driver.last_serial + 1] = NO_FLOW;
+        add_to_burst(run, &frame, run->train_port);
+    }
 }
 
 static void mend_everything(struct run *run)
@@ -155,8 +158,11 @@ static void mend_everything(struct run *run)
 }
 
 /* Takes away what makes each frame go alone, and mostly the quotas that keep queues short. */
-static void suit_trains(struct random *random, struct switch_params *params)
+static void suit_trains(struct random *random, struct switch_params *params,
+                        const struct scenario *scenario)
 {
+    static const struct watch_params out_of_reach = {.congestion_bytes = MAX_BUFFER_BYTES,
+                                                     .latency_ps = PS_PER_DAY};
     bool is_roomy = !one_in(random, 3);
 
     params->global.signals = (struct signal_params){0};
@@ -167,11 +173,14 @@ static void suit_trains(struct random *random, struct switch_params *params)
         port->link.error_rate = 0;
         port->watchdog.detect_ps *= !is_roomy;
         for (unsigned queue = 0; queue < QUEUE_COUNT; queue++) {
-            port->queues[queue].watch = (struct watch_params){0};
+            port->queues[queue].watch =
+                scenario->by_every_rule ? out_of_reach : (struct watch_params){0};
             if (is_roomy)
                 port->queues[queue].quota = port->pool_quotas[queue] = (struct quota_params){0};
         }
     }
+    if (scenario->deep)
+        params_fit_buffer(params, (uint32_t)ONE_OF(random, 1, 20) * 1000000 / params->global.cell_bytes, 100000);
 }
 
 static struct switch_params *next_params(struct random *random, const struct scenario *scenario)
@@ -179,7 +188,7 @@ static struct switch_params *next_params(struct random *random, const struct sce
     struct switch_params *params = random_params(random, scenario->reserves);
 
     if (scenario->trains)
-        suit_trains(random, params);
+        suit_trains(random, params, scenario);
     params->global.signals.records_hops &= !scenario->timeless;
     params->global.signals.sends_reports &= !scenario->timeless;
 
@@ -266,6 +275,10 @@ static uint64_t digest_counters(struct rig *rig)
     digest = hash_mix(digest, snapshot->macs_not_learned);
     digest = hash_mix(digest, snapshot->fdb_count);
     digest = hash_mix(digest, digest_telemetry(snapshot));
+    for (uint32_t path = 0; path < rig->params->path_count; path++)
+        digest = hash_mix(digest + snapshot->paths[path].packets, snapshot->paths[path].bytes);
+    digest = digest_bytes(digest, snapshot->ecmps,
+                          rig->params->ecmp_count * sizeof(*snapshot->ecmps));
     for (uint32_t index = 0; index < rig->params->port_count; index++) {
         const struct port_snapshot *port = &snapshot->ports[index];
 
@@ -273,7 +286,9 @@ static uint64_t digest_counters(struct rig *rig)
         for (unsigned i = 0; i < PRIORITY_COUNT; i++) {
             digest = digest_bytes(digest, &port->queues[i].quota.peak, sizeof(amount_t));
             digest = digest_bytes(digest, &port->groups[i].quota.peak, sizeof(amount_t));
-            digest = hash_mix(digest, port->groups[i].counters.admitted_packets);
+            digest = digest_bytes(digest, &port->pools[i].peak, sizeof(amount_t));
+            digest = digest_bytes(digest, &port->queues[i].counters, sizeof(struct queue_counters));
+            digest = digest_bytes(digest, &port->groups[i].counters, sizeof(struct group_counters));
             digest = digest_bytes(digest, &port->groups[i].headroom_peak, sizeof(amount_t));
             digest = digest_bytes(digest, &port->priorities[i].counters,
                                   sizeof(port->priorities[i].counters));

@@ -14,11 +14,13 @@ struct scenario {
     bool machine_trouble; /* full devices and failed allocations, whose effect depends on bursts */
     bool timeless;        /* no hop records or reports, whose time and load show the clock */
     bool trains; /* hosts send runs of like frames at one instant, as a live port sees them */
+    bool deep;   /* far longer trains, into megabytes of buffer */
     void (*check)(struct rig *rig); /* after each step; for a crew, now and then */
 
     struct workers workers;
     uint64_t start_ps;
     unsigned burst_packets; /* 0 for 1 */
+    bool by_every_rule;     /* for trains: thresholds that nothing reaches close the fast paths */
     bool extra_advances;
     bool idle_commits; /* of the params that are already in force */
     uint8_t rubbish;

@@ -34,6 +34,29 @@ TEST(a_train_of_like_frames_fares_as_they_would_one_by_one)
     for_each_seed(120, same_in_trains);
 }
 
+static void same_by_every_rule(struct random *random)
+{
+    struct scenario fast = {.reserves = one_in(random, 2), .trains = true, .deep = true};
+
+    fast.commits = one_in(random, 2);
+    fast.start_ps = ONE_OF(random, 0, 0, (UINT64_C(1) << 63) - 20 * PS_PER_US, -20 * PS_PER_US);
+    if (one_in(random, 3))
+        fast.workers = (struct workers){.count = random_between(random, 2, MAX_TEST_WORKERS),
+                                        .longest_delay_ps = 5 * PS_PER_US,
+                                        .clocks_lag = true};
+
+    struct scenario general = fast;
+
+    fast.burst_packets = BURST_PACKETS;
+    general.by_every_rule = true;
+    CHECK_EQUAL(scenario_run(*random, &fast), scenario_run(*random, &general));
+}
+
+TEST(the_fast_paths_agree_with_the_general_ones_in_deep_queues_and_in_a_crew)
+{
+    for_each_seed(40, same_by_every_rule);
+}
+
 static void same_in_smaller_steps(struct random *random)
 {
     check_same_as_plain(random, (struct scenario){.extra_advances = true, .trains = true});

@@ -77,6 +77,27 @@ TEST(a_queue_far_past_its_ramp_marks_until_it_is_back_at_it)
     rig_finish(rig);
 }
 
+/* Each frame keeps its 250 cells, which now count as a megabyte. Only the last leaves none. */
+TEST(frames_queued_under_a_smaller_cell_are_marked_by_the_cells_that_they_hold)
+{
+    struct switch_params *params = marking(ramp(100, 100, 100));
+
+    params->global.cell_bytes = MIN_CELL_BYTES;
+
+    struct rig *rig = rig_start(params);
+
+    rig_block(rig, 1, 0);
+    rig_receive_train(rig, 0, FRAME(.to = 1, .dscp = 26, .ecn = ECT_0, .length = 8000), 50);
+    params = params_copy(rig->params);
+    params->global.cell_bytes = MAX_CELL_BYTES;
+    rig_commit(rig, params);
+    rig_unblock(rig, 1);
+    rig_wait(rig, PS_PER_MS);
+    CHECK_EQUAL(marks_between(rig, 0, 49), 49);
+    CHECK_EQUAL(marks_between(rig, 49, 50), 0);
+    rig_finish(rig);
+}
+
 TEST(a_threshold_between_two_cells_is_compared_in_bytes)
 {
     struct rig *rig = pass_through_queue(

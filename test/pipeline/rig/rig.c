@@ -248,10 +248,16 @@ void rig_receive_packets(struct rig *rig, struct packet **packets, unsigned coun
         receive_burst(rig, rig->pipeline, packets, count);
         return;
     }
-    for (unsigned i = 0; i < count; i++) {
-        if (packets[i]->arrival_ps != rig->now_ps)
-            rig_advance(rig, packets[i]->arrival_ps);
-        receive_burst(rig, pipeline_of(rig, packets[i]->in_port), &packets[i], 1);
+    /* A worker gets together what one port received at one instant. */
+    for (unsigned first = 0, end = 0; first < count; first = end) {
+        const struct packet *packet = packets[first];
+
+        while (end < count && packets[end]->in_port == packet->in_port &&
+               packets[end]->arrival_ps == packet->arrival_ps)
+            end++;
+        if (packet->arrival_ps != rig->now_ps)
+            rig_advance(rig, packet->arrival_ps);
+        receive_burst(rig, pipeline_of(rig, packet->in_port), packets + first, end - first);
     }
 }
 
