@@ -5,6 +5,19 @@
 #include "test/pipeline/rig/outcome.h"
 #include "test/pipeline/rig/seeds.h"
 
+/* Frames for a connected subnet go alone, so these are behind hosts 1 and 2. */
+#define BEYOND_1 "10.8.1.1"
+#define BEYOND_2 "10.8.2.1"
+
+static struct switch_params *lossless_routes(unsigned quota_cells)
+{
+    struct switch_params *params = params_lossless_router(3, LIMIT_CELLS(quota_cells));
+
+    params_add_route_to_host(params, BEYOND_1 "/32", 1);
+    params_add_route_to_host(params, BEYOND_2 "/32", 2);
+    return params;
+}
+
 static void receive_burst(struct rig *rig, struct frame frame, unsigned count)
 {
     struct packet *packets[BURST_PACKETS];
@@ -19,7 +32,7 @@ static void fills_the_headroom(struct random *random)
     unsigned frame_cells = random_between(random, 1, 3);
     unsigned shared = random_between(random, 1, 70), headroom = random_between(random, 40, 150);
     unsigned bursts = 8, offered = bursts * BURST_PACKETS;
-    struct switch_params *params = params_lossless_router(2, LIMIT_CELLS(shared * frame_cells));
+    struct switch_params *params = lossless_routes(shared * frame_cells);
 
     params->ports[0].groups[LOSSLESS].headroom_bytes = headroom * frame_cells * CELL;
     params->ports[0].groups[LOSSLESS].xoff_threshold_bytes = 10 * CELL;
@@ -27,8 +40,10 @@ static void fills_the_headroom(struct random *random)
     struct rig *rig = rig_start_as(params, false);
 
     while (bursts--)
-        receive_burst(rig, FRAME(.to = 1, .dscp = LOSSLESS_DSCP, .length = frame_cells * CELL),
-                      BURST_PACKETS);
+        receive_burst(
+            rig,
+            FRAME(.destination = BEYOND_1, .dscp = LOSSLESS_DSCP, .length = frame_cells * CELL),
+            BURST_PACKETS);
 
     const struct group_snapshot *group = &rig_look_at_port(rig, 0)->groups[LOSSLESS];
 
@@ -46,6 +61,65 @@ static void fills_the_headroom(struct random *random)
 TEST(trains_fill_the_quota_and_then_the_headroom_to_the_frame)
 {
     for_each_seed(30, fills_the_headroom);
+}
+
+#define QUOTA_CELLS 10
+
+/* Priority 0 is lossy and shares the group. Port 2's queue has a reserve of five frames. */
+static struct rig *start_pausing(void)
+{
+    struct switch_params *params = lossless_routes(QUOTA_CELLS);
+
+    params->global.priorities[0].group = LOSSLESS;
+    params->ports[0].groups[LOSSLESS].headroom_bytes = 200 * CELL;
+    params->ports[0].groups[LOSSLESS].xoff_threshold_bytes = 10 * CELL;
+    params->ports[2].queues[LOSSLESS].quota.reserve_bytes = 5 * CELL;
+
+    struct rig *rig = rig_start_as(params, false);
+
+    receive_burst(rig, FRAME(.destination = BEYOND_1, .dscp = LOSSLESS_DSCP), BURST_PACKETS);
+    REQUIRE(rig_look_at_port(rig, 0)->groups[LOSSLESS].headroom_used[CELLS] ==
+            BURST_PACKETS - QUOTA_CELLS);
+    return rig;
+}
+
+TEST(a_lossy_train_gets_none_of_its_groups_headroom)
+{
+    struct rig *rig = start_pausing();
+
+    receive_burst(rig, FRAME(.destination = BEYOND_1), BURST_PACKETS);
+    CHECK_EQUAL(dropped_count(rig, DROP_TAIL_DROP), BURST_PACKETS);
+    rig_finish(rig);
+}
+
+TEST(a_train_uses_its_queues_reserve_before_the_headroom)
+{
+    struct rig *rig = start_pausing();
+
+    receive_burst(rig, FRAME(.destination = BEYOND_2, .dscp = LOSSLESS_DSCP), BURST_PACKETS);
+    CHECK_EQUAL(rig_look_at_port(rig, 0)->groups[LOSSLESS].headroom_used[CELLS],
+                2 * BURST_PACKETS - QUOTA_CELLS - 5);
+    rig_finish(rig);
+}
+
+/* The grades change at 10 and at 100 cells. */
+TEST(a_train_keeps_to_the_better_of_two_busy_members)
+{
+    struct switch_params *params = params_router(3);
+
+    params_add_route(params, "10.9.0.0/16", BALANCE_ADAPTIVE, ELIGIBLE_ALL);
+    params_add_path_to_host(params, 1, 1);
+    params_add_path_to_host(params, 2, 1);
+
+    struct rig *rig = rig_start_as(params, false);
+
+    receive_burst(rig, FRAME(.to = 1, .length = 5 * CELL), 20);
+    receive_burst(rig, FRAME(.to = 2), 20);
+    receive_burst(rig, FRAME(.destination = "10.9.0.1"), BURST_PACKETS);
+    rig_drain(rig);
+    CHECK_EQUAL(sent_count(rig, 1), 20);
+    CHECK_EQUAL(sent_count(rig, 2), 20 + BURST_PACKETS);
+    rig_finish(rig);
 }
 
 #define MANY_ROUTES 20000

@@ -180,7 +180,8 @@ static void suit_trains(struct random *random, struct switch_params *params,
         }
     }
     if (scenario->deep)
-        params_fit_buffer(params, (uint32_t)ONE_OF(random, 1, 20) * 1000000 / params->global.cell_bytes, 100000);
+        params_fit_buffer(
+            params, (uint32_t)ONE_OF(random, 1, 20) * 1000000 / params->global.cell_bytes, 100000);
 }
 
 static struct switch_params *next_params(struct random *random, const struct scenario *scenario)
@@ -277,8 +278,8 @@ static uint64_t digest_counters(struct rig *rig)
     digest = hash_mix(digest, digest_telemetry(snapshot));
     for (uint32_t path = 0; path < rig->params->path_count; path++)
         digest = hash_mix(digest + snapshot->paths[path].packets, snapshot->paths[path].bytes);
-    digest = digest_bytes(digest, snapshot->ecmps,
-                          rig->params->ecmp_count * sizeof(*snapshot->ecmps));
+    digest =
+        digest_bytes(digest, snapshot->ecmps, rig->params->ecmp_count * sizeof(*snapshot->ecmps));
     for (uint32_t index = 0; index < rig->params->port_count; index++) {
         const struct port_snapshot *port = &snapshot->ports[index];
 
@@ -311,6 +312,8 @@ uint64_t scenario_run(struct random random, const struct scenario *scenario)
     run->rig->driver.segment_bytes = (uint32_t)ONE_OF(&random, 0, 0, 2048, 255);
     run->rig->driver.snap_bytes = (uint32_t)ONE_OF(&random, 0, 0, 0, 128, 50);
     run->delivery = random_make(random.state, 1);
+    if (scenario->deep) /* only frames that have a next hop stay in their train */
+        run->victim = HOST_COUNT + random_below(&random, FAR_ROUTES);
     run->script = random;
     run->now_ps = scenario->start_ps;
     for (unsigned host = 0; host < HOST_COUNT; host++)

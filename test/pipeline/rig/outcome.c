@@ -157,8 +157,9 @@ uint64_t digest_telemetry(const struct snapshot *snapshot)
         digest = digest_bytes(digest, both->latency_ps.buckets, sizeof(both->latency_ps.buckets));
         digest = digest_bytes(digest, both->occupancy_bytes.buckets,
                               sizeof(both->occupancy_bytes.buckets));
-        digest = hash_mix(digest, DIGEST(both->latency_ps.max, (uint64_t)both->latency_ps.sum, both->occupancy_bytes.max,
-                                         (uint64_t)both->occupancy_bytes.sum));
+        digest = hash_mix(digest,
+                          DIGEST(both->latency_ps.max, (uint64_t)both->latency_ps.sum,
+                                 both->occupancy_bytes.max, (uint64_t)both->occupancy_bytes.sum));
     }
     for (uint32_t i = 0; i < snapshot->flow_count; i++)
         digest += digest_flow(&snapshot->flows[i]);
