@@ -28,6 +28,7 @@ def test_bench_measures_forwarding_and_memory():
 
 
 def test_bench_measures_infiniband():
+    need("time")
     result = bench("infiniband")["infiniband"]
     assert list(result["small"]) == ["ethernet", "infiniband"]
     assert list(result["large"]) == ["rte_net_crc", "crc-stock", "copy-and-crc", "infiniband"]
@@ -37,6 +38,19 @@ def test_bench_measures_infiniband():
     # 31 inputs with eight lanes of 32 KiB, less a packet that is on the wire.
     assert full["infiniband"]["queued_packets"] == pytest.approx(31 * 8 * 512, abs=2)
     assert full["infiniband"]["peak_memory_mib"] <= full["ethernet"]["peak_memory_mib"]
+
+
+def test_a_programs_peak_memory_leaves_out_that_of_the_benchmark(tmp_path):
+    need("time")
+    script = f"""
+import os, pathlib, sys
+sys.path.insert(0, {str(ROOT / "tools")!r})
+from benchmarks.common import Setup, timed
+ballast = b"x" * (100 << 20)
+folder, cpu = pathlib.Path({str(tmp_path)!r}), max(os.sched_getaffinity(0))
+print(timed(Setup(folder, folder, cpu, cpu, False, 1, 1, None), "true").peak_mib)
+"""
+    assert 0 < float(run("/usr/bin/python3", "-c", script).stdout) < 20
 
 
 def test_bench_measures_the_p4_router():
@@ -147,6 +161,7 @@ def test_bench_measures_workers_and_changes():
 
 @pytest.mark.slow
 def test_bench_measures_a_fabric():
+    need("time")
     result = bench("fabric")["fabric"]
     # 489 packets from each host, nearly all of which cross six links, and an ACK for every 16.
     assert result["packet_hops"] == pytest.approx(1024 * 489 * 6 * 17 / 16, rel=0.04)
@@ -156,7 +171,7 @@ def test_bench_measures_a_fabric():
 
 @pytest.mark.slow
 def test_bench_measures_a_subnet():
-    need("opensm"), need("ibroute")
+    need("opensm"), need("ibroute"), need("time")
     result = bench("subnet")["subnet"]
     assert (result["hosts"], list(result["times"])) == (2016, ["opensm", "builtin"])
     assert all(each["seconds"]["median"] > 0 for each in result["times"].values())

@@ -5,6 +5,7 @@ import ipaddress
 import json
 import os
 import re
+import shutil
 import socket
 import statistics
 import struct
@@ -55,6 +56,14 @@ class Setup:
 class Sample:
     mpps: float
     peak_mib: float
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    peak_mib: float
+    output: str
+    user_seconds: float = 0  # on the CPU, outside the kernel
 
 
 def route_of(number: int) -> str:
@@ -142,6 +151,32 @@ def memory_mib(process: Path, field: str) -> float:
 
 def peak_mib(pid: int) -> float:
     return memory_mib(Path(f"/proc/{pid}"), "VmHWM")
+
+
+def timed(setup: Setup, *command: str, pinned: bool = True) -> Run:
+    """From its start to its exit. A direct child of this script would inherit its peak."""
+    if not shutil.which("time") or not shutil.which(command[0]):
+        raise BenchError(f"time or {command[0]} is missing; `tools/setup bench` installs it", 3)
+    path = setup.folder / "output.txt"
+    taskset = ["taskset", "--cpu-list", str(setup.cpu)] if pinned else []
+    words = [*taskset, "time", "--format=\n%M %U", *command]
+    with path.open("wb") as output:
+        start_s = time.monotonic()
+        done = subprocess.run(
+            words,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.PIPE,
+            cwd=setup.folder,
+            check=False,
+        )
+        seconds = time.monotonic() - start_s
+    said, complaints = path.read_text(errors="replace"), done.stderr.decode(errors="replace")
+    if done.returncode:
+        last_words = (said + complaints)[-2000:]
+        raise BenchError(f"{command[0]} ended with status {done.returncode}:\n{last_words}")
+    peak_kib, user_s = complaints.split()[-2:]
+    return Run(seconds, int(peak_kib) / 1024, said, float(user_s))
 
 
 class Switch:

@@ -2,16 +2,12 @@
 
 import configparser
 import json
-import os
 import re
-import subprocess
 import sys
-import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.common import BUILD, ROOT, BenchError, Json, Setup, spread
+from benchmarks.common import BUILD, ROOT, BenchError, Json, Run, Setup, spread, timed
 
 PERMUTATION = ROOT / "conf/fabric/permutation-1024.ini"
 LARGE_PERMUTATION = ROOT / "conf/fabric/permutation-16384.ini"
@@ -23,38 +19,8 @@ PAYLOAD_BYTES = 4096
 HTSIM_END_US = 5000  # well after its last flow
 
 
-@dataclass(frozen=True)
-class Run:
-    seconds: float
-    peak_mib: float
-    output: str
-
-
-def timed(setup: Setup, command: list[str]) -> Run:
-    """From its start to its exit, on one CPU, with its output going to a file."""
-    path = setup.folder / "output.txt"
-    with path.open("wb") as output:
-        start_s = time.monotonic()
-        try:
-            process = subprocess.Popen(
-                ["taskset", "--cpu-list", str(setup.cpu), *command],
-                stdout=output,
-                stderr=subprocess.STDOUT,
-                cwd=setup.folder,
-            )
-        except OSError as error:
-            raise BenchError(f"cannot run {command[0]}: {error}", 3) from error
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.monotonic() - start_s
-    process.returncode = os.waitstatus_to_exitcode(status)
-    text = path.read_text(errors="replace")
-    if process.returncode:
-        raise BenchError(f"{command[0]} ended with status {process.returncode}:\n{text[-2000:]}")
-    return Run(seconds, usage.ru_maxrss / 1024, text)
-
-
 def run_permutation(setup: Setup, path: Path, flow_bytes: int, *options: str) -> tuple[Run, Json]:
-    run = timed(setup, [str(BUILD / "swctl"), "fabric", "run", str(path), "--json", *options])
+    run = timed(setup, str(BUILD / "swctl"), "fabric", "run", str(path), "--json", *options)
     report = json.loads(run.output)
     delivered = [flow["bytes"] for flow in report["jobs"]["permutation"]["flows"]]
     if report["drops"] or delivered != len(report["hosts"]) * [flow_bytes]:
@@ -77,7 +43,7 @@ def write_matrix(path: Path, flows: list[Json]) -> None:
 def run_htsim(setup: Setup, matrix: Path) -> Run:
     options = f"-nodes {HOSTS} -tiers 3 -linkspeed 100000 -mtu 4096 -hop_latency 1"
     options += f" -strat ecmp_host -paths 1 -q 1000 -end {HTSIM_END_US}"
-    run = timed(setup, [str(setup.htsim), "-tm", str(matrix), *options.split()])
+    run = timed(setup, str(setup.htsim), "-tm", str(matrix), *options.split())
     finished = set(re.findall(r"^Flow (\S+) \d+ finished at", run.output, re.M))
     if len(finished) != HOSTS:
         raise BenchError(f"htsim finished {len(finished)} of {HOSTS} flows; is it htsim_roce?")

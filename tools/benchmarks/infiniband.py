@@ -2,9 +2,7 @@
 
 import functools
 import json
-import os
 import struct
-import subprocess
 import time
 import zlib
 from pathlib import Path
@@ -25,6 +23,7 @@ from benchmarks.common import (
     check_shared,
     dataplane_config,
     running_switch,
+    timed,
     wait_until,
     write_frames,
 )
@@ -113,19 +112,13 @@ def run_net_crc(setup: Setup, capture: Path, packets: list[bytes], *options: str
     program = BUILD / "tools/benchmarks/net-crc"
     if not program.exists():
         raise BenchError(f"{program} is not built; it needs a DPDK from before 25.03", 3)
-    done = subprocess.run(
-        [program, capture, str(ENCAPSULATION_BYTES), str(setup.seconds), *options],
-        capture_output=True,
-        text=True,
-        check=False,
-        preexec_fn=lambda: os.sched_setaffinity(0, {setup.cpu}),
+    run = timed(
+        setup, str(program), str(capture), str(ENCAPSULATION_BYTES), str(setup.seconds), *options
     )
-    if done.returncode:
-        raise BenchError(f"net-crc failed: {done.stderr.strip()}", 3)
-    result = json.loads(done.stdout)
+    result = json.loads(run.output)
     if result["sum_of_crcs"] != sum(map(zlib.crc32, packets)) % 2**32:
         raise BenchError("rte_net_crc and zlib disagree about the packets' CRCs")
-    return Sample(result["packets_per_s"] / 1e6, result["peak_kib"] / 1024)
+    return Sample(result["packets_per_s"] / 1e6, run.peak_mib)
 
 
 def measure_small(setup: Setup) -> Json:

@@ -11,7 +11,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <time.h>
 
 #include <pcap/pcap.h>
@@ -126,7 +125,6 @@ int main(int argc, char **argv)
 
     bool is_stock = argc == 5 && strcmp(argv[4], "stock") == 0;
     double duration_s = argc == 4 + packets.are_copied + is_stock ? strtod(argv[3], NULL) : 0;
-    struct rusage usage;
 
     if (!(duration_s > 0)) {
         fprintf(stderr, "Usage: net-crc CAPTURE HEADER_BYTES SECONDS [copy|stock]\n");
@@ -141,9 +139,7 @@ int main(int argc, char **argv)
 
     double rate = packets_per_s(&packets, fastest_method(&packets), duration_s);
 
-    if (getrusage(RUSAGE_SELF, &usage) != 0)
-        return 3;
-    printf("{\"packets_per_s\": %.0f, \"sum_of_crcs\": %" PRIu32 ", \"peak_kib\": %ld}\n", rate,
-           sum_of_crcs(&packets), usage.ru_maxrss);
+    printf("{\"packets_per_s\": %.0f, \"sum_of_crcs\": %" PRIu32 "}\n", rate,
+           sum_of_crcs(&packets));
     return fflush(stdout) == 0 ? 0 : 3;
 }

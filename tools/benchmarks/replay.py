@@ -5,8 +5,6 @@ import json
 import os
 import shutil
 import struct
-import subprocess
-import time
 from pathlib import Path
 
 from benchmarks.common import (
@@ -22,11 +20,13 @@ from benchmarks.common import (
     roce_frame,
     spread,
     switch_config,
+    timed,
 )
 from benchmarks.rates import compare, describe_rates
 
 FRAMES = 20_000_000
 GAP_NS = 8  # 88 Gb/s
+NS_PER_S = 1_000_000_000
 FILE_HEADER = struct.pack("<IHHiIII", 0xA1B23C4D, 2, 4, 0, 0, 65535, 1)
 RECORD_BYTES = 16 + FRAME_BYTES
 
@@ -38,42 +38,30 @@ def write_long_capture(path: Path, frames: int) -> None:
         file.write(FILE_HEADER)
         for first in range(0, frames, FLOWS):
             times_ns = range(first * GAP_NS, (first + FLOWS) * GAP_NS, GAP_NS)
-            block[1 :: RECORD_BYTES // 4] = array.array("I", times_ns)
+            block[0 :: RECORD_BYTES // 4] = array.array("I", [1 + t // NS_PER_S for t in times_ns])
+            block[1 :: RECORD_BYTES // 4] = array.array("I", [t % NS_PER_S for t in times_ns])
             file.write(block.tobytes()[: (frames - first) * RECORD_BYTES])
         file.flush()
         os.fsync(file.fileno())  # or the first run would wait for it
-
-
-def timed(setup: Setup, *command: str) -> tuple[float, float, str]:
-    """Gives seconds, peak MiB and output. A child of this script would inherit its peak."""
-    if not shutil.which("time") or not shutil.which(command[0]):
-        raise BenchError(f"time or {command[0]} is missing; `tools/setup bench` installs it", 3)
-    words = ["taskset", "--cpu-list", str(setup.cpu), "time", "--format=%M", *command]
-    start_s = time.monotonic()
-    done = subprocess.run(words, capture_output=True, text=True, check=False)
-    seconds = time.monotonic() - start_s
-    if done.returncode:
-        raise BenchError(f"{command[0]} ended with status {done.returncode}:\n{done.stderr}")
-    return seconds, int(done.stderr.split()[-1]) / 1024, done.stdout
 
 
 def run_tcpdump(setup: Setup, capture: Path, frames: int) -> Sample:
     copy = setup.folder / "copy.pcap"
     stays_root = ["-Z", "root"] if os.geteuid() == 0 else []
     words = ["--nano", *stays_root, "-r", str(capture), "-w", str(copy)]
-    seconds, peak_mib, _ = timed(setup, "tcpdump", *words)
+    run = timed(setup, "tcpdump", *words)
     if copy.stat().st_size != capture.stat().st_size:
         raise BenchError("tcpdump did not copy the whole file")
     copy.unlink()
-    return Sample(frames / seconds / 1e6, peak_mib)
+    return Sample(frames / run.seconds / 1e6, run.peak_mib)
 
 
 def run_replay(setup: Setup, capture: Path, frames: int) -> Sample:
     config, out = setup.folder / "replay.ini", setup.folder / "out"
     config.write_text(switch_config(setup, "roce-lossless", "400G"))
     words = ["replay", str(config), "--in", f"in0={capture}", "--out", str(out), "--json"]
-    seconds, peak_mib, output = timed(setup, str(BUILD / "swctl"), *words)
-    report = json.loads(output)
+    run = timed(setup, str(BUILD / "swctl"), *words)
+    report = json.loads(run.output)
     written = [
         ((out / f"{name}.pcap").stat().st_size - len(FILE_HEADER)) // RECORD_BYTES
         for name in UPLINK_NAMES
@@ -83,11 +71,11 @@ def run_replay(setup: Setup, capture: Path, frames: int) -> Sample:
     if frames > 1:
         check_shared(written)
     shutil.rmtree(out)
-    return Sample(frames / seconds / 1e6, peak_mib)
+    return Sample(frames / run.seconds / 1e6, run.peak_mib)
 
 
 def measure_replay(setup: Setup) -> Json:
-    frames = max(round(FRAMES * min(setup.seconds, 1)), 10 * FLOWS)
+    frames = max(round(FRAMES * setup.seconds), 10 * FLOWS)
     if shutil.disk_usage(setup.folder).free < 2.1 * frames * RECORD_BYTES:
         raise BenchError(f"replay needs {2.1 * frames * RECORD_BYTES / 1e9:.1f} GB in TMPDIR", 3)
     capture = setup.folder / "long.pcap"

@@ -1,15 +1,13 @@
 """How long the built-in subnet manager takes to bring up 2,016 hosts, beside OpenSM."""
 
 import contextlib
-import os
 import re
-import subprocess
 import sys
 import time
 from collections.abc import Iterator
 
-from benchmarks.common import BUILD, BenchError, Json, Setup, Switch, peak_mib, spread
-from benchmarks.fabric import Run, compare_times, describe_times, with_range
+from benchmarks.common import BUILD, BenchError, Json, Run, Setup, Switch, peak_mib, spread, timed
+from benchmarks.fabric import compare_times, describe_times, with_range
 
 LEAVES, SPINES, HOSTS_PER_LEAF = 63, 32, 32
 HOSTS, SWITCHES = LEAVES * HOSTS_PER_LEAF, LEAVES + SPINES
@@ -68,16 +66,13 @@ def run_opensm(setup: Setup) -> tuple[Run, float]:
     path = setup.folder / "opensm.log"
     with served(setup, "external") as (fabric, _):
         words = ["ib", "exec", "--", "opensm", "--once", "-R", "ftree", "-e", "-f", str(path)]
-        command = [str(BUILD / "swctl"), "--socket", str(fabric.socket), *words]
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            raise BenchError(f"OpenSM ended with status {process.returncode}", 3)
+        run = timed(
+            setup, str(BUILD / "swctl"), "--socket", str(fabric.socket), *words, pinned=False
+        )
         log = path.read_text(errors="replace")
         logged_at(log, "ftree tables configured")
         seconds = (logged_at(log, "SUBNET UP") - logged_at(log, "DISCOVERING")) % DAY_S
-        return Run(seconds, check_up(fabric) + usage.ru_maxrss / 1024, log), usage.ru_utime
+        return Run(seconds, check_up(fabric) + run.peak_mib, log), run.user_seconds
 
 
 def measure_subnet(setup: Setup) -> Json:
