@@ -46,6 +46,7 @@ config_sources = files(
   'schema_fabric.c',
   'schema_host.c',
   'schema_jobs.c',
+    'schema_lists.c',
   'schema_monitoring.c',
   'schema_port.c',
   'schema_subnet.c',

@@ -554,6 +554,15 @@ const struct section_schema schema[SECTION_KIND_COUNT] = {
         .max_count = MAX_JOBS,
         .help = "Traffic between hosts. A key that the pattern has no use for is refused, unless a "
                 "later section or setting has changed the pattern."},
+    [SECTION_FLOW] = {
+        "flow", "[flow JOB NUMBER]", "[flow trace 1]", &named_by_flow, flow_keys, FLOW_KEY_COUNT,
+        .max_count = MAX_LISTED_FLOWS,
+        .help = "One flow of a job with `pattern = list`."},
+    [SECTION_LINK] = {
+        "link", "[link NODE NODE [NUMBER]]", "[link host0 leaf0]", &named_by_link, link_keys,
+        LINK_KEY_COUNT, .max_count = MAX_LINKS, .needs_no_key = true,
+        .help = "With `topology = graph`, joins two nodes. A number from 2 tells apart further "
+                "sections for the same two."},
     [SECTION_EVENT] = {
         "event", "[event NAME]", "[event cut]", &named_by_name, event_keys, EVENT_KEY_COUNT,
         .max_count = MAX_EVENTS,

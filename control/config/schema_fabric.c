@@ -46,7 +46,8 @@ const struct key fabric_keys[] = {
     {"planes", &type_integer, SHAPE(planes), .min = 1, .max = MAX_PLANES, .fallback = "1",
      .help = "Separate copies of the switches. Each host has a link to each."},
     {"graph", &type_path, FABRIC(graph_path), .fallback_note = "none",
-     .help = "With `topology = graph` or `ibnetdiscover`, the file that lists the links."},
+     .help = "With `topology = graph` or `ibnetdiscover`, the file that lists the links. A graph "
+             "can have `[link]` sections instead."},
     {"tables", &type_path, FABRIC(tables_path), .fallback_note = "none",
      .help = "With `ibnetdiscover`, a dump of the site's forwarding tables, to be the routes."},
     {"error_rates", &type_path, FABRIC(error_rates_path), .fallback_note = "none",

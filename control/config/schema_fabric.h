@@ -58,6 +58,17 @@ struct job_draft {
     uint8_t enabled;
 };
 
+struct signal_names {
+    uint32_t count;
+    char items[MAX_FLOW_SIGNALS][NAME_BYTES];
+};
+
+struct flow_draft {
+    struct flow_spec flow;
+    struct signal_names signals;
+    char after[NAME_BYTES];
+};
+
 struct event_draft {
     uint64_t at_ps;
     struct node_pair link;
@@ -71,6 +82,7 @@ struct event_draft {
 };
 
 _Static_assert(sizeof(struct fabric_draft) + sizeof(struct host_draft) + sizeof(struct job_draft) +
+                       sizeof(struct flow_draft) + sizeof(struct link_spec) +
                        sizeof(struct event_draft) + sizeof(struct seed_list) <=
                    sizeof(union any_draft),
                "a value of any section can be tried out");
@@ -82,10 +94,14 @@ _Static_assert(sizeof(struct fabric_draft) + sizeof(struct host_draft) + sizeof(
 #define RTT_ECN_KEY_COUNT 4
 #define FECN_BECN_KEY_COUNT 6
 #define JOB_KEY_COUNT 24
+#define FLOW_KEY_COUNT 8
+#define LINK_KEY_COUNT 3
 #define EVENT_KEY_COUNT 9
 #define SWEEP_KEY_COUNT 3
 #define VARIANT_KEY_COUNT 1
 #define RESULT_KEY_COUNT 5
 
 extern const struct key fabric_keys[], host_keys[], dcqcn_keys[], hpcc_keys[], rtt_ecn_keys[],
-    fecn_becn_keys[], job_keys[], event_keys[], sweep_keys[], variant_keys[], result_keys[];
+    fecn_becn_keys[], job_keys[], flow_keys[], link_keys[], event_keys[], sweep_keys[],
+    variant_keys[], result_keys[];
+extern const struct name_syntax named_by_flow, named_by_link;

@@ -18,7 +18,7 @@ const struct key job_keys[] = {
     {"hosts", &type_hosts, .fallback = "all",
      .help = "The hosts that take part, in this order. `0-63/8` is every eighth, from 0."},
     {"size", &type_size, JOB(size_bytes), .min = 1, .max = MAX_MESSAGE_BYTES,
-     .fallback_note = "must be given, but for `training`, `barrier` or with `sizes`",
+     .fallback_note = "must be given, but for `training`, `barrier`, `list` or with `sizes`",
      .help = "The size of each flow, or of a collective as nccl-tests gives it."},
     {"start", &type_duration, JOB(start_ps), .max = MAX_DURATION_PS, .fallback = "0",
      .help = "When it begins."},

@@ -21,6 +21,7 @@ const struct choice pattern_choices[] = {
     {"barrier", PATTERN_BARRIER},
     {"poisson", PATTERN_POISSON},
     {"training", PATTERN_TRAINING},
+    {"list", PATTERN_LIST},
     {0},
 };
 
@@ -133,6 +134,11 @@ bool is_host_name(const char *text)
     if (strncasecmp(text, "0x", 2) == 0)
         return strspn(text + 2, HEX_DIGITS) + 2 >= guid_letters;
     return text[0] && strchr(LETTERS, text[0]) && strcasecmp(text, "all") != 0;
+}
+
+bool looks_like_host(const char *name)
+{
+    return strncasecmp(name, "host", 4) == 0 && !name[4 + strspn(name + 4, DIGITS "_-.")];
 }
 
 static bool parse_host(const struct key *key, const char *text, void *field, struct error *error)

@@ -28,6 +28,8 @@ bool link_rate_parse(const char *text, uint64_t *bps, struct error *error);
 
 /* Whether a job's host is given by a name or GUID, which only a site has, and not by number. */
 bool is_host_name(const char *text);
+/* Whether a graph's switch cannot be called so, as with "Host_1". */
+bool looks_like_host(const char *name);
 extern const struct value_type type_host; /* uint32_t, which a name leaves 0 */
 
 /* In the order of enum pattern. */

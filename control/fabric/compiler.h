@@ -18,6 +18,7 @@ bool compile_hosts(struct fabric_compiler *compiler);
 bool compile_switches(struct fabric_compiler *compiler);
 bool compile_fabric_managers(struct fabric_compiler *compiler);
 bool compile_jobs(struct fabric_compiler *compiler);
+bool compile_flows(struct fabric_compiler *compiler);
 bool compile_events(struct fabric_compiler *compiler);
 
 /* Of a section that has no name. */
@@ -57,6 +58,9 @@ struct selection {
 bool selection_check_keys(struct compiler *compiler, const struct section *section,
                           const struct selection *selection);
 bool selection_uses(const struct selection *selection, const char *key);
+
+/* Leaves `host` as it is, unless the place has a site's name for one. */
+bool read_named_host(struct fabric_compiler *compiler, struct place place, uint32_t *host);
 
 /* Adds the points in a file to the job. Errors have the file's own place. */
 bool job_read_sizes_file(struct job_spec *job, const char *path, struct error *error);

@@ -14,7 +14,8 @@
 #define TRAINING ONLY(PATTERN_TRAINING)
 
 static const struct key_use uses[] = {
-    {"size", OF_ONE_SIZE | POISSON, OF_ONE_SIZE},
+    {"hosts", ONLY(PATTERN_LIST) - 1, 0},
+    {"size", OF_ONE_SIZE | POISSON | ONLY(PATTERN_LIST), OF_ONE_SIZE},
     {"offset", ONLY(PATTERN_SHIFT), 0},
     {"target", ONLY(PATTERN_INCAST), 0},
     {"algorithm", ADD_UP | ONLY(PATTERN_BARRIER) | TRAINING, 0},
@@ -62,7 +63,7 @@ static bool read_hosts(struct fabric_compiler *compiler, struct place place, str
     return false;
 }
 
-static bool read_target(struct fabric_compiler *compiler, struct place place, struct job_spec *job)
+bool read_named_host(struct fabric_compiler *compiler, struct place place, uint32_t *host)
 {
     struct job_spec named = {0};
 
@@ -71,11 +72,12 @@ static bool read_target(struct fabric_compiler *compiler, struct place place, st
 
     bool ok = read_hosts(compiler, place, &named) &&
               (named.host_count == 1 ||
-               REFUSE_AT(&compiler->base, place, "target = %s is %u hosts; name one of them",
-                         EXCERPT(place.entry->text), named.host_count));
+               REFUSE_AT(&compiler->base, place, "%s = %s is %u hosts; name one of them",
+                         entry_key(place.section, place.entry)->name, EXCERPT(place.entry->text),
+                         named.host_count));
 
     if (ok)
-        job->target = named.hosts[0];
+        *host = named.hosts[0];
     free(named.hosts);
     return ok;
 }
@@ -85,7 +87,7 @@ static bool check_hosts(struct compiler *compiler, const struct section *section
 {
     struct place hosts = place_of_key(section, "hosts");
 
-    if (!job->hosts)
+    if (!job->hosts || job->pattern == PATTERN_LIST)
         return true;
     if (job->pattern != PATTERN_INCAST && job->host_count < 2)
         return REFUSE_AT(compiler, hosts, "hosts = %s: pattern = %s needs at least two",
@@ -231,7 +233,7 @@ static bool compile_job(struct fabric_compiler *compiler, const struct section *
                          duration_format(spec->time_limit_ps, (char[UNIT_TEXT_BYTES]){""}));
     job->place = compiler_keep_text(base, PLACE(base, ((struct place){section, NULL})));
     return job->place && read_hosts(compiler, place_of_key(section, "hosts"), job) &&
-           read_target(compiler, place_of_key(section, "target"), job) &&
+           read_named_host(compiler, place_of_key(section, "target"), &job->target) &&
            check_hosts(base, section, job) &&
            compile_partition(compiler, section, draft.partition, job) &&
            (job->pattern != PATTERN_POISSON ||

@@ -1,6 +1,7 @@
 control_fabric = declare_dependency(
   link_with: static_library('fabric_spec', files(
     'events.c',
+    'flow_list.c',
     'hosts.c',
     'jobs.c',
     'managers.c',

@@ -17,7 +17,7 @@ static const struct key_use uses[] = {
     {"core_speed", WITH_PODS | LISTED, 0},
     {"core_cable", WITH_PODS | LISTED, 0},
     {"rails", ONLY(TOPOLOGY_RAIL), 0},
-    {"graph", LISTED, LISTED},
+    {"graph", LISTED, ONLY(TOPOLOGY_SITE)},
     {"tables", ONLY(TOPOLOGY_SITE), 0},
     {0},
 };
@@ -63,6 +63,54 @@ static bool load_site(struct fabric_compiler *compiler, const struct section *se
     return topology->inventory;
 }
 
+static bool read_links(struct compiler *base, struct topology_spec *topology)
+{
+    const struct section_list *list = &base->config->lists[SECTION_LINK];
+
+    topology->links = compiler_allocate(base, list->count, sizeof(*topology->links));
+    if (!topology->links)
+        return false;
+    while (topology->link_count < list->count) {
+        const struct section *section = list->items[topology->link_count];
+        struct link_spec *link = &topology->links[topology->link_count++];
+        const char *name = section->name;
+
+        if (!draft_fill(base, SECTION_LINK, section, link, sizeof(*link)) ||
+            !(link->place = compiler_keep_text(base, PLACE(base, ((struct place){section, NULL})))))
+            return false;
+        for (unsigned side = 0; side < 2; side++) {
+            size_t length = strcspn(name, " ");
+
+            memcpy(link->nodes[side], name, length);
+            name += length + 1;
+        }
+    }
+    return true;
+}
+
+static bool settle_links(struct fabric_compiler *compiler, const struct section *section)
+{
+    struct compiler *base = &compiler->base;
+    struct topology_spec *topology = &compiler->spec->topology;
+    const struct section_list *list = &base->config->lists[SECTION_LINK];
+    struct place first = {list->count ? list->items[0] : NULL, NULL};
+    struct place chosen = place_of_key(section, "topology");
+
+    if (topology->kind == TOPOLOGY_GRAPH && !topology->graph_path)
+        return list->count ? read_links(base, topology)
+                           : REFUSE_AT(base, chosen,
+                                       "topology = graph needs graph, which names a file of links, "
+                                       "or sections such as [link host0 leaf0]");
+    if (!list->count)
+        return true;
+    if (topology->kind == TOPOLOGY_GRAPH)
+        return REFUSE_AT(base, first, "[fabric] has a graph file too; keep all links in one place");
+    /* As with a key, a later setting of the topology cannot take them out. */
+    return (chosen.entry && chosen.entry->origin.block > first.section->origin.block) ||
+           REFUSE_AT(base, first, "[link %s] needs topology = graph in [fabric]",
+                     first.section->name);
+}
+
 bool compile_shape(struct fabric_compiler *compiler)
 {
     struct compiler *base = &compiler->base;
@@ -87,11 +135,12 @@ bool compile_shape(struct fabric_compiler *compiler)
     else if (!topology->rails)
         topology->rails = topology->leaves;
     settle_tiers(compiler, topology);
-    if (selection_uses(&selection, "graph")) {
+    if (selection_uses(&selection, "graph") && compiler->fabric.graph_path[0]) {
         topology->graph_path = compiler_keep_text(base, compiler->fabric.graph_path);
         if (!topology->graph_path)
             return false;
     }
     topology->place = compiler_keep_text(base, PLACE(base, ((struct place){section, NULL})));
-    return topology->place && (topology->kind != TOPOLOGY_SITE || load_site(compiler, section));
+    return topology->place && settle_links(compiler, section) &&
+           (topology->kind != TOPOLOGY_SITE || load_site(compiler, section));
 }

@@ -71,7 +71,8 @@ struct fabric_spec *fabric_spec_compile(const struct config *config,
     compiler.spec = compiler_allocate(&compiler.base, 1, sizeof(*compiler.spec));
     if (compiler.spec && compile_run(&compiler) && compile_shape(&compiler) &&
         compile_hosts(&compiler) && compile_switches(&compiler) &&
-        compile_fabric_managers(&compiler) && compile_jobs(&compiler) && compile_events(&compiler))
+        compile_fabric_managers(&compiler) && compile_jobs(&compiler) && compile_flows(&compiler) &&
+        compile_events(&compiler))
         return compiler.spec;
     fabric_spec_free(compiler.spec);
     return NULL;
@@ -142,7 +143,13 @@ void fabric_spec_free(struct fabric_spec *spec)
         free(job->hosts);
         free(job->points);
         free(job->phases);
+        free(job->flows.items);
+        free(job->flows.order);
+        free(job->flows.first_waiter);
     }
+    for (uint32_t index = 0; index < spec->topology.link_count; index++)
+        free((char *)spec->topology.links[index].place);
+    free(spec->topology.links);
     for (uint32_t index = 0; index < spec->event_count; index++)
         free((char *)spec->events[index].place);
     subnet_params_clear(&spec->subnet);

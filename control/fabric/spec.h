@@ -5,10 +5,14 @@
 #pragma once
 
 #include "control/config/config.h"
+#include "control/fabric/flow_list.h"
 #include "control/subnet/manager/params.h"
 #include "pipeline/nic/nic.h"
 
 #define MAX_HOSTS 1048576
+#define MAX_SWITCHES 65536 /* in all planes together, like the links */
+#define MAX_LINKS 4194304
+#define MAX_SWITCH_NAME_LETTERS 23 /* so that its label fits a switch's params */
 #define MAX_JOBS 4096
 #define MAX_EVENTS 65536
 #define MIN_FABRIC_CABLE_MM 200 /* a nanosecond, within which no node can affect another */
@@ -38,6 +42,15 @@ struct tier_spec {
     uint32_t links; /* between each two switches that are joined; 1 for hosts */
 };
 
+/* A [link] section. A speed or a length of 0 is that of its tier. */
+struct link_spec {
+    const char *place;
+    char nodes[2][NAME_BYTES];
+    uint64_t speed_bps;
+    uint64_t cable_mm;
+    uint32_t count;
+};
+
 struct inventory;
 
 /* Of one plane. A fat tree has `pods`, and Dragonfly+ groups, each of these leaves and spines. */
@@ -53,6 +66,8 @@ struct topology_spec {
     uint32_t rails; /* host h is on rail h mod this, and a leaf serves one rail */
     struct tier_spec tiers[TIER_COUNT];
     const char *graph_path;
+    struct link_spec *links; /* of a graph that has no file */
+    uint32_t link_count;
     struct inventory *inventory; /* of a site; else NULL */
 };
 
@@ -74,6 +89,7 @@ enum pattern {
     PATTERN_BARRIER,
     PATTERN_POISSON,
     PATTERN_TRAINING,
+    PATTERN_LIST,
 };
 
 enum collective_algorithm {
@@ -140,6 +156,8 @@ struct job_spec {
     /* A training step. */
     struct phase_spec *phases;
     uint32_t phase_count;
+
+    struct flow_list flows; /* of a list, whose `hosts` are those that it names */
 };
 
 enum event_action {

@@ -22,6 +22,7 @@ fabric_sources = files(
   'jobs/flows.c',
   'jobs/in_network.c',
   'jobs/jobs.c',
+  'jobs/list.c',
   'jobs/poisson.c',
   'jobs/ring.c',
   'jobs/tree.c',

@@ -65,9 +65,10 @@ uint64_t network_connection_bytes(const struct fabric_spec *spec);
 /* Taps both directions. Every tapped link goes to the last `tap` given. */
 void network_tap_link(struct network *network, uint32_t end, const struct network_tap *tap);
 
-/* A queue pair from one host to another, with the job's operation, DSCP and limit. */
+/* A queue pair from one host to another, with the job's operation and limit. */
 struct connection *network_connect(struct network *network, uint32_t job, uint32_t source,
-                                   uint32_t destination, void *owner, struct error *error);
+                                   uint32_t destination, uint8_t dscp, void *owner,
+                                   struct error *error);
 
 /*
  * The message can start the NIC's latency after `at_ps`. Those of one connection must be posted in

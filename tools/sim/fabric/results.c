@@ -42,7 +42,8 @@ static void collect_flows(struct job_result *result, const struct job_spec *spec
 {
     const struct job_flow *flows = result->outcome->flows;
     /* Those that the end of the run cut short may only just have begun. */
-    bool skips_open = spec->pattern == PATTERN_POISSON && result->outcome->completed;
+    bool skips_open = (spec->pattern == PATTERN_POISSON || spec->pattern == PATTERN_LIST) &&
+                      result->outcome->completed;
     uint32_t count = 0;
 
     for (uint32_t index = 0; index < result->outcome->flow_count; index++) {

@@ -250,17 +250,28 @@ static struct rows rows_of(const struct simulation *simulation, const json_t *re
     return rows;
 }
 
+/* Each round of a list has all its flows, in order. */
+static json_t *numbered_flow_json(const struct rows *rows, const struct job_flow *flow,
+                                  size_t index)
+{
+    const struct flow_list *list = &rows->simulation->spec->jobs[rows->job].flows;
+
+    return list->count ? build_set(flow_json(flow), "number",
+                                   json_integer(list->items[index % list->count].number))
+                       : flow_json(flow);
+}
+
 static json_t *next_flow(struct rows *rows, size_t *cursor)
 {
     const struct job_outcome *outcome = rows->simulation->job_results[rows->job].outcome;
 
     if (!rows->simulation->has_run && (*cursor)++ == 0)
-        return flow_json(&(struct job_flow){0});
+        return numbered_flow_json(rows, &(struct job_flow){0}, 0);
     while (*cursor < outcome->flow_count && rows->simulation->has_run) {
         const struct job_flow *flow = &outcome->flows[(*cursor)++];
 
         if (flow->state != FLOW_UNUSED)
-            return flow_json(flow);
+            return numbered_flow_json(rows, flow, *cursor - 1);
     }
     turn_to_job(rows, rows->job + 1);
     return json_null();

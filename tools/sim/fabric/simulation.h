@@ -101,7 +101,8 @@ void simulation_close(struct simulation *simulation);
 
 static inline bool job_is_collective(const struct job_spec *spec)
 {
-    return spec->pattern >= PATTERN_ALL_TO_ALL && spec->pattern != PATTERN_POISSON;
+    return spec->pattern >= PATTERN_ALL_TO_ALL && spec->pattern != PATTERN_POISSON &&
+           spec->pattern != PATTERN_LIST;
 }
 
 const char *ending_name(enum ending ending);

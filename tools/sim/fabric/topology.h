@@ -7,8 +7,6 @@
 #include "control/fabric/spec.h"
 
 #define NO_NODE UINT32_MAX
-#define MAX_SWITCHES 65536 /* in all planes together, like the links */
-#define MAX_LINKS 4194304
 #define HOST_NETWORK UINT32_C(0x0a000000) /* 10.0.0.0/8 */
 #define HOST_NETWORK_BITS 24
 

@@ -1,4 +1,4 @@
-/* Reads a graph file, which has a line for each link: "host0 tor1 speed=100G cable=2m". */
+/* Sketches a graph: from [link] sections, or a file of lines like "host0 tor1 speed=100G". */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -38,7 +38,7 @@ struct reader {
     struct hash_index names;
     uint32_t switch_room;
     uint32_t link_room;
-    uint32_t *host_lines; /* for every possible host: where it was joined, or 0 */
+    uint32_t *host_lines; /* for every possible host: the line or section that joined it, from 1 */
 };
 
 /* Returns the array, perhaps moved, with room for one more; or NULL, and leaves it. */
@@ -62,7 +62,7 @@ static bool check_switch_name(const char *name, struct error *error)
                       "%s is no name for a switch: use a letter, and then up to %d letters, digits "
                       "and _ - or .",
                       EXCERPT(name), MAX_SWITCH_NAME_LETTERS - 1);
-    if (strncasecmp(name, "host", 4) == 0 && !name[4 + strspn(name + 4, DIGITS "_-.")])
+    if (looks_like_host(name))
         return REFUSE(error, "%s looks like a host, but those are written host0, host1 and so on",
                       name);
     return true;
@@ -153,7 +153,10 @@ static bool count_ports(struct reader *reader, uint32_t node, uint64_t links, ui
     }
     if (reader->host_lines[node] || links > 1) {
         error_format(error, STATUS_BAD_INPUT, "host%u may have one link", node);
-        if (reader->host_lines[node])
+        if (reader->host_lines[node] && reader->spec->links)
+            error_append(error, ", and %s gave it that",
+                         reader->spec->links[reader->host_lines[node] - 1].place);
+        else if (reader->host_lines[node])
             error_append(error, ", and line %u gave it that", reader->host_lines[node]);
         error_append(error, "; for more ports, set planes");
         return false;
@@ -165,11 +168,13 @@ static bool count_ports(struct reader *reader, uint32_t node, uint64_t links, ui
 }
 
 static bool add_links(struct reader *reader, const struct sketch_link *link, uint64_t count,
-                      struct error *error)
+                      uint32_t line, struct error *error)
 {
     struct sketch *sketch = reader->sketch;
 
-    if (!sketch_check_counts(sketch->host_count, sketch->switch_count, sketch->link_count + count,
+    if (!count_ports(reader, link->nodes[0], count, line, error) ||
+        !count_ports(reader, link->nodes[1], count, line, error) ||
+        !sketch_check_counts(sketch->host_count, sketch->switch_count, sketch->link_count + count,
                              reader->spec->planes, error))
         return false;
     for (; count; count--) {
@@ -182,6 +187,18 @@ static bool add_links(struct reader *reader, const struct sketch_link *link, uin
         links[sketch->link_count++] = *link;
     }
     return true;
+}
+
+static bool find_ends(struct reader *reader, const char *first, const char *second,
+                      struct sketch_link *link, struct error *error)
+{
+    if (!find_node(reader, first, &link->nodes[0], error) ||
+        !find_node(reader, second, &link->nodes[1], error))
+        return false;
+    if (link->nodes[0] == link->nodes[1])
+        return REFUSE(error, "%s is joined to itself", first);
+    return link->nodes[0] >= SKETCH_SWITCH || link->nodes[1] >= SKETCH_SWITCH ||
+           REFUSE(error, "%s and %s are both hosts; a host is joined to a switch", first, second);
 }
 
 static bool read_line(void *context, char *text, uint32_t line, struct error *error)
@@ -198,14 +215,8 @@ static bool read_line(void *context, char *text, uint32_t line, struct error *er
 
     if (!first || !second)
         return REFUSE(error, "%s: a line has " LINE_FORM, EXCERPT(text));
-    if (!find_node(reader, first, &link.nodes[0], error) ||
-        !find_node(reader, second, &link.nodes[1], error))
+    if (!find_ends(reader, first, second, &link, error))
         return false;
-    if (link.nodes[0] == link.nodes[1])
-        return REFUSE(error, "%s is joined to itself", first);
-    if (link.nodes[0] < SKETCH_SWITCH && link.nodes[1] < SKETCH_SWITCH)
-        return REFUSE(error, "%s and %s are both hosts; a host is joined to a switch", first,
-                      second);
     for (char *word; (word = strtok_r(NULL, SEPARATORS, &rest));) {
         const char *key = strsep(&word, "=");
 
@@ -217,25 +228,65 @@ static bool read_line(void *context, char *text, uint32_t line, struct error *er
 
     link.speed_bps = values[SETTING_SPEED];
     link.cable_mm = values[SETTING_CABLE];
-    return count_ports(reader, link.nodes[0], count, line, error) &&
-           count_ports(reader, link.nodes[1], count, line, error) &&
-           add_links(reader, &link, count, error);
+    return add_links(reader, &link, count, line, error);
+}
+
+static bool read_file(struct reader *reader, struct error *error)
+{
+    const struct topology_spec *spec = reader->spec;
+    struct ini_handler handler = {.context = reader, .line = read_line};
+    size_t length;
+    char *text = ini_read_file(spec->graph_path, &length, error);
+
+    if (!text) {
+        error_prepend(error, "%s: ", spec->place);
+        return false;
+    }
+
+    bool ok = ini_scan(text, length, spec->graph_path, &handler, error);
+
+    free(text);
+    return ok;
+}
+
+static bool read_sections(struct reader *reader, struct error *error)
+{
+    for (uint32_t index = 0; index < reader->spec->link_count; index++) {
+        const struct link_spec *given = &reader->spec->links[index];
+        struct sketch_link link = {.speed_bps = given->speed_bps, .cable_mm = given->cable_mm};
+
+        if (!find_ends(reader, given->nodes[0], given->nodes[1], &link, error) ||
+            !add_links(reader, &link, given->count, index + 1, error)) {
+            error_prepend(error, "%s: ", given->place);
+            return false;
+        }
+    }
+    return true;
 }
 
 static bool check_hosts(const struct reader *reader, struct error *error)
 {
-    const char *path = reader->spec->graph_path;
-    uint32_t count = reader->sketch->host_count;
+    const struct topology_spec *spec = reader->spec;
+    const char *path = spec->graph_path;
+    uint32_t count = reader->sketch->host_count, host = 0;
 
+    if (!count && !path)
+        return REFUSE(error, "%s: the graph has no host; add a section such as [link host0 leaf0]",
+                      spec->place);
     if (!count)
         return REFUSE(error, "%s: the graph has no host; add a line such as: host0 leaf0", path);
-    for (uint32_t host = 0; host < count; host++)
-        if (!reader->host_lines[host])
-            return REFUSE(error,
-                          "%s:%u: there is a host%u, but no host%u; hosts are numbered from 0, "
-                          "with none left out",
-                          path, reader->host_lines[count - 1], count - 1, host);
-    return true;
+    while (host < count && reader->host_lines[host])
+        host++;
+    if (host == count)
+        return true;
+    error_format(error, STATUS_BAD_INPUT,
+                 "there is a host%u, but no host%u; hosts are numbered from 0, with none left out",
+                 count - 1, host);
+    if (path)
+        error_prepend(error, "%s:%u: ", path, reader->host_lines[count - 1]);
+    else
+        error_prepend(error, "%s: ", spec->links[reader->host_lines[count - 1] - 1].place);
+    return false;
 }
 
 /* A link's tier is known only once every host has been seen. */
@@ -269,22 +320,14 @@ bool sketch_apply_tiers(struct sketch *sketch, const struct tier_spec *tiers, st
 bool sketch_read(struct sketch *sketch, const struct topology_spec *spec, struct error *error)
 {
     struct reader reader = {.sketch = sketch, .spec = spec};
-    struct ini_handler handler = {.context = &reader, .line = read_line};
-    size_t length;
-    char *text = ini_read_file(spec->graph_path, &length, error);
 
-    if (!text) {
-        error_prepend(error, "%s: ", spec->place);
-        return false;
-    }
     reader.host_lines = calloc(MAX_HOSTS, sizeof(*reader.host_lines));
 
-    bool ok = reader.host_lines ? ini_scan(text, length, spec->graph_path, &handler, error) &&
+    bool ok = reader.host_lines ? (spec->graph_path ? read_file : read_sections)(&reader, error) &&
                                       check_hosts(&reader, error) &&
                                       sketch_apply_tiers(sketch, spec->tiers, error)
                                 : FAIL_NO_MEMORY(error);
 
-    free(text);
     free(reader.host_lines);
     hash_index_free(&reader.names);
     return ok;

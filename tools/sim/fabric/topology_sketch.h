@@ -3,8 +3,6 @@
 
 #include "tools/sim/fabric/topology.h"
 
-#define MAX_SWITCH_NAME_LETTERS 23 /* so that its label fits a switch's params */
-
 struct sketch_switch {
     char name[NAME_BYTES];
     uint32_t port_count;

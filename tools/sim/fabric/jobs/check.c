@@ -36,6 +36,14 @@ static bool check_hosts(const struct job_spec *spec, const struct topology *topo
 
     if (spec->pattern == PATTERN_INCAST && !check_host(topology, spec->target, error))
         return false;
+    for (uint32_t index = 0; index < spec->flows.count; index++) {
+        const struct flow_spec *flow = &spec->flows.items[index];
+
+        if (!check_host(topology, RTE_MAX(flow->source, flow->destination), error)) {
+            error_prepend(error, "flow %u: ", flow->number);
+            return false;
+        }
+    }
     for (uint32_t rank = 0; spec->hosts && rank < count; rank++)
         if (!check_host(topology, spec->hosts[rank], error))
             return false;
@@ -58,6 +66,20 @@ static struct demand poisson_demand(const struct job_spec *spec, const struct to
     return (struct demand){flows, open_flows, open_flows, 0};
 }
 
+/* Those that start at the same moment are all open together. */
+static struct demand list_demand(const struct job_spec *spec)
+{
+    const struct flow_list *list = &spec->flows;
+    double open_flows = fmin(list->count, (double)spec->host_count * OPEN_FLOWS_PER_HOST);
+
+    for (uint32_t first = 0, index = 0; index < flow_list_timed_count(list); index++) {
+        if (list->items[list->order[index]].start_ps != list->items[list->order[first]].start_ps)
+            first = index;
+        open_flows = fmax(open_flows, index - first + 1);
+    }
+    return (struct demand){(double)list->count * (spec->repeat ?: 1), open_flows, open_flows, 0};
+}
+
 static struct demand demand_of(const struct job_spec *spec, const struct topology *topology)
 {
     double ranks = job_host_count(spec, topology);
@@ -65,6 +87,8 @@ static struct demand demand_of(const struct job_spec *spec, const struct topolog
 
     if (spec->pattern == PATTERN_POISSON)
         return poisson_demand(spec, topology);
+    if (spec->pattern == PATTERN_LIST)
+        return list_demand(spec);
     for (uint32_t index = 0; index < job_phase_count(spec); index++) {
         struct phase_spec phase = job_phase(spec, index);
         const struct exchange *exchange = exchange_of(spec, &phase);

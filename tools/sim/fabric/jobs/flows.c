@@ -27,7 +27,7 @@ bool flow_add(struct job *job, uint32_t source, uint32_t destination, struct err
         !grow_flows(job, job->flow_room + job->flow_room / 2 + FIRST_ROOM, error))
         return false;
     outcome->flows[outcome->flow_count++] =
-        (struct job_flow){.source = source, .destination = destination};
+        (struct job_flow){.source = source, .destination = destination, .dscp = job->spec->dscp};
     return true;
 }
 
@@ -161,7 +161,7 @@ bool flow_send(struct job *job, struct message message, uint64_t now_ps, struct 
 
         if (!*connection)
             *connection = network_connect(job->network, job->index, flow->source, flow->destination,
-                                          channel, error);
+                                          flow->dscp, channel, error);
         if (!*connection || !network_post(job->network, *connection, now_ps,
                                           part_bytes(message.bytes, parts, part), tag, error))
             return false;

@@ -65,7 +65,11 @@ struct job {
     double *speed_below_bps; /* of the hosts up to and with each rank */
     double mean_gap_ps;
     double next_arrival_ps; /* from the start of the round */
-    bool has_arrivals_left;
+    bool has_arrivals_left; /* list.c sets it too */
+
+    /* list.c */
+    uint32_t started_count; /* in this round, of the flows that start by time */
+    struct signal_state *signals;
 };
 
 static inline uint32_t job_host(const struct job *job, uint32_t rank)
@@ -101,12 +105,13 @@ struct exchange {
     unsigned (*peers)(const struct job *job, uint32_t rank, uint32_t hosts[MAX_PEERS]);
 
     bool (*begin)(struct job *job, uint64_t now_ps, struct error *error);
+    bool (*arrive)(struct job *job, uint64_t now_ps, struct error *error); /* at its own alarms */
     bool (*delivered)(struct job *job, const struct message *message, uint64_t now_ps,
                       struct error *error);
 };
 
 extern const struct exchange direct_exchange, all_to_all_exchange, ring_exchange, tree_exchange,
-    poisson_exchange, in_network_exchange;
+    poisson_exchange, list_exchange, in_network_exchange;
 
 /* NULL for a phase that only computes. */
 const struct exchange *exchange_of(const struct job_spec *spec, const struct phase_spec *phase);
@@ -115,7 +120,6 @@ bool job_uses(const struct job_spec *spec, const struct exchange *exchange);
 /* poisson.c */
 double poisson_mean_bytes(const struct job_spec *spec);
 double poisson_flows_per_ps(const struct job_spec *spec, const struct topology *topology);
-bool poisson_arrive(struct job *job, uint64_t now_ps, struct error *error);
 
 /* flows.c. A channel is the connections of one flow, and their owner. */
 struct channel {

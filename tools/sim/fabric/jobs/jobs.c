@@ -26,6 +26,8 @@ const struct exchange *exchange_of(const struct job_spec *spec, const struct pha
 {
     if (spec->pattern == PATTERN_POISSON)
         return &poisson_exchange;
+    if (spec->pattern == PATTERN_LIST)
+        return &list_exchange;
     if (!phase->size_bytes)
         return NULL;
     if (spec->algorithm == ALGORITHM_IN_NETWORK && pattern_reduces(phase->pattern))
@@ -147,7 +149,7 @@ static bool on_alarm(void *context, void *owner, uint64_t now_ps, struct error *
 
     (void)context;
     if (job->is_sending)
-        return poisson_arrive(job, now_ps, error);
+        return exchange->arrive(job, now_ps, error);
     job->is_sending = true;
     return (!exchange || exchange->begin(job, now_ps, error)) && job_go_on(job, now_ps, error);
 }
@@ -197,7 +199,7 @@ static struct random random_for(uint64_t seed, const char *name)
 static bool prepare(struct job *job, const struct topology *topology, struct error *error)
 {
     const struct exchange *all[] = {&direct_exchange, &tree_exchange, &poisson_exchange,
-                                    &in_network_exchange};
+                                    &list_exchange, &in_network_exchange};
 
     for (unsigned index = 0; index < sizeof(all) / sizeof(all[0]); index++)
         if (job_uses(job->spec, all[index]) && !all[index]->prepare(job, topology, error))
@@ -247,6 +249,7 @@ void jobs_free(struct jobs *jobs)
             free(job->trees[tree]);
         free(job->heard_children);
         free(job->speed_below_bps);
+        free(job->signals);
     }
     free(jobs);
 }

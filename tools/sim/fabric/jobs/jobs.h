@@ -13,7 +13,7 @@ enum flow_state {
     FLOW_FAILED,
 };
 
-/* All that one host sends to another in a job, in all rounds; or one arrival of a Poisson job. */
+/* All that one host sends to another in a job, in all rounds; or one arrival or listed flow. */
 struct job_flow {
     uint32_t source;
     uint32_t destination;
@@ -23,6 +23,7 @@ struct job_flow {
     uint64_t busy_ps; /* for which something was posted and not yet delivered */
     struct channel *channel;
     uint8_t state; /* enum flow_state */
+    uint8_t dscp;
 };
 
 /* Anyone may read it after the run. */

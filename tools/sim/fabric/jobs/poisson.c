@@ -119,7 +119,7 @@ static bool begin(struct job *job, uint64_t now_ps, struct error *error)
     return await_arrival(job, error);
 }
 
-bool poisson_arrive(struct job *job, uint64_t now_ps, struct error *error)
+static bool arrive(struct job *job, uint64_t now_ps, struct error *error)
 {
     uint32_t count = job->rank_count;
     uint32_t from = draw_sender(job);
@@ -139,4 +139,4 @@ static bool delivered(struct job *job, const struct message *message, uint64_t n
 }
 
 const struct exchange poisson_exchange = {
-    .prepare = prepare, .begin = begin, .delivered = delivered};
+    .prepare = prepare, .begin = begin, .arrive = arrive, .delivered = delivered};

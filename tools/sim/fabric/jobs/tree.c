@@ -146,4 +146,5 @@ static bool delivered(struct job *job, const struct message *message, uint64_t n
     return pass_on(job, rank, *message, now_ps, error);
 }
 
-const struct exchange tree_exchange = {prepare, peers, begin, delivered};
+const struct exchange tree_exchange = {
+    .prepare = prepare, .peers = peers, .begin = begin, .delivered = delivered};

@@ -41,7 +41,8 @@ static uint32_t choose_number(struct network *network, uint32_t source, uint32_t
 }
 
 struct connection *network_connect(struct network *network, uint32_t job, uint32_t source,
-                                   uint32_t destination, void *owner, struct error *error)
+                                   uint32_t destination, uint8_t dscp, void *owner,
+                                   struct error *error)
 {
     const struct job_spec *spec = &network->spec->jobs[job];
 
@@ -71,7 +72,7 @@ struct connection *network_connect(struct network *network, uint32_t job, uint32
         .peer_address = host_address(network, destination),
         .is_source = true,
         .operation = spec->operation,
-        .dscp = runs_infiniband(network) ? spec->service_level : spec->dscp,
+        .dscp = runs_infiniband(network) ? spec->service_level : dscp,
         .partition = spec->partition,
         .source_port = (uint16_t)(FIRST_SOURCE_PORT + drawn % SOURCE_PORT_COUNT),
         .first_psn = (uint32_t)(drawn >> 32) & ROCE_NUMBER_MASK,
