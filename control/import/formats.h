@@ -2,3 +2,5 @@
 #pragma once
 
 #include "control/import/import.h"
+
+extern const struct import_format import_dot, import_hpcc, import_htsim;

@@ -12,7 +12,9 @@
 #define OUTPUT_NAME "the result"
 
 static const struct import_format *const formats[] = {
-    NULL,
+    &import_hpcc,
+    &import_htsim,
+    &import_dot,
 };
 
 const struct import_format *import_format_at(size_t index)
