@@ -258,6 +258,7 @@ static void adopt_plan(struct pipeline *pipeline, const struct plan *plan)
     pipeline->cell_reciprocal = ((UINT64_C(1) << 32) + global->cell_bytes - 1) / global->cell_bytes;
     if (frame_cells > pipeline->most_packet_cells)
         pipeline->most_packet_cells = frame_cells;
+    records_adopt_plan(pipeline);
     for (unsigned pool = 0; pool < MAX_POOLS; pool++) {
         pipeline->pools[pool].peak =
             amount_max(pipeline->pools[pool].peak, pipeline->pools[pool].used);

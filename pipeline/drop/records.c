@@ -33,6 +33,26 @@ void post_notice(struct pipeline *pipeline, const struct packet *packet, struct 
     driver->noticed(driver->context, packet, notice);
 }
 
+/* A bucket keeps its debt as a time, which at a higher rate would be for more than it holds. */
+static void cap_debts(struct sampler *samplers, unsigned count, const struct pipeline *pipeline)
+{
+    const struct telemetry_params *params = &pipeline->global->telemetry;
+    uint64_t gap_ps = PS_PER_S / params->records_per_s, now_ps = pipeline->now_ps;
+
+    for (struct sampler *sampler = samplers; sampler < samplers + count; sampler++) {
+        sampler->full_ps = time_earlier(sampler->full_ps, now_ps + params->record_burst * gap_ps);
+        sampler->closed_ps = now_ps;
+    }
+}
+
+void records_adopt_plan(struct pipeline *pipeline)
+{
+    if (!pipeline->global->telemetry.records_per_s)
+        return;
+    cap_debts(pipeline->records.drops, DROP_REASON_COUNT, pipeline);
+    cap_debts(pipeline->records.notices, NOTICE_KIND_COUNT, pipeline);
+}
+
 static void keep_near(struct sampler *sampler, uint64_t now_ps)
 {
     time_keep_near(&sampler->full_ps, now_ps);

@@ -33,4 +33,7 @@ HOT_INLINE bool sampler_admits(struct sampler *sampler, const struct telemetry_p
 /* Counts it, fills in its time, and shows it if its turn has come. `packet` may be NULL. */
 void post_notice(struct pipeline *pipeline, const struct packet *packet, struct notice *notice);
 
+/* Must come before anything is dropped or noticed under the new plan. */
+void records_adopt_plan(struct pipeline *pipeline);
+
 void records_keep_times_near(struct records *records, uint64_t now_ps);

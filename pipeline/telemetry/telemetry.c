@@ -12,26 +12,10 @@ static struct watch *watch_of(struct port *port, unsigned number)
     return port->link ? &port->link->lanes[number].watch : &port->queues[number].watch;
 }
 
-/* A bucket keeps its debt as a time, which at a higher rate would be for more than it holds. */
-static void cap_debts(struct sampler *samplers, unsigned count, const struct pipeline *pipeline)
-{
-    const struct telemetry_params *params = &pipeline->global->telemetry;
-    uint64_t gap_ps = PS_PER_S / params->records_per_s, now_ps = pipeline->now_ps;
-
-    for (struct sampler *sampler = samplers; sampler < samplers + count; sampler++) {
-        sampler->full_ps = time_earlier(sampler->full_ps, now_ps + params->record_burst * gap_ps);
-        sampler->closed_ps = now_ps;
-    }
-}
-
 void telemetry_review(struct pipeline *pipeline)
 {
     bool has_flows = pipeline->global->telemetry.flow_entries;
 
-    if (pipeline->global->telemetry.records_per_s) {
-        cap_debts(pipeline->records.drops, DROP_REASON_COUNT, pipeline);
-        cap_debts(pipeline->records.notices, NOTICE_KIND_COUNT, pipeline);
-    }
     pipeline->watches_arrivals = pipeline->watches_departures = has_flows;
     pipeline->watches_arrivals |= pipeline->tracer != NULL;
     for (uint32_t index = 0; index < pipeline->port_count; index++) {

@@ -117,6 +117,22 @@ TEST(so_does_a_higher_rate_of_icmp)
     rig_finish(rig);
 }
 
+/* A frame waits for its neighbor, and the commit that names that one also lowers the MTU. */
+TEST(a_commits_own_drops_are_sampled_by_the_burst_that_it_brings)
+{
+    struct rig *rig = start(1, 1, 0);
+    struct switch_params *params = recording(1, 10);
+
+    rig_receive(rig, 0, FRAME(.to = 1, .length = MAX_MTU_BYTES));
+    rig_receive(rig, 0, FRAME(.destination = "10.0.1.9", .length = 3000));
+    CHECK_TEXT(drop_names(rig), "exceeds_l2_mtu");
+    params->ports[1].mtu_bytes = 1500;
+    params_add_neighbor(params, interface_of_port(1), "10.0.1.9", HOST_MAC(9));
+    rig_commit(rig, params);
+    CHECK_TEXT(drop_names(rig), "exceeds_l2_mtu exceeds_l2_mtu");
+    rig_finish(rig);
+}
+
 TEST(each_worker_has_a_burst_and_their_counts_add_up)
 {
     struct rig *rig = start(1, 4, 2);
