@@ -2,9 +2,10 @@
 
 import configparser
 import json
+import re
 
 import pytest
-from support import swctl
+from support import ROOT, swctl
 
 VERDICTS = ("applied", "ignored", "unsupported")
 
@@ -128,8 +129,20 @@ def test_every_line_is_reported_however_the_file_was_saved(tmp_path, format, tex
     for file, text in enumerate(texts):
         said = {n for n, line in enumerate(text.splitlines(), 1) if line.strip(" }")}
         assert set().union(*(lines(imported, verdict, file) for verdict in VERDICTS)) == said
-    saved = [text.replace("\n", " \r\n\t").encode("utf-16") for text in reversed(texts)]
+    saved = [text.replace("\n", "\u00a0\r\n\t").encode("utf-16") for text in reversed(texts)]
     assert convert(tmp_path, format, *saved)["config"] == imported["config"]
+
+
+def test_the_manuals_commands(tmp_path):
+    files = {"topology.txt": TOPOLOGY, "flow.txt": FLOWS, "config.txt": CONFIG}
+    for name, text in (files | {"incast.cm": MATRIX, "topology.dot": DOT}).items():
+        (tmp_path / name).write_text(text)
+    manual = (ROOT / "docs/import.md").read_text()
+    commands = re.findall(r"^swctl (import .* --out fabric\.ini)$", manual, re.M)
+    assert len(commands) == 3
+    for command in commands:
+        swctl(*command.split(), cwd=tmp_path)
+        swctl("fabric", "run", "fabric.ini", cwd=tmp_path)
 
 
 def test_hpcc_flows_take_as_long_as_their_links_say(tmp_path):
@@ -253,6 +266,7 @@ def graph(body):
     return (f"graph {{\n{body}\n}}\n",)
 
 
+CROWD = "subgraph s {" + " ".join(f"n{n}" for n in range(999)) + "}\n"
 REFUSALS = [
     ("hpcc", (FLOWS,), "0: give a topology file too"),
     ("hpcc", (TOPOLOGY, TOPOLOGY), "1:1: this starts a topology, and 0 is one already"),
@@ -296,6 +310,8 @@ REFUSALS = [
         graph("\n".join(f"spine -- h{n}" for n in range(1025))),
         "0:1026: switch spine has more",
     ),
+    ("dot", (DOT + "@" + DOT,), "0:19: @ needs quotes"),
+    ("dot", graph(CROWD + "x -- subgraph s {}\n" * 999), "more links than the file has bytes"),
     ("dot", (DOT + DOT,), "a second graph"),
 ]
 

@@ -15,6 +15,7 @@ static struct reading {
     struct import *import;
     struct dot_file *file;
     Agraph_t *graph; /* as soon as it exists */
+    size_t text_bytes;
     const char *piece;
     const char *rest;
     uint32_t line;          /* of the piece */
@@ -91,6 +92,9 @@ static void note_object(void *state, int kind, void *object)
         reading.has_failed = !import_refuse(
             reading.import, here(), "a fabric has at most %d hosts, %d switches and %d links",
             MAX_HOSTS, MAX_SWITCHES, MAX_LINKS);
+    else if (index > reading.text_bytes)
+        reading.has_failed = !import_refuse(
+            reading.import, here(), "edges to subgraphs make more links than the file has bytes");
     else if (!GROW(lines->items, index, lines->room, reading.import->error))
         reading.has_failed = true;
     else
@@ -161,7 +165,8 @@ bool dot_open(struct dot_file *file, struct import *import, const struct import_
     *file = (struct dot_file){.name = input->name};
     if (!text)
         return FAIL_NO_MEMORY(import->error);
-    reading = (struct reading){.import = import, .file = file, .piece = text, .rest = text};
+    reading = (struct reading){
+        .import = import, .file = file, .text_bytes = input->length, .piece = text, .rest = text};
 
     bool ok = dot_screen(import, text, input->name) && read_graphs(file);
 

@@ -4,9 +4,10 @@
 
 #include "control/fabric/spec.h"
 #include "control/import/fabric/dot.h"
+#include "control/import/fabric/rows.h"
 
 #define MAX_DEPTH 16
-#define MAX_SUBGRAPHS 65536
+#define MAX_SUBGRAPHS 8192
 #define MAX_JOINS 1024
 
 struct screen {
@@ -51,7 +52,7 @@ static char *end_of_token(char *at)
     }
     if (!is_word_character(*at))
         return at + 1 + (at[0] == '-' && (at[1] == '-' || at[1] == '>'));
-    while (is_word_character(*at))
+    while (is_word_character(*at) && !is_no_break_space(at))
         at++;
     return at;
 }
@@ -103,6 +104,8 @@ static bool check_mark(struct screen *screen, const char *at, size_t length)
                within(screen, &screen->attributes, DOT_MAX_ATTRIBUTES, "attributes in a statement");
     case '+':
         return within(screen, &screen->joins, MAX_JOINS, "texts joined by +");
+    case '@': /* the library would take it for the end of the file */
+        return import_refuse(screen->import, screen->place, "@ needs quotes around it");
     case ',':
         return screen->in_attributes || refuse_group(screen);
     case '-':
@@ -153,6 +156,9 @@ bool dot_screen(struct import *import, char *text, const char *name)
     struct screen screen = {.import = import, .place = {name, 1}};
 
     for (char *at = text; *at;) {
+        if (is_no_break_space(at))
+            at[0] = at[1] = ' ';
+
         bool is_space = is_blank(*at) || *at == '\n';
         char *end = is_space ? at + 1 : end_of_token(at);
 

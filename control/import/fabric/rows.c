@@ -7,8 +7,6 @@
 
 #include "control/config/units.h"
 
-#define NO_BREAK_SPACE "\xc2\xa0"
-
 bool rows_open(struct rows *rows, struct import *import, const struct import_input *input)
 {
     size_t longest = 0;
@@ -43,7 +41,7 @@ static char *take_line(struct rows *rows)
     rows->rest += length + (rows->rest[length] == '\n');
     rows->place.line++;
     for (char *at = rows->words; *at; at++)
-        if (at[0] == NO_BREAK_SPACE[0] && at[1] == NO_BREAK_SPACE[1])
+        if (is_no_break_space(at))
             at[0] = at[1] = ' ';
     return rows->words;
 }
