@@ -4,3 +4,4 @@
 #include "control/import/import.h"
 
 extern const struct import_format import_dot, import_hpcc, import_htsim;
+extern const struct import_format import_nvue, import_sonic;

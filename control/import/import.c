@@ -12,9 +12,7 @@
 #define OUTPUT_NAME "the result"
 
 static const struct import_format *const formats[] = {
-    &import_hpcc,
-    &import_htsim,
-    &import_dot,
+    &import_sonic, &import_nvue, &import_hpcc, &import_htsim, &import_dot,
 };
 
 const struct import_format *import_format_at(size_t index)
