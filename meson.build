@@ -21,6 +21,7 @@ libm = cc.find_library('m')
 libmnl = dependency('libmnl')
 libpcap = dependency('libpcap')
 threads = dependency('threads')
+zlib = dependency('zlib')
 
 # Each folder adds {'name', 'sources', 'dependencies'} here, so that the programs are built side by
 # side, where swctl looks for the others.

@@ -17,7 +17,6 @@ dataplane_sources = files(
   'device/pause_support.c',
   'device/pcap_loop.c',
   'device/pci.c',
-  'device/segmenter.c',
   'device/socket_path.c',
   'device/tap.c',
   'device/vhost.c',

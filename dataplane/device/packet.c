@@ -13,7 +13,7 @@
 
 #include "dataplane/device/gather.h"
 #include "dataplane/device/interface.h"
-#include "dataplane/device/segmenter.h"
+#include "pipeline/packet/segmenter.h"
 
 /* Nothing slows a veth's sender, so this must hold the largest window of a default TCP. */
 #define RECEIVE_BUFFER_BYTES (16 << 20)

@@ -15,6 +15,6 @@ xdp_object = custom_target(
 xdp_sources = [
   custom_target(input: xdp_object, output: 'xdp_object.c', capture: true,
                 command: [find_program('embed'), '@INPUT@']),
-  files('attachment.c', 'ethtool.c', 'filter.c', 'identity.c', 'offloads.c', 'queue.c',
+  files('attachment.c', 'ethtool.c', 'filter.c', 'identity.c', 'queue.c',
         'rules.c', 'traffic.c', 'warnings.c'),
 ]

@@ -5,7 +5,7 @@
 #include <rte_ether.h>
 #include <rte_mbuf.h>
 
-#include "dataplane/xdp/offloads.h"
+#include "pipeline/packet/offloads.h"
 
 /* A sleeping worker must wake for frames that the interface could not take at once. */
 static void send_waiting_frames(struct xdp_traffic *port)

@@ -3,8 +3,8 @@
 
 #include <stdatomic.h>
 
-#include "dataplane/device/segmenter.h"
 #include "dataplane/xdp/attachment.h"
+#include "pipeline/packet/segmenter.h"
 
 /* The first member of the driver's structure. */
 struct xdp_traffic {

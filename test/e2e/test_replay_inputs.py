@@ -6,6 +6,7 @@ import struct
 import threading
 
 import pytest
+from capture_forms import interface, packet, section
 from frames import START_NS, Record, write_pcap
 from replaying import THROUGH_NS, Results, frame_to, prepare, replay, router, stream
 from support import SWCTL, need, run, swctl
@@ -28,26 +29,10 @@ def record(fraction=0, order="<", frame=FRAME, stored=None, length=None):
     return struct.pack(f"{order}4I", SECONDS, fraction, *lengths) + frame
 
 
-def block(kind, body, order="<"):
-    body += bytes(-len(body) % 4)
-    length = struct.pack(f"{order}I", len(body) + 12)
-    return struct.pack(f"{order}I", kind) + length + body + length
-
-
 def pcapng(times_ns, order="<", links=(1,)):
-    section = block(0x0A0D0D0A, struct.pack(f"{order}IHHq", 0x1A2B3C4D, 1, 0, -1), order)
-    interfaces = [
-        block(1, struct.pack(f"{order}HHIHHB3xI", link, 0, 0, 9, 1, 9, 0), order) for link in links
-    ]
-    packets = [
-        block(
-            6,
-            struct.pack(f"{order}5I", 0, *divmod(ns, 2**32), len(FRAME), len(FRAME)) + FRAME,
-            order,
-        )
-        for ns in times_ns
-    ]
-    return b"".join([section, *interfaces, *packets])
+    interfaces = [interface(link, order=order) for link in links]
+    packets = [packet(FRAME, ns, order=order) for ns in times_ns]
+    return b"".join([section(order), *interfaces, *packets])
 
 
 @pytest.mark.parametrize("order", "<>")
@@ -99,7 +84,7 @@ BAD_CAPTURES = {
     "cut far in": (file_header() + record() * 5000 + record()[:20], "packet 5001: truncated"),
     "cut pcapng": (pcapng([START_NS] * 2)[:-5], "packet 2: truncated"),
     "raw IP": (file_header(link=101) + record(), "(Raw IP)"),
-    "mixed link types": (pcapng([START_NS], links=(1, 113)), "packet 1: an interface has a type"),
+    "raw IP in pcapng": (pcapng([START_NS], links=(101, 1)), "left out: the link type is 101"),
     "zeros at the end": (GOOD_START + bytes(64), "packet 3: its length is 0"),
     "huge stored length": (GOOD_START + record(stored=2**31), "packet 3: invalid packet capture"),
     "huge length": (GOOD_START + record(length=2**32 - 1), "packet 3: its length is 4294967295"),
@@ -128,7 +113,10 @@ def test_a_capture_without_packets_is_refused_only_if_all_are(tmp_path, config, 
     alone = replay(tmp_path, config, {"swp1": [FRAME]})
     beside = replay(tmp_path, config, [("swp1", idle), ("swp1", [FRAME]), ("swp2", idle)])
     assert beside.files() == alone.files() and len(beside.sent("swp2")) == 1
-    assert beside.stderr == f"swctl: warning: {idle} holds no packets, so nothing entered swp2\n"
+    assert beside.stderr.splitlines() == [
+        f"swctl: warning: {idle} holds no packets, so it adds nothing to swp1",
+        f"swctl: warning: {idle} holds no packets, so nothing entered swp2",
+    ]
     for inputs in ({"swp1": idle}, {"swp1": idle, "swp2": idle}):
         words = prepare(tmp_path, config, inputs)
         assert f"{idle}: holds no packets" in swctl(*words, status=2).stderr

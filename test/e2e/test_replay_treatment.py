@@ -4,6 +4,7 @@ import struct
 
 import pytest
 import replaying_infiniband as ib
+from capture_forms import outcome
 from frames import START_NS, Flow, Record, roce, write_pcap
 from generate import host_mac
 from replaying import THROUGH_NS, prepare, psn_of, replay, router, stream
@@ -74,7 +75,7 @@ def test_a_loop_is_read_again_for_a_priority_that_is_held(tmp_path):
     pair = stream(1, 2, 1, 4000, dscp=26) + stream(1, 3, 1, 4000)
     looped = replay(tmp_path, config, {"swp1": pair}, "--loop", "500")
     assert looped.ports["swp1"]["pfc_sent"] and not looped.drops
-    assert looped.files() == replay(tmp_path, config, {"swp1": pair * 500}).files()
+    assert outcome(looped) == outcome(replay(tmp_path, config, {"swp1": pair * 500}))
 
 
 def both_ways(one=None, two=None, stray=True):
@@ -101,7 +102,7 @@ def test_a_file_is_split_between_its_busiest_senders(tmp_path):
     assert "Left out  1 frame that no port took" in run.stdout
     assert "no port takes 1 of its 7 packets; the first is packet 1 (" in run.stderr
     assert "ip.source 10.9.9.9" in run.stderr
-    assert run.report["inputs"] == {"unmatched_packets": 1, "doubled_packets": 0}
+    assert [run.report["inputs"][f"{name}_packets"] for name in ("unmatched", "doubled")] == [1, 0]
 
 
 def test_filters_split_a_file_or_a_pipe_and_both_parts_stay_in_step(tmp_path):

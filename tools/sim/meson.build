@@ -1,10 +1,16 @@
 capture_sources = files(
+  'capture/cleaner.c',
+  'capture/cooked.c',
   'capture/erf.c',
+  'capture/gunzip.c',
+  'capture/handshakes.c',
   'capture/lookahead.c',
   'capture/merge.c',
+  'capture/offloaded.c',
   'capture/pcapng.c',
   'capture/playlist.c',
   'capture/reader.c',
+  'capture/recall.c',
   'capture/source.c',
   'capture/track.c',
   'capture/writer.c',
@@ -12,7 +18,7 @@ capture_sources = files(
   'hugepages.c',
   'interrupt.c',
 )
-capture_dependencies = [pipeline, libpcap]
+capture_dependencies = [pipeline, libpcap, zlib]
 
 capture = declare_dependency(
   link_with: static_library('capture', capture_sources, dependencies: capture_dependencies),
@@ -51,6 +57,7 @@ sim_sources = fabric_sources + report_sources + files(
   'recorder.c',
   'replay/arguments.c',
   'replay/arrivals.c',
+  'replay/changes.c',
   'replay/command.c',
   'replay/ethernet.c',
   'replay/infiniband.c',

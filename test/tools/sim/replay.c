@@ -60,7 +60,7 @@ static struct snapshot *replay_in_bursts_of(const struct scene *scene, unsigned 
     struct error error;
 
     for (uint16_t port = 0; port < SCENE_PORTS; port++)
-        inputs[port] = (struct replay_input){port, scene->sources[port], NULL};
+        inputs[port] = (struct replay_input){.port = port, .source = scene->sources[port]};
     snprintf(folder, sizeof(folder), "%s/%u", scene->folder, burst_packets);
     REQUIRE(mkdir(folder, S_IRWXU) == 0);
     if (!replay_run(&(struct replay_params){.plan = scene->plan,
@@ -81,19 +81,20 @@ static struct snapshot *replay_in_bursts_of(const struct scene *scene, unsigned 
 static void check_same_file(const struct scene *scene, const char *name, const char *suffix)
 {
     char paths[2][SCENE_PATH_BYTES];
-    struct error error;
-    int order = 1;
 
     snprintf(paths[0], sizeof(paths[0]), "%s/1/%s%s", scene->folder, name, suffix);
     snprintf(paths[1], sizeof(paths[1]), "%s/%d/%s%s", scene->folder, BURST_PACKETS, name, suffix);
 
-    struct source *single = source_open(paths[0], &error);
-    struct source *full = source_open(paths[1], &error);
+    FILE *single = fopen(paths[0], "re"), *full = fopen(paths[1], "re");
+    int byte = 0, other = 0;
 
-    CHECK(single && full && source_compare(single, full, &order, &error));
-    CHECK_EQUAL(order, 0);
-    source_close(single);
-    source_close(full);
+    while (single && full && byte == other && byte != EOF) {
+        byte = getc(single);
+        other = getc(full);
+    }
+    CHECK(byte == EOF && other == EOF);
+    CHECK(single && fclose(single) == 0);
+    CHECK(full && fclose(full) == 0);
 }
 
 TEST(bursts_of_one_and_full_bursts_give_the_same_bytes)

@@ -5,8 +5,6 @@
 #include "pipeline/base/error.h"
 #include "tools/sim/capture/frame.h"
 
-#define ERF_MAX_RECORD_BYTES UINT16_MAX
-
 /* Of the record that starts with this header, padding included. */
 uint32_t erf_record_bytes(const uint8_t header[ERF_HEADER_BYTES]);
 

@@ -75,13 +75,18 @@ bool capture_merge_advance(struct capture_merge *merge, struct error *error)
 
     if (!track_reader_advance(reader, error))
         return false;
-    if (!reader->frame) {
+
+    bool has_ended = !reader->frame;
+
+    if (has_ended) {
         close_ended(merge, reader);
         merge->reader_count--;
         memmove(merge->entries, merge->entries + 1,
                 merge->reader_count * sizeof(merge->entries[0]));
     }
-    sort_first_entry(merge);
+    /* A lone reader's frame stays at its address. */
+    if (has_ended || merge->reader_count > 1)
+        sort_first_entry(merge);
     merge->position++;
     if (merge->frame && merge->frame->time_ns > merge->time_ns)
         merge->time_ns = merge->frame->time_ns;

@@ -41,7 +41,16 @@ bool playlist_open(struct playlist *playlist, const struct playlist_params *para
                    struct error *error);
 void playlist_close(struct playlist *playlist);
 
-bool playlist_advance(const struct playlist *playlist, struct cursor *cursor, struct error *error);
+/* Moves on, if need be, to a frame of one of the cursor's lanes. */
+bool playlist_find_own_frame(const struct playlist *playlist, struct cursor *cursor,
+                             struct error *error);
+
+static inline bool playlist_advance(const struct playlist *playlist, struct cursor *cursor,
+                                    struct error *error)
+{
+    return capture_merge_advance(cursor->merge, error) &&
+           (!playlist->params.lane_of || playlist_find_own_frame(playlist, cursor, error));
+}
 
 /* Leaves the cursor with its frame's lane alone. It may add a cursor after the last. */
 bool playlist_let_others_pass(struct playlist *playlist, struct cursor *held, struct error *error);

@@ -11,7 +11,6 @@
 #include "tools/sim/interrupt.h"
 
 #define INTERRUPT_CHECK_MS 100
-#define COMPARE_BYTES 4096
 
 struct source {
     const char *name;
@@ -194,25 +193,4 @@ ssize_t source_read(struct source *source, uint64_t offset, void *to, size_t byt
     if (source->descriptor >= 0)
         return read_at(source, source->descriptor, offset, to, bytes, error);
     return read_file(source, offset, to, bytes, error);
-}
-
-bool source_compare(struct source *a, struct source *b, int *order, struct error *error)
-{
-    uint8_t of_a[COMPARE_BYTES];
-    uint8_t of_b[COMPARE_BYTES];
-
-    *order = 0;
-    for (uint64_t offset = 0; *order == 0 && !file_is_same(&a->status, &b->status);) {
-        ssize_t count_a = source_read(a, offset, of_a, sizeof(of_a), error);
-        ssize_t count_b = count_a < 0 ? -1 : source_read(b, offset, of_b, sizeof(of_b), error);
-        ssize_t shared = count_a < count_b ? count_a : count_b;
-
-        if (shared <= 0) {
-            *order = (int)(count_a - count_b);
-            return shared == 0;
-        }
-        *order = memcmp(of_a, of_b, shared);
-        offset += shared;
-    }
-    return true;
 }

@@ -32,6 +32,3 @@ bool source_keep(struct source *source, const char *folder, struct error *error)
  */
 ssize_t source_read(struct source *source, uint64_t offset, void *to, size_t bytes,
                     struct error *error);
-
-/* Orders two sources by their bytes, like memcmp. Streams must be kept. */
-bool source_compare(struct source *a, struct source *b, int *order, struct error *error);

@@ -38,18 +38,12 @@ static bool readdress(struct track_reader *reader, struct error *error)
 
     if (frame->stored_bytes < ETHERNET_HEADER_BYTES)
         return true;
-    if (frame->stored_bytes > reader->copy_bytes) {
-        uint8_t *copy = realloc(reader->copy, frame->stored_bytes);
+    if (!frame_room_reserve(&reader->copy, frame->stored_bytes, error))
+        return false;
+    frame->data = memcpy(reader->copy.bytes, frame->data, frame->stored_bytes);
 
-        if (!copy)
-            return FAIL_NO_MEMORY(error);
-        reader->copy = copy;
-        reader->copy_bytes = frame->stored_bytes;
-    }
-    frame->data = memcpy(reader->copy, frame->data, frame->stored_bytes);
-
-    struct mac *destination = (struct mac *)(reader->copy + ETHERNET_DESTINATION_AT);
-    struct mac *source = (struct mac *)(reader->copy + ETHERNET_SOURCE_AT);
+    struct mac *destination = (struct mac *)(reader->copy.bytes + ETHERNET_DESTINATION_AT);
+    struct mac *source = (struct mac *)(reader->copy.bytes + ETHERNET_SOURCE_AT);
 
     if (!(destination->bytes[0] & 1))
         *destination = treatment->router;
@@ -79,15 +73,15 @@ static bool start_loop(struct track_reader *reader, struct error *error)
 {
     const struct treatment *treatment = reader->track.treatment;
 
-    reader->earlier_bytes += reader->reader ? reader->reader->read_bytes : 0;
+    reader->earlier_bytes += reader->reader ? capture_reader_bytes(reader->reader) : 0;
     capture_reader_close(reader->reader);
-    reader->reader = capture_reader_open(reader->track.source, reader->kind, error);
+    reader->reader = capture_reader_open_cleaned(reader->track.source, reader->kind,
+                                                 reader->track.cleanup, error);
     reader->latest_ns = treatment ? treatment->timing.first_ns : 0;
     return reader->reader != NULL;
 }
 
-/* Moves on, if need be, to a frame that is to be sent. */
-static bool settle(struct track_reader *reader, struct error *error)
+bool track_reader_settle(struct track_reader *reader, struct error *error)
 {
     const struct treatment *treatment = reader->track.treatment;
 
@@ -123,7 +117,7 @@ struct track_reader *track_reader_open(const struct track *track, enum capture_k
         return NULL;
     }
     *reader = (struct track_reader){.track = *track, .kind = kind};
-    if (start_loop(reader, error) && settle(reader, error))
+    if (start_loop(reader, error) && track_reader_settle(reader, error))
         return reader;
     track_reader_close(reader);
     return NULL;
@@ -132,19 +126,14 @@ struct track_reader *track_reader_open(const struct track *track, enum capture_k
 void track_reader_close(struct track_reader *reader)
 {
     capture_reader_close(reader->reader);
-    free(reader->copy);
+    free(reader->copy.bytes);
     free(reader);
-}
-
-bool track_reader_advance(struct track_reader *reader, struct error *error)
-{
-    return capture_reader_advance(reader->reader, error) && settle(reader, error);
 }
 
 uint64_t track_reader_bytes(const struct track_reader *reader)
 {
     const struct treatment *treatment = reader->track.treatment;
 
-    return (reader->earlier_bytes + reader->reader->read_bytes) /
+    return (reader->earlier_bytes + capture_reader_bytes(reader->reader)) /
            (treatment && treatment->timing.loops ? treatment->timing.loops : 1);
 }

@@ -34,6 +34,7 @@ struct treatment {
 struct track {
     struct source *source;             /* kept, if it is a stream that is looped */
     const struct treatment *treatment; /* NULL to leave it as it is */
+    struct cleanup *cleanup;           /* or NULL */
 };
 
 /* Of the frame that is so long after the first. False if it is past what pcap can hold. */
@@ -49,8 +50,7 @@ struct track_reader {
     uint64_t earlier_bytes; /* read in earlier loops */
 
     struct capture_frame treated;
-    uint8_t *copy;
-    uint32_t copy_bytes;
+    struct frame_room copy;
     uint64_t loop;
     uint64_t latest_ns; /* in the capture, in this loop */
     bool has_given;
@@ -61,7 +61,15 @@ struct track_reader *track_reader_open(const struct track *track, enum capture_k
                                        struct error *error);
 void track_reader_close(struct track_reader *reader);
 
-bool track_reader_advance(struct track_reader *reader, struct error *error);
+/* Moves on, if need be, to a frame that is to be sent. */
+bool track_reader_settle(struct track_reader *reader, struct error *error);
+
+static inline bool track_reader_advance(struct track_reader *reader, struct error *error)
+{
+    return capture_reader_advance(reader->reader, error) &&
+           ((!reader->track.treatment && !reader->reader->ended) ||
+            track_reader_settle(reader, error));
+}
 
 /* Of the source, shared out over the loops. */
 uint64_t track_reader_bytes(const struct track_reader *reader);

@@ -77,8 +77,19 @@ bool capture_writer_flush(struct capture_writer *writer, struct error *error)
     return close(descriptor) == 0 || file_failed(error, "write", writer->path);
 }
 
-bool capture_writer_add(struct capture_writer *writer, const struct capture_frame *frame,
-                        struct error *error)
+/* Keeps a byte back, so that a capture whose writer fails or is killed is seen to be cut off. */
+NOT_INLINE bool make_room(struct capture_writer *writer, struct error *error)
+{
+    uint8_t last = writer->buffer[--writer->used_bytes];
+
+    if (!capture_writer_flush(writer, error))
+        return false;
+    put(writer, &last, sizeof(last));
+    return true;
+}
+
+NOT_INLINE bool add_in_any_case(struct capture_writer *writer, const struct capture_frame *frame,
+                                struct error *error)
 {
     uint64_t seconds = frame->time_ns / NS_PER_S;
     uint8_t erf_header[ERF_HEADER_BYTES];
@@ -86,18 +97,15 @@ bool capture_writer_add(struct capture_writer *writer, const struct capture_fram
     uint32_t padding_bytes = erf_bytes ? erf_make_header(erf_header, frame->time_ns, frame->data,
                                                          frame->stored_bytes, frame->frame_bytes)
                                        : 0;
-    struct record_header header = {
-        .seconds = (uint32_t)seconds,
-        .fraction = (uint32_t)(frame->time_ns % NS_PER_S),
-        .stored_bytes = erf_bytes + frame->stored_bytes + padding_bytes,
-        .frame_bytes = erf_bytes + frame->frame_bytes + padding_bytes,
-    };
+    struct record_header header = record_header_of(frame);
 
+    header.stored_bytes += erf_bytes + padding_bytes;
+    header.frame_bytes += erf_bytes + padding_bytes;
     if (seconds > CAPTURE_MAX_SECONDS)
         return FAIL(error, STATUS_BAD_INPUT,
                     "a frame leaves after February 2106, and pcap can hold no later time");
     if (writer->used_bytes + sizeof(header) + header.stored_bytes > sizeof(writer->buffer) &&
-        !capture_writer_flush(writer, error))
+        !make_room(writer, error))
         return false;
     put(writer, &header, sizeof(header));
     if (erf_bytes)
@@ -105,6 +113,21 @@ bool capture_writer_add(struct capture_writer *writer, const struct capture_fram
     put(writer, frame->data, frame->stored_bytes);
     for (; padding_bytes; padding_bytes--)
         put(writer, "", 1);
+    return true;
+}
+
+bool capture_writer_add(struct capture_writer *writer, const struct capture_frame *frame,
+                        struct error *error)
+{
+    struct record_header header = record_header_of(frame);
+    size_t at = writer->used_bytes, end = at + sizeof(header) + frame->stored_bytes;
+
+    if (RARELY(writer->kind == CAPTURE_INFINIBAND || end > sizeof(writer->buffer) ||
+               frame->time_ns / NS_PER_S > CAPTURE_MAX_SECONDS))
+        return add_in_any_case(writer, frame, error);
+    writer->used_bytes = end;
+    memcpy(writer->buffer + at, &header, sizeof(header));
+    memcpy(writer->buffer + at + sizeof(header), frame->data, frame->stored_bytes);
     return true;
 }
 

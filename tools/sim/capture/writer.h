@@ -20,6 +20,8 @@ void capture_writer_append(struct capture_writer *writer);
 /* Takes a frame of up to 65,535 stored bytes. */
 bool capture_writer_add(struct capture_writer *writer, const struct capture_frame *frame,
                         struct error *error);
+
+/* Until this, what has been written ends in the middle of a record. */
 bool capture_writer_flush(struct capture_writer *writer, struct error *error);
 
 /* Loses what has not been flushed. */

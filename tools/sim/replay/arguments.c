@@ -30,8 +30,9 @@ void replay_arguments_print_help(FILE *out)
         "Runs captures through the switch that CONF describes, in virtual time. Needs no root,\n"
         "hugepages or daemon, and the same inputs and seed give the same bytes.\n"
         "\n"
-        "  --in PORT=FILE       Send this pcap or pcapng file into the port; - is standard input.\n"
-        "                       Repeat it for more; files for one port are merged by time\n"
+        "  --in PORT=FILE       Send this pcap or pcapng file, gzipped or not, into the port; - "
+        "is\n"
+        "                       standard input. Repeatable; a port's files are merged by time\n"
         "  --in PORTS=FILE      Split the file over ports: by their filters, or else by sender\n"
         "  --out DIR            Write PORT.pcap for every port, drops.pcapng, events.json and\n"
         "                       report.json here, in place of those of an earlier run\n"
@@ -47,6 +48,10 @@ void replay_arguments_print_help(FILE *out)
         "Inputs (without PORTS=, all of them):\n"
         "  --filter [PORTS=]FILTER      Send only the frames that this pcap filter takes\n"
         "  --to-router PORTS            Address their unicast frames to the switch's MAC\n"
+        "  --fcs PORTS                  Their frames end in an FCS, unless the file says "
+        "otherwise\n"
+        "  --host-mtu [PORTS=]BYTES     Cut larger TCP packets to this, as the host's NIC did\n"
+        "  --offloads [PORTS=]MODE      finish (default): cut and checksum as a NIC does; or keep\n"
         "  --align                      Start every file when the earliest starts\n"
         "  --offset [PORTS=]TIME        Send later, or with a minus earlier\n"
         "  --speed [PORTS=]FACTOR       Divide the gaps between frames by this, such as 10 or 0.5\n"
@@ -151,6 +156,9 @@ static bool take_all(struct replay_arguments *arguments, int argc, char **argv, 
         {"loop-period", required_argument, NULL, INPUT_LOOP_PERIOD},
         {"speed", required_argument, NULL, INPUT_SPEED},
         {"to-router", required_argument, NULL, INPUT_TO_ROUTER},
+        {"fcs", required_argument, NULL, INPUT_FCS},
+        {"host-mtu", required_argument, NULL, INPUT_HOST_MTU},
+        {"offloads", required_argument, NULL, INPUT_OFFLOADS},
         GATE_REPORT_OPTIONS,
         GATE_GOLDEN_OPTIONS,
         {0},

@@ -8,13 +8,14 @@
 #include "control/events/port_list.h"
 #include "pipeline/base/time.h"
 
+#define MIN_HOST_MTU_BYTES 576
 #define MAX_LOOPS 1000000000
 #define MAX_SPEED_TERM UINT64_C(1000000000000)
 
-static const char *option_name(enum input_option option)
+const char *input_option_name(enum input_option option)
 {
-    static const char *const names[] = {"filter",      "offset", "loop",
-                                        "loop-period", "speed",  "to-router"};
+    static const char *const names[] = {"filter", "offset",   "loop",     "loop-period", "speed",
+                                        "fcs",    "host-mtu", "offloads", "to-router"};
 
     return names[option - INPUT_FILTER];
 }
@@ -51,6 +52,17 @@ static bool read_speed(struct input_options *options, const char *text, struct e
            REFUSE(error, "expected a factor above 0 with up to 12 digits, such as 10 or 0.5");
 }
 
+static bool read_host_mtu(struct input_options *options, const char *text, struct error *error)
+{
+    uint64_t bytes;
+
+    if (!integer_parse(text, &bytes, error) || bytes < MIN_HOST_MTU_BYTES || bytes > MAX_MTU_BYTES)
+        return REFUSE(error, "expected the bytes of the largest IP packet, from %d to %d",
+                      MIN_HOST_MTU_BYTES, MAX_MTU_BYTES);
+    options->host_mtu_bytes = (uint32_t)bytes;
+    return true;
+}
+
 static bool read_filter(struct input_options *options, const char *text,
                         const struct switch_params *params, struct error *error)
 {
@@ -65,7 +77,9 @@ static bool read_filter(struct input_options *options, const char *text,
 static bool read_value(struct input_options *options, enum input_option option, const char *text,
                        const struct switch_params *params, struct error *error)
 {
-    options->is_retimed |= option != INPUT_FILTER && option != INPUT_TO_ROUTER;
+    options->is_retimed |= option >= INPUT_OFFSET && option <= INPUT_SPEED;
+    if (option >= INPUT_FCS && option <= INPUT_OFFLOADS && is_infiniband(&params->global))
+        return REFUSE(error, "it is for Ethernet, and the switch is in the InfiniBand mode");
     switch (option) {
     case INPUT_FILTER:
         return read_filter(options, text, params, error);
@@ -80,10 +94,24 @@ static bool read_value(struct input_options *options, enum input_option option, 
                (options->period_ns || REFUSE(error, "it must be above 0"));
     case INPUT_SPEED:
         return read_speed(options, text, error);
+    case INPUT_FCS:
+        options->has_fcs = true;
+        return true;
+    case INPUT_HOST_MTU:
+        return read_host_mtu(options, text, error);
+    case INPUT_OFFLOADS:
+        options->keeps_offloads = strcmp(text, "keep") == 0;
+        return options->keeps_offloads || strcmp(text, "finish") == 0 ||
+               REFUSE(error, "allowed are finish and keep");
     default:
         options->goes_to_router = true;
         return !is_infiniband(&params->global) || REFUSE(error, "InfiniBand has no MAC addresses");
     }
+}
+
+static bool takes_only_ports(enum input_option option)
+{
+    return option == INPUT_TO_ROUTER || option == INPUT_FCS;
 }
 
 /* Of the ports that the word starts with, or 0. A filter has equals signs of its own. */
@@ -91,7 +119,7 @@ static size_t ports_bytes(const struct input_word *word)
 {
     size_t length = strcspn(word->value, "=");
 
-    if (word->option == INPUT_TO_ROUTER)
+    if (takes_only_ports(word->option))
         return strlen(word->value);
     if (word->option == INPUT_FILTER && (strcspn(word->value, BLANKS "[<>!") < length ||
                                          (word->value[length] && word->value[length + 1] == '=')))
@@ -107,7 +135,7 @@ static bool read_word(struct input_options *ports, const struct input_word *word
     char list[PORT_LIST_BYTES + 1];
     bool is_used = false;
 
-    if (!length && word->option == INPUT_TO_ROUTER)
+    if (!length && takes_only_ports(word->option))
         return REFUSE(error, "expected ports, or " ALL_PORTS);
     snprintf(list, sizeof(list), "%.*s", (int)length, word->value);
     if (length ? !port_list_check_in(list, params, error)
@@ -138,7 +166,7 @@ bool input_options_read(struct input_options *ports, const struct input_word *wo
                 error_prepend(error, "--filter%s%.*s: ", length ? " " : "", (int)length,
                               word->value);
             else
-                error_prepend(error, "--%s '%s': ", option_name(word->option),
+                error_prepend(error, "--%s '%s': ", input_option_name(word->option),
                               EXCERPT(word->value));
             return false;
         }

@@ -10,8 +10,14 @@ enum input_option {
     INPUT_LOOP,
     INPUT_LOOP_PERIOD,
     INPUT_SPEED,
+    INPUT_FCS,
+    INPUT_HOST_MTU,
+    INPUT_OFFLOADS,
     INPUT_TO_ROUTER,
 };
+
+/* Without its dashes. */
+const char *input_option_name(enum input_option option);
 
 struct input_word {
     enum input_option option;
@@ -22,6 +28,9 @@ struct input_options {
     bool has_input; /* set by the caller */
     bool is_retimed;
     bool goes_to_router;
+    bool has_fcs;
+    bool keeps_offloads;
+    uint32_t host_mtu_bytes;     /* 0 if it is not given */
     struct frame_filter *filter; /* the caller frees it; or NULL */
     int64_t offset_ns;
     uint64_t loops;

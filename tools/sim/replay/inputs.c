@@ -99,6 +99,49 @@ static bool check_split(const struct input *first, struct error *error)
                   source_name(first->played->source), first->sibling_count, unfiltered);
 }
 
+/* A file is cleaned before it is split, so what any of its ports asks for holds for all. */
+static void gather_rules(const struct switch_params *params, struct input *first)
+{
+    struct cleanup_rules *rules = &first->cleanup.rules;
+
+    *rules = (struct cleanup_rules){.port_mtu_bytes = MAX_MTU_BYTES, .router = params->global.mac};
+    for (struct input *input = first; input < first + first->sibling_count; input++) {
+        const struct port_params *port = &params->ports[input->played->port];
+        uint32_t host_mtu_bytes = input->options->host_mtu_bytes;
+
+        rules->has_fcs |= input->options->has_fcs;
+        rules->keeps_offloads |= input->options->keeps_offloads;
+        rules->is_routed |= port->routed;
+        if (port->mtu_bytes < rules->port_mtu_bytes)
+            rules->port_mtu_bytes = port->mtu_bytes;
+        if (host_mtu_bytes && (!rules->host_mtu_bytes || host_mtu_bytes < rules->host_mtu_bytes))
+            rules->host_mtu_bytes = host_mtu_bytes;
+    }
+}
+
+static bool is_cleaned_alike(const struct input *first, const struct input *second)
+{
+    const struct cleanup_rules *a = &first->cleanup.rules, *b = &second->cleanup.rules;
+
+    return file_is_same(source_status(first->played->source),
+                        source_status(second->played->source)) &&
+           a->has_fcs == b->has_fcs && a->keeps_offloads == b->keeps_offloads &&
+           a->host_mtu_bytes == b->host_mtu_bytes && a->port_mtu_bytes == b->port_mtu_bytes &&
+           a->is_routed == b->is_routed;
+}
+
+/* So that a file that several --in name is counted once. */
+static void share_cleanup(struct inputs *inputs, struct input *first)
+{
+    struct input *owner = inputs->items;
+
+    gather_rules(inputs->params, first);
+    while (!is_cleaned_alike(owner, first))
+        owner += owner->sibling_count;
+    for (size_t index = 0; index < first->sibling_count; index++)
+        first[index].played->cleanup = &owner->cleanup;
+}
+
 static bool list_items(struct inputs *inputs, struct error *error)
 {
     inputs->items = calloc(inputs->count + 1, sizeof(*inputs->items));
@@ -114,6 +157,7 @@ static bool list_items(struct inputs *inputs, struct error *error)
                 .first_sibling = &inputs->items[first],
                 .sibling_count = end - first,
             };
+        share_cleanup(inputs, &inputs->items[first]);
         if (!check_split(&inputs->items[first], error))
             return false;
     }

@@ -13,7 +13,8 @@ struct input {
 
     /* The inputs of one --in follow each other, and the first owns the source. */
     struct input *first_sibling;
-    size_t sibling_count; /* with itself */
+    size_t sibling_count;   /* with itself */
+    struct cleanup cleanup; /* unused, unless `played` points to it */
 
     /* Where a file is split by who sent its frames. */
     char talker[TALKER_FILTER_BYTES]; /* or empty */

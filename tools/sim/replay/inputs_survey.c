@@ -70,9 +70,8 @@ static bool split_by_talker(const struct inputs *inputs, struct input *first, st
             return true;
 
     char(*filters)[TALKER_FILTER_BYTES] = calloc(count, sizeof(*filters));
-    bool is_split =
-        filters ? talkers_find(first->played->source, kind_of(inputs), filters, &count, error)
-                : FAIL_NO_MEMORY(error);
+    bool is_split = filters ? talkers_find(first->played, kind_of(inputs), filters, &count, error)
+                            : FAIL_NO_MEMORY(error);
 
     for (size_t index = 0; is_split && index < count; index++) {
         memcpy(first[index].talker, filters[index], TALKER_FILTER_BYTES);
@@ -126,8 +125,9 @@ static void offer(struct audience *audience, const struct capture_frame *frame, 
 static bool read_file(struct audience *audience, enum capture_kind kind, struct survey *survey,
                       struct error *error)
 {
+    const struct replay_input *played = audience->inputs[0]->played;
     struct capture_reader *reader =
-        capture_reader_open(audience->inputs[0]->played->source, kind, error);
+        capture_reader_open_cleaned(played->source, kind, played->cleanup, error);
     bool is_read = reader != NULL;
     bool needs_all = false;
 
@@ -139,7 +139,7 @@ static bool read_file(struct audience *audience, enum capture_kind kind, struct 
             survey->first_ns = reader->frame.time_ns;
         if (reader->frame.time_ns > survey->first_ns + survey->span_ns)
             survey->span_ns = reader->frame.time_ns - survey->first_ns;
-        offer(audience, &reader->frame, survey->frames, kind);
+        offer(audience, &reader->frame, capture_reader_number(reader), kind);
         if (!needs_all)
             break;
     }

@@ -109,7 +109,8 @@ static bool add_hosts(struct run *run)
         for (size_t index = 0; index < params->input_count; index++)
             if (params->inputs[index].port == port)
                 feed.tracks[feed.track_count++] =
-                    (struct track){params->inputs[index].source, params->inputs[index].treatment};
+                    (struct track){params->inputs[index].source, params->inputs[index].treatment,
+                                   params->inputs[index].cleanup};
         unused += feed.track_count;
         if (!run->kind->add(run, &feed))
             return false;

@@ -14,6 +14,7 @@ struct replay_input {
     uint16_t port;
     struct source *source;
     const struct treatment *treatment; /* or NULL */
+    struct cleanup *cleanup;           /* likewise */
 };
 
 struct replay_params {

@@ -2,6 +2,7 @@
 
 #include "control/view/build.h"
 #include "control/view/view.h"
+#include "tools/sim/replay/changes.h"
 
 static json_t *senders_json(const struct replay_result *result)
 {
@@ -30,13 +31,10 @@ json_t *results_report(const struct replay_result *result, const struct inputs *
         report = build_set(report, "senders", senders_json(result));
     if (result->program)
         report = build_set(report, "p4", json_incref(result->program));
-    report = build_merge(
-        report,
-        BUILD_OBJECT(
-            NUMBER("duration_ns", result->end_ns - result->start_ns),
-            VALUE("inputs", BUILD_OBJECT(NUMBER("unmatched_packets", inputs->unmatched_frames),
-                                         NUMBER("doubled_packets", inputs->doubled_frames))),
-            VALUE("events", wjh_aggregates_json(result->log))));
+    report =
+        build_merge(report, BUILD_OBJECT(NUMBER("duration_ns", result->end_ns - result->start_ns),
+                                         VALUE("inputs", changes_json(inputs)),
+                                         VALUE("events", wjh_aggregates_json(result->log))));
     if (!report)
         FAIL_NO_MEMORY(error);
     return report;

@@ -4,6 +4,7 @@
 
 #include "control/view/units.h"
 #include "tools/sim/output_folder.h"
+#include "tools/sim/replay/changes.h"
 #include "tools/sim/replay/summary_lines.h"
 
 #define GROUPS_TO_SHOW 4
@@ -87,6 +88,9 @@ static void print_hint(const struct snapshot *snapshot, FILE *out)
     else if (snapshot->drops[DROP_UNRESOLVED_NEIGH] > half)
         fprintf(out,
                 LABEL "senders answer no ARP or ND, so give each next hop a [neighbor] section\n",
+                "Hint");
+    else if (snapshot->drops[DROP_EXCEEDS_L2_MTU] > half / 2)
+        fprintf(out, LABEL "if the frames are TCP that a host's NIC joined, add --host-mtu\n",
                 "Hint");
 }
 
@@ -242,6 +246,7 @@ void summary_print(const struct replay_result *result, const struct inputs *inpu
     if (slowdown > 1)
         fprintf(out, LABEL "%u times: that is %s of the design's time\n", "Slowed", slowdown,
                 units_time((result->end_ns - result->start_ns) / slowdown, span));
+    changes_print(snapshot, inputs, out);
     print_split(snapshot, inputs, out);
     print_traffic(snapshot, "Received", PORT_COUNTER(snapshot, rx_packets),
                   PORT_COUNTER(snapshot, rx_bytes), out);

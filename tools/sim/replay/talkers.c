@@ -27,10 +27,11 @@ static bool read_address(const struct capture_frame *frame, enum capture_kind ki
     return frame->stored_bytes >= at + bytes && memcpy(address, frame->data + at, bytes);
 }
 
-static bool count_frames(struct source *source, enum capture_kind kind, struct talker *slots,
-                         struct error *error)
+static bool count_frames(const struct replay_input *input, enum capture_kind kind,
+                         struct talker *slots, struct error *error)
 {
-    struct capture_reader *reader = capture_reader_open(source, kind, error);
+    struct capture_reader *reader =
+        capture_reader_open_cleaned(input->source, kind, input->cleanup, error);
     bool is_read = reader != NULL;
     size_t count = 0;
 
@@ -69,13 +70,13 @@ static int by_frames(const void *first, const void *second)
                                   : (a->frames < b->frames) - (a->frames > b->frames);
 }
 
-bool talkers_find(struct source *source, enum capture_kind kind,
+bool talkers_find(const struct replay_input *input, enum capture_kind kind,
                   char (*filters)[TALKER_FILTER_BYTES], size_t *count, struct error *error)
 {
     struct talker *slots = calloc(SLOTS, sizeof(*slots));
     char mac[MAC_TEXT_BYTES];
 
-    if (!slots || !count_frames(source, kind, slots, error)) {
+    if (!slots || !count_frames(input, kind, slots, error)) {
         if (!slots)
             FAIL_NO_MEMORY(error);
         free(slots);

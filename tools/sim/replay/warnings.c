@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "control/view/units.h"
+#include "tools/sim/replay/changes.h"
 
-#define WARNING "swctl: warning: "
 #define NS_PER_DAY (PS_PER_DAY / PS_PER_NS)
 
 static void warn_of_inputs(const struct inputs *inputs, const struct replay_result *result,
@@ -24,8 +24,12 @@ static void warn_of_inputs(const struct inputs *inputs, const struct replay_resu
 
         if (input_is_filtered(input) && !input->taken_frames)
             fprintf(out, WARNING "%s has no packet for %s\n", name, port);
-        else if (!result->snapshot->ports[input->played->port].counters.rx_packets)
-            fprintf(out, WARNING "%s holds no packets, so nothing entered %s\n", name, port);
+        else if (!input->played->cleanup->changes.captured_packets)
+            fprintf(out, WARNING "%s holds no packets, so %s %s\n", name,
+                    result->snapshot->ports[input->played->port].counters.rx_packets
+                        ? "it adds nothing to"
+                        : "nothing entered",
+                    port);
     }
     for (uint32_t port = 0; result->senders && port < inputs->params->port_count; port++)
         if (result->senders[port].unsent_packets)
@@ -61,6 +65,7 @@ static void warn_of_program(const json_t *program, FILE *out)
 void warnings_print(const struct replay_params *params, const struct inputs *inputs,
                     const struct replay_result *result, FILE *out)
 {
+    changes_warn(inputs, out);
     warn_of_inputs(inputs, result, out);
     warn_of_faults(params, result, out);
     warn_of_program(result->program, out);

@@ -3,5 +3,7 @@
 
 #include "tools/sim/replay/inputs.h"
 
+#define WARNING "swctl: warning: "
+
 void warnings_print(const struct replay_params *params, const struct inputs *inputs,
                     const struct replay_result *result, FILE *out);

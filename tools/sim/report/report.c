@@ -129,11 +129,6 @@ static void list_words(FILE *out, const char *label, const char *const *words, s
 
 static void list_input_options(FILE *out, const struct replay_arguments *arguments)
 {
-    static const char *const names[] = {"filter",      "offset", "loop",
-                                        "loop-period", "speed",  "to-router"};
-
-    _Static_assert(sizeof(names) / sizeof(*names) == INPUT_TO_ROUTER - INPUT_FILTER + 1,
-                   "each option needs its name");
     if (!arguments->input_word_count && !arguments->aligns)
         return;
     html(out, "<tr><th class=\"text\">Played with</th><td class=\"prose\">");
@@ -141,7 +136,7 @@ static void list_input_options(FILE *out, const struct replay_arguments *argumen
         html(out, "<div><code>--align</code></div>");
     for (size_t index = 0; index < arguments->input_word_count; index++)
         html(out, "<div><code>--%s %s</code></div>",
-             names[arguments->input_words[index].option - INPUT_FILTER],
+             input_option_name(arguments->input_words[index].option),
              arguments->input_words[index].value);
     html(out, "</td></tr>\n");
 }

@@ -1,9 +1,8 @@
-#include "dataplane/xdp/offloads.h"
+#include "pipeline/packet/offloads.h"
 
 #include <stdbool.h>
 #include <stddef.h>
 
-#include <rte_ether.h>
 #include <rte_ip.h>
 #include <rte_sctp.h>
 #include <rte_tcp.h>
@@ -19,6 +18,7 @@
 
 /* Offsets count from the start of the frame. */
 struct datagram {
+    uint32_t ip_at;
     uint32_t transport_at;
     uint32_t transport_bytes;
     uint32_t address_sum;
@@ -46,13 +46,19 @@ static uint16_t pseudo_header_sum(const struct datagram *datagram)
     return fold(datagram->address_sum + datagram->protocol + datagram->transport_bytes);
 }
 
+/* BIG TCP's packets are too long for the field, and have 0 there. */
+static bool states_length(const uint8_t *field, uint32_t bytes)
+{
+    return load_be16(field) == (bytes > UINT16_MAX ? 0 : bytes);
+}
+
 /* Linux finishes a checksum before it makes fragments, and pads nothing on a veth. */
 static bool read_ipv4(const uint8_t *ip, uint32_t bytes, struct datagram *datagram)
 {
     uint32_t header_bytes = (ip[0] & RTE_IPV4_HDR_IHL_MASK) * RTE_IPV4_IHL_MULTIPLIER;
 
     if (header_bytes < sizeof(struct rte_ipv4_hdr) || header_bytes > bytes ||
-        load_be16(ip + IN_IPV4(total_length)) != bytes ||
+        !states_length(ip + IN_IPV4(total_length), bytes) ||
         load_be16(ip + IN_IPV4(fragment_offset)) &
             (RTE_IPV4_HDR_MF_FLAG | RTE_IPV4_HDR_OFFSET_MASK))
         return false;
@@ -68,7 +74,7 @@ static bool read_ipv6(const uint8_t *ip, uint32_t bytes, struct datagram *datagr
 {
     uint32_t at = sizeof(struct rte_ipv6_hdr);
 
-    if (bytes < at || load_be16(ip + IN_IPV6(payload_len)) != bytes - at)
+    if (bytes < at || !states_length(ip + IN_IPV6(payload_len), bytes - at))
         return false;
 
     const uint8_t *destination = ip + IN_IPV6(dst_addr);
@@ -106,6 +112,7 @@ static bool read_ip(const uint8_t *frame, uint32_t bytes, uint32_t at, struct da
     if (!(version == 4 && read_ipv4(frame + at, bytes - at, datagram)) &&
         !(version == 6 && read_ipv6(frame + at, bytes - at, datagram)))
         return false;
+    datagram->ip_at = at;
     datagram->transport_at = bytes - datagram->transport_bytes;
     return true;
 }
@@ -162,18 +169,6 @@ static bool find_inner(const uint8_t *frame, uint32_t bytes, const struct datagr
     return false;
 }
 
-/* Where the IP header starts, or 0. */
-static uint32_t find_ip(const uint8_t *frame, uint32_t bytes)
-{
-    for (uint32_t at = 2 * RTE_ETHER_ADDR_LEN; at + 2 <= bytes; at += sizeof(struct rte_vlan_hdr)) {
-        uint16_t type = load_be16(frame + at);
-
-        if (type != RTE_ETHER_TYPE_VLAN && type != RTE_ETHER_TYPE_QINQ)
-            return type == RTE_ETHER_TYPE_IPV4 || type == RTE_ETHER_TYPE_IPV6 ? at + 2 : 0;
-    }
-    return 0;
-}
-
 /* Where UDP's datagrams ended cannot be told, but TCP may be cut anywhere. */
 static void plan_cut(const uint8_t *frame, uint32_t ip_at, const struct datagram *datagram,
                      uint32_t mtu_bytes, struct virtio_net_hdr *offloads)
@@ -194,7 +189,7 @@ struct virtio_net_hdr offloads_infer(const uint8_t *frame, uint32_t bytes, uint3
     struct virtio_net_hdr offloads = {0};
     struct datagram outer, inner;
     const struct datagram *datagram = &outer;
-    uint32_t ip_at = find_ip(frame, bytes);
+    uint32_t ip_at = offloads_find_ip(frame, bytes);
 
     if (ip_at == 0 || !read_ip(frame, bytes, ip_at, &outer))
         return offloads;
@@ -212,4 +207,42 @@ struct virtio_net_hdr offloads_infer(const uint8_t *frame, uint32_t bytes, uint3
     if (datagram->protocol == IPPROTO_TCP && bytes - ip_at > mtu_bytes)
         plan_cut(frame, ip_at, datagram, mtu_bytes, &offloads);
     return offloads;
+}
+
+/* Without a tunnel, the two are the same. */
+static bool find_tcp(const uint8_t *frame, uint32_t bytes, struct datagram *outer,
+                     struct datagram *inner)
+{
+    uint32_t ip_at = offloads_find_ip(frame, bytes);
+
+    if (ip_at == 0 || !read_ip(frame, bytes, ip_at, outer))
+        return false;
+    if (!find_inner(frame, bytes, outer, inner))
+        *inner = *outer;
+    return inner->protocol == IPPROTO_TCP && inner->transport_bytes >= sizeof(struct rte_tcp_hdr);
+}
+
+bool offloads_find_tcp(const uint8_t *frame, uint32_t bytes, struct tcp_place *place)
+{
+    struct datagram outer, inner;
+
+    if (!find_tcp(frame, bytes, &outer, &inner))
+        return false;
+    *place = (struct tcp_place){inner.ip_at, inner.transport_at};
+    return true;
+}
+
+void offloads_unfinish_tcp(uint8_t *frame, uint32_t bytes)
+{
+    struct datagram outer, inner;
+
+    if (!find_tcp(frame, bytes, &outer, &inner))
+        return;
+
+    uint8_t *tunnel_sum = frame + outer.transport_at + offsetof(struct rte_udp_hdr, dgram_cksum);
+
+    store_be16(frame + inner.transport_at + offsetof(struct rte_tcp_hdr, cksum),
+               pseudo_header_sum(&inner));
+    if (outer.protocol == IPPROTO_UDP && load_be16(tunnel_sum) != 0)
+        store_be16(tunnel_sum, pseudo_header_sum(&outer));
 }

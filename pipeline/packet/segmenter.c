@@ -1,15 +1,17 @@
-#include "dataplane/device/segmenter.h"
+#include "pipeline/packet/segmenter.h"
 
 #include <stddef.h>
 #include <string.h>
 
 #include <rte_ether.h>
 #include <rte_gre.h>
-#include <rte_hash_crc.h>
 #include <rte_ip.h>
 #include <rte_sctp.h>
 #include <rte_tcp.h>
 #include <rte_udp.h>
+
+/* Not rte_hash_crc.h, which needs the EAL. This one needs the types from above. */
+#include <rte_crc_sw.h>
 
 #define IPV4_BYTES sizeof(struct rte_ipv4_hdr)
 #define IPV4_MAX_BYTES 60
@@ -59,14 +61,13 @@ static void complete_checksum(uint8_t *start, uint32_t bytes, size_t field_at)
     memcpy(start + field_at, &checksum, sizeof(checksum));
 }
 
-/* By the byte, as rte_hash_crc wants its data aligned. */
 static void complete_crc(uint8_t *start, uint32_t bytes, size_t field_at)
 {
     uint32_t crc = UINT32_MAX;
 
     memset(start + field_at, 0, sizeof(crc));
     for (uint32_t at = 0; at < bytes; at++)
-        crc = rte_hash_crc_1byte(start[at], crc);
+        crc = crc32c_1byte(start[at], crc);
     crc = rte_cpu_to_le_32(~crc);
     memcpy(start + field_at, &crc, sizeof(crc));
 }

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "dataplane/device/segmenter.h"
 #include "pipeline/base/random.h"
+#include "pipeline/packet/segmenter.h"
 #include "test/support/unit.h"
 
 enum {

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "dataplane/device/segmenter.h"
-#include "dataplane/xdp/offloads.h"
 #include "pipeline/base/random.h"
+#include "pipeline/packet/offloads.h"
+#include "pipeline/packet/segmenter.h"
 #include "test/support/unit.h"
 
 #define MTU_BYTES 1500
