@@ -199,7 +199,9 @@ def test_junit_never_keeps_an_earlier_verdict(tmp_path):
 
 def test_junit_replaces_no_other_file_and_may_be_in_the_folder(tmp_path):
     words = prepare(tmp_path, CONFIG, INPUTS)
-    assert "not a JUnit report" in swctl(*words, "--junit", words[1], status=2).stderr
+    (tmp_path / "notes").write_text("mine")
+    assert "not a JUnit report" in swctl(*words, "--junit", tmp_path / "notes", status=2).stderr
+    assert "is an input" in swctl(*words, "--junit", words[1], status=2).stderr
     assert words[1].read_text() == CONFIG
     swctl(*words, "--junit", words[-1] / "junit.xml", "--expect", "packets.sent > 0")
     assert list(cases_in(words[-1] / "junit.xml")) == ["packets.sent > 0"]

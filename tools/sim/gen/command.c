@@ -223,9 +223,8 @@ static bool write_packets(struct generator *generator, struct capture_writer *wr
 }
 
 /* A file is written beside its place and moved there, so that a part of one is never left. */
-static bool write_capture(struct generator *generator, struct error *error)
+static bool write_capture(struct generator *generator, const char *path, struct error *error)
 {
-    const char *path = generator->out_path;
     struct stat status;
     bool is_stream =
         strcmp(path, "-") == 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
@@ -252,6 +251,21 @@ static bool write_capture(struct generator *generator, struct error *error)
     return written;
 }
 
+/* Moving a file onto a link would replace the link, and that may be /dev/stdout. */
+static bool write_through_links(struct generator *generator, struct error *error)
+{
+    const char *path = generator->out_path;
+    struct stat status;
+    bool is_link = strcmp(path, "-") != 0 && lstat(path, &status) == 0 && S_ISLNK(status.st_mode) &&
+                   stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    char *target = is_link ? realpath(path, NULL) : NULL;
+    bool written = is_link && !target ? file_failed(error, "follow", path)
+                                      : write_capture(generator, target ? target : path, error);
+
+    free(target);
+    return written;
+}
+
 bool gen_command(int argc, char **argv, struct error *error)
 {
     struct generator *generator = calloc(1, sizeof(*generator));
@@ -267,7 +281,7 @@ bool gen_command(int argc, char **argv, struct error *error)
     else if (generator->wants_help)
         print_help();
     else
-        done = interrupt_catch(error) && write_capture(generator, error);
+        done = interrupt_catch(error) && write_through_links(generator, error);
     free(generator->words);
     free(generator);
     return done;

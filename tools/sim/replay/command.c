@@ -88,17 +88,49 @@ static bool read_faults(struct command *command, struct error *error)
     return true;
 }
 
+static bool is_same_file(const char *path, const char *other_path)
+{
+    struct stat status, other;
+
+    return path && stat(path, &status) == 0 && stat(other_path, &other) == 0 &&
+           file_is_same(&status, &other);
+}
+
+static bool note_protected(struct protected_file *file, const char *path)
+{
+    file->name = path;
+    return stat(path, &file->status) == 0;
+}
+
+/* The gate writes that file before anything is read. */
+static bool check_junit(const struct command *command, struct error *error)
+{
+    const struct replay_arguments *arguments = &command->arguments;
+    const struct gate *gate = &command->gate;
+    bool is_input = is_same_file(gate->junit_path, arguments->config_path);
+
+    for (size_t index = 0; index < arguments->input_count; index++)
+        is_input |= is_same_file(gate->junit_path, strchr(arguments->inputs[index], '=') + 1);
+    for (size_t index = 0; index < gate->word_count; index++)
+        is_input |= gate->words[index].option == GATE_EXPECT_FILE &&
+                    is_same_file(gate->junit_path, gate->words[index].value);
+    return !is_input ||
+           REFUSE(error, "--junit would replace %s, which is an input", gate->junit_path);
+}
+
 static bool describe_folder(struct command *command, struct error *error)
 {
     const struct inputs *inputs = &command->inputs;
-    struct protected_file config = {.name = command->arguments.config_path};
+    const struct gate *gate = &command->gate;
     size_t count = 0;
 
-    command->protected = calloc(inputs->count + 1, sizeof(*command->protected));
+    command->protected = calloc(inputs->count + gate->word_count + 1, sizeof(*command->protected));
     if (!command->protected)
         return FAIL_NO_MEMORY(error);
-    if (stat(config.name, &config.status) == 0)
-        command->protected[count++] = config;
+    count += note_protected(&command->protected[count], command -> arguments.config_path);
+    for (size_t index = 0; index < gate->word_count; index++)
+        if (gate->words[index].option == GATE_EXPECT_FILE)
+            count += note_protected(&command->protected[count], gate -> words[index].value);
     for (size_t index = 0; index < inputs->count; index++)
         command->protected[count++] =
             (struct protected_file){source_name(inputs->played[index].source),
@@ -116,7 +148,8 @@ static bool describe_folder(struct command *command, struct error *error)
 /* All that can be refused without touching the output folder. */
 static bool prepare(struct command *command, struct error *error)
 {
-    if (!gate_open(&command->gate, command->arguments.config_path, error) ||
+    if (!check_junit(command, error) ||
+        !gate_open(&command->gate, command->arguments.config_path, error) ||
         !build_plan(command, error))
         return false;
 
