@@ -134,6 +134,7 @@ def test_pfc_pause_and_watchdog(tmp_path):
         "qos pfc mine xon-threshold 1920",
         "qos pfc mine cable-length 50",
         "qos pfc spare switch-priority 5",
+        "qos traffic-pool roce-lossy memory-percent 10",
         one_way,
         "interface swp1-2 qos pfc profile mine",
         "interface swp3 qos link-pause profile old",
@@ -294,6 +295,16 @@ def test_ranges_and_breakouts(tmp_path, words, names):
     assert list(expand(header)) == [f"swp{name}" for name in names.split()]
 
 
+def test_a_port_without_a_speed_goes_by_its_lanes(tmp_path):
+    result = nvue(
+        tmp_path,
+        "interface swp1 link breakout 2x lanes-per-port 4",
+        "interface swp1s1 link speed 200G",
+    )
+    assert [result.keys("port", f"swp1s{n}")["speed"] for n in (0, 1)] == ["400G", "200G"]
+    assert result.items("warnings") == ["swp1s0"]
+
+
 def test_later_commands_replace_and_remove(tmp_path):
     gone = [
         "interface swp1 link mtu 1500",
@@ -336,7 +347,7 @@ def test_a_pasted_session_gives_what_a_clean_script_does(tmp_path):
         "cumulus@leaf01:mgmt:~$ nv set system message pre-login 'It'\"'\"'s\n"
         "nv set interface swp9\n'\n"
         "cumulus@leaf01:mgmt:~$ nv set interface swp1-2 \\\n  link speed 25G  # it's a comment\n"
-        "cumulus@leaf01:mgmt:~$ nv config apply\n"
+        "\x1b]0;title\a\x1b[01;32mcumulus@leaf01\x1b[00m:~$ nv config apply\n"
         "applied [rev_id: 2]; that's all\n"
         "root@leaf01:~#nv set interface 'swp1' link\u00a0mtu \"1500\""
         " && NV SET QOS ROCE; nv config save\n"

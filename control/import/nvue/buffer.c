@@ -131,8 +131,8 @@ static void put_class(struct buffer *buffer, unsigned priority, enum side side, 
         put_quota(tree,
                   node_find(tree, buffer->advanced, "ingress-lossy-buffer priority-group bulk"),
                   target);
-    if (is_lossless != preset_is_lossless && !target_has(target, "alpha") &&
-        !target_has(target, "limit"))
+    if (is_lossless != preset_is_lossless && !target_get(target, "alpha") &&
+        !target_get(target, "limit"))
         target_put(target, NULL, "alpha", "%s",
                    is_lossless == (side == SIDE_INGRESS) ? "1" : "inf");
 }

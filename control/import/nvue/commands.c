@@ -183,8 +183,9 @@ void nvue_read_commands(struct nvue *nvue, const struct import_input *inputs, si
     struct script_command command;
 
     for (const struct import_input *input = inputs; input < inputs + count; input++) {
-        struct script script = {
-            .sketch = &nvue->sketch, .at = input->text, .place = {input->name, 1}};
+        struct script script = {.sketch = &nvue->sketch,
+                                .at = script_strip_escapes(&nvue->sketch, input->text),
+                                .place = {input->name, 1}};
 
         session.follows_prompt = false;
         while (script_next(&script, &command))

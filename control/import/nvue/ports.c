@@ -115,6 +115,21 @@ void nvue_read_link(struct nvue *nvue, struct node *node, struct sketch_interfac
         target_put(target, value->setter, "enabled", "off");
 }
 
+/* A port that negotiates comes up as fast as its lanes allow, if the far end can. */
+static void assume_speed(struct nvue *nvue, struct sketch_interface *port)
+{
+    struct target target = target_of_interface(&nvue->sketch, port);
+    const char *lanes = target_get(target, "lanes");
+
+    if (target_get(target, "speed"))
+        return;
+    if (lanes)
+        target_put(target, NULL, "speed", "%s",
+                   rate_format(strtoul(lanes, NULL, 10) * profiles[PROFILE_SPECTRUM4].lane_bps,
+                               (char[UNIT_TEXT_BYTES]){""}));
+    sketch_warn(&nvue->sketch, port->name, lanes ? NO_SPEED " for each lane" : NO_SPEED);
+}
+
 static void read_port(struct nvue *nvue, struct sketch_interface *port)
 {
     struct tree *tree = &nvue->tree;
@@ -127,9 +142,8 @@ static void read_port(struct nvue *nvue, struct sketch_interface *port)
     if (speed && strcasecmp(speed->word, "auto") != 0)
         put_speed(nvue, port, speed->word, speed);
     node_judge(speed, IMPORT_APPLIED, LINKS);
-    if (!target_has(target_of_interface(&nvue->sketch, port), "speed"))
-        sketch_warn(&nvue->sketch, port->name, NO_SPEED);
     put_lanes(nvue, port, node, "link lanes");
+    assume_speed(nvue, port);
     nvue_read_link(nvue, node, port);
 }
 
@@ -162,8 +176,12 @@ static void read_bond(struct nvue *nvue, struct node *bond)
     const char *detail = "a port stands for its bond";
     struct sketch_interface *port = first_member(nvue, bond);
 
-    if (!port || nvue->bond_nodes[port->index])
+    if (!port || nvue->bond_nodes[port->index]) {
+        if (port || node_find(&nvue->tree, bond, "type bond") ||
+            strncasecmp(bond->word, "bond", 4) == 0)
+            node_judge_all(bond, IMPORT_UNSUPPORTED, "the bond has no member of its own");
         return;
+    }
     nvue->bond_nodes[port->index] = bond;
     FOR_EACH_CHILD (member, node_find(&nvue->tree, bond, "bond member")) {
         bool is_first = find_port(nvue, member->word) == port;

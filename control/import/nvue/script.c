@@ -7,6 +7,36 @@
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
+/* Returns what follows the control sequence at `at`, or NULL if there is none. */
+static const char *after_escape(const char *at)
+{
+    const char *end = at + 2;
+
+    if (at[0] != '\033' || (at[1] != '[' && at[1] != ']'))
+        return NULL;
+    if (at[1] == ']') {
+        end += strcspn(end, "\a\033\n");
+        return *end == '\a' ? end + 1 : NULL;
+    }
+    end += strspn(end, DIGITS ";?");
+    return *end && strchr(LETTERS, *end) ? end + 1 : NULL;
+}
+
+const char *script_strip_escapes(struct sketch *sketch, const char *text)
+{
+    char *plain = strchr(text, '\033') ? sketch_allocate(sketch, strlen(text) + 1) : NULL;
+
+    for (char *out = plain; plain && *text;) {
+        const char *next = after_escape(text);
+
+        if (next)
+            text = next;
+        else
+            *out++ = *text++;
+    }
+    return plain ?: text;
+}
+
 /* Text from a web page has no-break spaces, and joined files have marks in the middle. */
 static const char *skip_blanks(const char *at)
 {

@@ -26,5 +26,8 @@ struct script {
     char bytes[NVUE_MAX_COMMAND_BYTES + NVUE_MAX_WORDS];
 };
 
+/* The text without a terminal's colours and titles, which a logged session has in its prompts. */
+const char *script_strip_escapes(struct sketch *sketch, const char *text);
+
 /* A line that is no nv command comes as one word. False at the end, or after a failure. */
 bool script_next(struct script *script, struct script_command *command);

@@ -116,7 +116,7 @@ void target_put_ramp(struct target queue, const struct part *part, bool drops, u
                (unsigned)percent);
 }
 
-bool target_has(struct target target, const char *key)
+const char *target_get(struct target target, const char *key)
 {
     const struct sketch_section *section =
         target.interface ? target.interface->sections : target.sketch->sections;
@@ -126,8 +126,8 @@ bool target_has(struct target target, const char *key)
     for (const struct sketch_key *found = section ? section->keys : NULL; found;
          found = found->next)
         if (strcmp(found->name, key) == 0)
-            return true;
-    return false;
+            return found->value;
+    return NULL;
 }
 
 bool sketch_put_name(struct sketch *sketch, const char *name, const struct part *part)

@@ -174,7 +174,8 @@ void target_put_alpha(struct target target, const struct part *part, int log2);
 /* The thresholds and probability of ECN, or with `drops` of WRED. */
 void target_put_ramp(struct target queue, const struct part *part, bool drops, uint64_t min_bytes,
                      uint64_t max_bytes, uint64_t percent);
-bool target_has(struct target target, const char *key);
+/* NULL if the key has not been put. */
+const char *target_get(struct target target, const char *key);
 void sketch_copy_keys(struct sketch *sketch, const struct sketch_interface *from,
                       struct sketch_interface *to);
 /* False if a switch cannot have that name. */
