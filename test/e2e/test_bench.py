@@ -123,6 +123,15 @@ def need_default_build():
 
 
 @pytest.mark.slow
+def test_bench_reads_and_imports_two_sizes():
+    result = bench("loading", seconds=0.1)["loading"]
+    assert list(result) == ["check", "sonic", "nvue", "hpcc", "htsim", "dot"]
+    for own in result.values():
+        assert (own["usual"]["items"], own["large"]["items"]) == (1000, 10000)
+        assert own["usual"]["peak_memory_mib"] < own["large"]["peak_memory_mib"]
+
+
+@pytest.mark.slow
 def test_no_path_takes_more_instructions_than_its_budget():
     need("valgrind"), need_default_build()
     counts = bench("instructions")["instructions"]
