@@ -22,7 +22,7 @@ static struct rig *start_live(struct random *random, const struct shape *shape)
 
     struct rig *rig = rig_start_with(params, (struct rig_options){0});
 
-    for (uint16_t port = 0; port < params->port_count; port++)
+    for (uint16_t port = 0; port < (uint16_t)params->port_count; port++)
         for (uint8_t lane = 0; lane < params->ports[port].link.lane_count; lane++)
             if (params->ports[port].link.needs_credit)
                 rig_receive(rig, port, UPDATE(.operand = INIT, .lane = lane));
@@ -46,7 +46,7 @@ static void receive_burst(struct random *random, struct rig *rig, uint16_t port)
 
 static void play_round(struct random *random, struct rig *rig)
 {
-    for (uint16_t port = 0; port < rig->params->port_count; port++) {
+    for (uint16_t port = 0; port < (uint16_t)rig->params->port_count; port++) {
         const struct link_params *link = &rig->params->ports[port].link;
 
         if (link->needs_credit)
