@@ -1,6 +1,7 @@
 /* Gathers the [flow] sections into their jobs, and refuses a flow that could never start. */
 #include <stdlib.h>
 
+#include "control/config/labels.h"
 #include "control/fabric/compiler.h"
 
 /* What is needed of one job's flows until they are checked. */
@@ -9,33 +10,6 @@ struct gathering {
     const struct section **sections;
     uint32_t count;
 };
-
-struct signal_table {
-    char (*names)[NAME_BYTES];
-    uint32_t room;
-    struct hash_index index;
-};
-
-static bool find_signal(struct signal_table *table, struct flow_list *list, const char *name,
-                        uint32_t *signal, struct error *error)
-{
-    uint32_t hash = (uint32_t)hash_bytes(0, name, strlen(name)), cursor = 0;
-
-    while (table->names && (*signal = hash_index_next(&table->index, hash, &cursor)) != NO_ITEM)
-        if (strcmp(table->names[*signal], name) == 0)
-            return true;
-    if (!table->names || list->signal_count == table->room) {
-        void *names = reallocarray(table->names, 2 * (size_t)table->room + 1, NAME_BYTES);
-
-        if (!names)
-            return FAIL_NO_MEMORY(error);
-        table->names = names;
-        table->room = 2 * table->room + 1;
-    }
-    *signal = list->signal_count++;
-    memcpy(table->names[*signal], name, NAME_BYTES);
-    return hash_index_add(&table->index, hash, *signal, error);
-}
 
 static bool check_flow(struct fabric_compiler *compiler, const struct section *section,
                        const struct job_spec *job, const struct flow_draft *draft)
@@ -59,7 +33,7 @@ static bool check_flow(struct fabric_compiler *compiler, const struct section *s
 }
 
 static bool read_flow(struct fabric_compiler *compiler, const struct section *section,
-                      struct job_spec *job, struct signal_table *table)
+                      struct job_spec *job, struct labels *signals)
 {
     struct compiler *base = &compiler->base;
     struct flow_list *list = &job->flows;
@@ -74,11 +48,11 @@ static bool read_flow(struct fabric_compiler *compiler, const struct section *se
         !read_named_host(compiler, place_of_key(section, "src"), &flow->source) ||
         !read_named_host(compiler, place_of_key(section, "dst"), &flow->destination) ||
         !check_flow(compiler, section, job, &draft) ||
-        (draft.after[0] && !find_signal(table, list, draft.after, &flow->after, base->error)))
+        (draft.after[0] && !labels_add(signals, draft.after, &flow->after, base->error)))
         return false;
     for (; flow->signal_count < draft.signals.count; flow->signal_count++)
-        if (!find_signal(table, list, draft.signals.items[flow->signal_count],
-                         &flow->signals[flow->signal_count], base->error))
+        if (!labels_add(signals, draft.signals.items[flow->signal_count],
+                        &flow->signals[flow->signal_count], base->error))
             return false;
     list->items[list->count++] = *flow;
     return true;
@@ -203,7 +177,7 @@ static bool compile_list(struct fabric_compiler *compiler, const struct gatherin
 {
     struct compiler *base = &compiler->base;
     struct job_spec *job = gathering->job;
-    struct signal_table table = {0};
+    struct labels signals = {0};
 
     if (!gathering->count)
         return REFUSE(base->error, "%s: pattern = list needs flows; add a section [flow %s 1]",
@@ -213,9 +187,9 @@ static bool compile_list(struct fabric_compiler *compiler, const struct gatherin
     bool ok = job->flows.items;
 
     for (uint32_t index = 0; ok && index < gathering->count; index++)
-        ok = read_flow(compiler, gathering->sections[index], job, &table);
-    free(table.names);
-    hash_index_free(&table.index);
+        ok = read_flow(compiler, gathering->sections[index], job, &signals);
+    job->flows.signal_count = signals.count;
+    labels_free(&signals);
     return ok && settle_order(base, gathering) && collect_hosts(base, job);
 }
 

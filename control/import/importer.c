@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "control/config/ini.h"
+#include "control/config/labels.h"
 #include "control/config/text.h"
 
 #define FORMAT_INTO(text, format)                      \
@@ -58,15 +59,8 @@ static bool write_line(struct import *import, struct import_place place, const c
 {
     va_list arguments;
 
-    if (import->line_count == import->line_capacity) {
-        uint32_t capacity = 2 * import->line_capacity + 64;
-        struct import_place *places = reallocarray(import->places, capacity, sizeof(*places));
-
-        if (!places)
-            return FAIL_NO_MEMORY(import->error);
-        import->places = places;
-        import->line_capacity = capacity;
-    }
+    if (!GROW(import->places, import->line_count, import->line_capacity, import->error))
+        return false;
     import->places[import->line_count++] = place;
     va_start(arguments, format);
 

@@ -9,7 +9,6 @@ import_sources = files(
   'fabric/hpcc_tables.c',
   'fabric/htsim.c',
   'fabric/htsim_tree.c',
-  'fabric/labels.c',
   'fabric/rows.c',
   'fabric/traffic.c',
   'import.c',

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "control/config/labels.h"
 #include "control/config/text.h"
 
 #define MAX_TEXT_BYTES 1000
@@ -34,17 +35,6 @@ static char *copy_printable(const char *text)
     return copy;
 }
 
-/* Returns the array with room for one more item, or NULL. */
-static void *make_room(void *items, uint32_t count, uint32_t *capacity, size_t item_bytes)
-{
-    if (count < *capacity)
-        return items;
-    items = reallocarray(items, 2 * count + 16, item_bytes);
-    if (items)
-        *capacity = 2 * count + 16;
-    return items;
-}
-
 /* Takes over `detail`. */
 static bool find_topic(struct import_report *report, enum import_verdict verdict, char *detail,
                        uint32_t *topic, struct error *error)
@@ -59,17 +49,12 @@ static bool find_topic(struct import_report *report, enum import_verdict verdict
             return true;
         }
     }
-
-    struct import_topic *topics =
-        make_room(report->topics, report->topic_count, &report->topic_capacity, sizeof(*topics));
-
-    if (!topics) {
+    if (!GROW(report->topics, report->topic_count, report->topic_capacity, error)) {
         free(detail);
-        return FAIL_NO_MEMORY(error);
+        return false;
     }
-    report->topics = topics;
     *topic = report->topic_count++;
-    topics[*topic] = (struct import_topic){verdict, detail};
+    report->topics[*topic] = (struct import_topic){verdict, detail};
     return hash_index_add(&report->topic_index, hash, *topic, error);
 }
 
@@ -80,13 +65,8 @@ bool import_report_add(struct import_report *report, enum import_verdict verdict
     if (report->note_count == IMPORT_MAX_NOTES)
         return REFUSE(error, "%s: an import may have at most %d parts", place.file ?: "the input",
                       IMPORT_MAX_NOTES);
-
-    struct import_note *notes =
-        make_room(report->notes, report->note_count, &report->note_capacity, sizeof(*notes));
-
-    if (!notes)
-        return FAIL_NO_MEMORY(error);
-    report->notes = notes;
+    if (!GROW(report->notes, report->note_count, report->note_capacity, error))
+        return false;
 
     struct import_note note = {.place = place};
     char *own_detail = copy_printable(detail);
@@ -98,7 +78,7 @@ bool import_report_add(struct import_report *report, enum import_verdict verdict
     note.item = copy_printable(item);
     if (!note.item)
         return FAIL_NO_MEMORY(error);
-    notes[report->note_count++] = note;
+    report->notes[report->note_count++] = note;
     report->counts[verdict]++;
     return true;
 }

@@ -1,8 +1,8 @@
 /* An input's nodes and links, cut down to what a fabric can be, and written as [link] sections. */
 #pragma once
 
+#include "control/config/labels.h"
 #include "control/fabric/spec.h"
-#include "control/import/fabric/labels.h"
 #include "control/import/importer.h"
 
 #define FORMATTED(format, value) format(value, (char[UNIT_TEXT_BYTES]){""})

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "control/config/labels.h"
 #include "control/fabric/spec.h"
 #include "control/import/fabric/dot.h"
-#include "control/import/fabric/labels.h"
 
 #define MAX_PIECE_BYTES 512
 #define COMPLAINT_BYTES 200

@@ -1,4 +1,4 @@
-#include "control/import/fabric/labels.h"
+#include "control/config/labels.h"
 
 #include <stdlib.h>
 #include <string.h>
