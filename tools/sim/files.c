@@ -68,3 +68,11 @@ char *file_beside_program(const char *name, struct error *error)
     free(program);
     return path;
 }
+
+bool file_paths_are_same(const char *path, const char *other_path)
+{
+    struct stat status, other;
+
+    return path && stat(path, &status) == 0 && stat(other_path, &other) == 0 &&
+           file_is_same(&status, &other);
+}

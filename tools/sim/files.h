@@ -28,3 +28,6 @@ static inline bool file_is_same(const struct stat *a, const struct stat *b)
 {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
+
+/* False if `path` is NULL, or if either leads nowhere. */
+bool file_paths_are_same(const char *path, const char *other_path);

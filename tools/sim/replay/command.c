@@ -88,14 +88,6 @@ static bool read_faults(struct command *command, struct error *error)
     return true;
 }
 
-static bool is_same_file(const char *path, const char *other_path)
-{
-    struct stat status, other;
-
-    return path && stat(path, &status) == 0 && stat(other_path, &other) == 0 &&
-           file_is_same(&status, &other);
-}
-
 static bool note_protected(struct protected_file *file, const char *path)
 {
     file->name = path;
@@ -107,13 +99,14 @@ static bool check_junit(const struct command *command, struct error *error)
 {
     const struct replay_arguments *arguments = &command->arguments;
     const struct gate *gate = &command->gate;
-    bool is_input = is_same_file(gate->junit_path, arguments->config_path);
+    bool is_input = file_paths_are_same(gate->junit_path, arguments->config_path);
 
     for (size_t index = 0; index < arguments->input_count; index++)
-        is_input |= is_same_file(gate->junit_path, strchr(arguments->inputs[index], '=') + 1);
+        is_input |=
+            file_paths_are_same(gate->junit_path, strchr(arguments->inputs[index], '=') + 1);
     for (size_t index = 0; index < gate->word_count; index++)
         is_input |= gate->words[index].option == GATE_EXPECT_FILE &&
-                    is_same_file(gate->junit_path, gate->words[index].value);
+                    file_paths_are_same(gate->junit_path, gate->words[index].value);
     return !is_input ||
            REFUSE(error, "--junit would replace %s, which is an input", gate->junit_path);
 }
@@ -127,10 +120,10 @@ static bool describe_folder(struct command *command, struct error *error)
     command->protected = calloc(inputs->count + gate->word_count + 1, sizeof(*command->protected));
     if (!command->protected)
         return FAIL_NO_MEMORY(error);
-    count += note_protected(&command->protected[count], command -> arguments.config_path);
+    count += note_protected(command->protected + count, command->arguments.config_path);
     for (size_t index = 0; index < gate->word_count; index++)
         if (gate->words[index].option == GATE_EXPECT_FILE)
-            count += note_protected(&command->protected[count], gate -> words[index].value);
+            count += note_protected(command->protected + count, gate->words[index].value);
     for (size_t index = 0; index < inputs->count; index++)
         command->protected[count++] =
             (struct protected_file){source_name(inputs->played[index].source),

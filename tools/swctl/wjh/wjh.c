@@ -14,6 +14,7 @@
 #include "control/view/build.h"
 #include "control/view/drops.h"
 #include "control/view/print.h"
+#include "tools/sim/files.h"
 #include "tools/swctl/wjh/print.h"
 #include "tools/swctl/wjh/query.h"
 
@@ -134,14 +135,6 @@ json_t *wjh_fetch(const struct switch_paths *paths, const char *what, const char
     return page;
 }
 
-static bool is_same_file(const char *path, const char *other)
-{
-    struct stat facts, others;
-
-    return stat(path, &facts) == 0 && stat(other, &others) == 0 && facts.st_dev == others.st_dev &&
-           facts.st_ino == others.st_ino;
-}
-
 static json_t *load_page(const struct wjh_query *query, struct error *error)
 {
     const char *capture = query->invocation->options[OPTION_PCAPNG];
@@ -164,7 +157,7 @@ static json_t *load_page(const struct wjh_query *query, struct error *error)
         error_format(error, STATUS_BAD_INPUT, "%s is not a replay's events", path);
         json_decref(page);
         page = NULL;
-    } else if (capture && is_same_file(capture, path)) {
+    } else if (file_paths_are_same(capture, path)) {
         error_format(error, STATUS_BAD_INPUT, "--pcapng %s would replace the events that it reads",
                      capture);
         json_decref(page);
