@@ -58,8 +58,8 @@ class Receiver:
             self.counts[source] = expected + 1
 
 
-def sender(bed, source, device, speed):
-    """A switch that sends numbered frames for as long as it is not paused, and obeys pauses.
+def idle_sender(bed, device, speed):
+    """A switch that, once it is fed, sends for as long as it is not paused, and obeys pauses.
 
     Its own queue never overflows, as no pause would stop the loop that feeds it.
     """
@@ -70,7 +70,16 @@ def sender(bed, source, device, speed):
     keys = f"speed = {speed}"
     switch = bed.start(config + port("out", device, keys) + port("in", "null:", keys))
     switch.wait_for_link("out")
+    return switch
+
+
+def feed(bed, switch, source):
     switch.swctl("set", "port", "in", f"device={numbered_loop(bed, source)}")
+
+
+def sender(bed, source, device, speed):
+    switch = idle_sender(bed, device, speed)
+    feed(bed, switch, source)
     return switch
 
 
@@ -142,9 +151,12 @@ def test_an_incast_across_workers_is_lossless(bed, cpus):
         + port("near", near, "speed = 50M", f"cpu = {cpus[0]}")
         + port("far", memif, "speed = 50M", "role = client", f"cpu = {cpus[1]}")
     )
-    sender(bed, 1, near_peer, "50M")
-    sender(bed, 2, memif, "50M")
+    # A switch can take longer to start than one sender alone takes for all these frames.
+    senders = [idle_sender(bed, device, "50M") for device in (near_peer, memif)]
+    for source, each in enumerate(senders, 1):
+        feed(bed, each, source)
     receiver.take(6000)
+    assert set(receiver.counts) == {1, 2}
     assert all(switch.port(name)["pfc_sent"] >= 4 for name in ("near", "far"))
     assert switch.drops() == {}
     switch.books()
