@@ -5,8 +5,6 @@
 
 #include "control/config/text.h"
 
-#define NO_BREAK_SPACE "\xc2\xa0"
-
 /* What a word processor or a web page makes of " and -. All take three bytes. */
 #define OPENING_QUOTE "\u201c"
 #define CLOSING_QUOTE "\u201d"
@@ -18,11 +16,17 @@ static bool starts_comment(const char *line, const char *at)
     return (*at == ';' || *at == '#') && (at == line || is_blank(at[-1]));
 }
 
+static char *find_value(char *line)
+{
+    char *separator = strpbrk(line, "=:");
+
+    return separator ? separator + 1 + strspn(separator + 1, BLANKS) : NULL;
+}
+
 /* A quote counts only at the start of a value, so that an apostrophe elsewhere is just that. */
 static void cut_comment(char *line)
 {
-    char *equals = strpbrk(line, "=:");
-    char *value = equals ? equals + 1 + strspn(equals + 1, BLANKS) : NULL;
+    char *value = find_value(line);
 
     for (char *at = line; *at; at++) {
         if (at == value && is_quote(*at) && strchr(at + 1, *at)) {
@@ -91,8 +95,7 @@ static void replace_no_break_spaces(char *line)
 /* Only a pair that starts a value. */
 static void straighten_quotes(char *line)
 {
-    char *equals = strpbrk(line, "=:");
-    char *value = equals ? equals + 1 + strspn(equals + 1, BLANKS) : NULL;
+    char *value = find_value(line);
 
     if (!value || strncmp(value, OPENING_QUOTE, TYPOGRAPHIC_BYTES) != 0)
         return;

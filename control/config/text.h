@@ -10,6 +10,7 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define BLANKS " \t"
 #define DIGITS "0123456789"
 #define HEX_DIGITS DIGITS "abcdefABCDEF"
@@ -18,6 +19,12 @@
 static inline bool is_blank(char c)
 {
     return c == ' ' || c == '\t';
+}
+
+/* Text that is pasted from a web page has them, two bytes each. */
+static inline bool is_no_break_space(const char *at)
+{
+    return at[0] == NO_BREAK_SPACE[0] && at[1] == NO_BREAK_SPACE[1];
 }
 
 static inline bool is_digit(char c)

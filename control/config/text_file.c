@@ -1,13 +1,13 @@
 /* Reads files of text, however they were saved. */
 #include <errno.h>
 #include <iconv.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "control/config/text.h"
+#include "control/config/units.h"
 
 #define READ_STEP_BYTES ((size_t)256 * 1024)
 #define MOST_CHARACTER_BYTES 4
@@ -23,15 +23,8 @@ static bool refuse_file(const char *path, int cause, struct error *error)
 
 bool text_check_size(const char *name, uint64_t bytes, uint64_t limit_bytes, struct error *error)
 {
-    static const char *const units[] = {"B", "KiB", "MiB", "GiB"};
-    size_t unit = 0;
-
-    if (bytes <= limit_bytes)
-        return true;
-    for (; limit_bytes && limit_bytes % 1024 == 0 && unit + 1 < COUNT_OF(units); unit++)
-        limit_bytes /= 1024;
-    return REFUSE(error, "%s: such a file may be at most %" PRIu64 "%s", name, limit_bytes,
-                  units[unit]);
+    return bytes <= limit_bytes || REFUSE(error, "%s: such a file may be at most %s", name,
+                                          size_format(limit_bytes, (char[UNIT_TEXT_BYTES]){""}));
 }
 
 static bool read_stream(FILE *file, const char *name, uint64_t limit_bytes, uint64_t line_bytes,

@@ -5,9 +5,8 @@ import json
 import re
 
 import pytest
+from importing import VERDICTS
 from support import ROOT, swctl
-
-VERDICTS = ("applied", "ignored", "unsupported")
 
 # Hosts 1 and 2 are on switch 0, and host 4 on switch 3.
 TOPOLOGY = """5 2 4

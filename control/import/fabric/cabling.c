@@ -4,8 +4,7 @@
 
 #include "control/config/text.h"
 #include "control/config/values_fabric.h"
-
-#define CABLE_PS_PER_MM 5
+#include "pipeline/base/wire.h"
 
 bool cable_for_delay(struct import *import, struct import_place place, const char *item,
                      uint64_t delay_ps, uint64_t *cable_mm)

@@ -4,11 +4,11 @@
 #include <strings.h>
 
 #include "control/import/fabric/hpcc.h"
+#include "pipeline/base/random.h"
 
 #define MAX_MAP_RATES 64
 #define MAX_SETTING 1e12L
 #define LINK_DOWN_FROM_PS (2 * PS_PER_S) /* the simulator adds it, since its flows start then */
-#define PPM_PER_WHOLE 1000000
 
 enum cc_mode {
     CC_DCQCN = 1,
@@ -135,15 +135,15 @@ static bool write_mebibytes(struct writer *writer)
 
 static bool write_share(struct writer *writer)
 {
-    return put(writer, FORMATTED(percent_format, scaled(writer->setting->value, PPM_PER_WHOLE)),
+    return put(writer, FORMATTED(percent_format, scaled(writer->setting->value, PPM_CERTAIN)),
                NULL);
 }
 
 static bool write_share_of_line(struct writer *writer)
 {
     long double share = writer->setting->value / writer->hpcc->cabling.first_host_link->speed_bps;
-    uint64_t exact_ppm = scaled(share, PPM_PER_WHOLE);
-    uint64_t ppm = RTE_MIN(exact_ppm ?: 1, (uint64_t)PPM_PER_WHOLE);
+    uint64_t exact_ppm = scaled(share, PPM_CERTAIN);
+    uint64_t ppm = RTE_MIN(exact_ppm ?: 1, (uint64_t)PPM_CERTAIN);
 
     return put(writer, FORMATTED(percent_format, ppm),
                ppm == exact_ppm ? NULL : "it is from a millionth of the line rate to all of it");
@@ -221,7 +221,7 @@ static bool write_ramp(struct writer *writer)
                    has_links_of(cabling, setting->pairs[pair].rate_bps);
     return put(writer,
                strcmp(writer->form->key, "ecn_probability") == 0
-                   ? FORMATTED(percent_format, scaled(*chosen, PPM_PER_WHOLE))
+                   ? FORMATTED(percent_format, scaled(*chosen, PPM_CERTAIN))
                    : FORMATTED(size_format, scaled(*chosen, 1000)),
                differs ? "links of every rate mark as those of the hosts do" : NULL);
 }

@@ -14,12 +14,6 @@ struct rows {
     bool has_failed;
 };
 
-/* Text that is pasted from a web page has them, two bytes each. */
-static inline bool is_no_break_space(const char *at)
-{
-    return at[0] == '\xc2' && at[1] == '\xa0';
-}
-
 /* rows_close follows in any case. */
 bool rows_open(struct rows *rows, struct import *import, const struct import_input *input);
 /* Returns `ok`, unless rows_next has failed. */

@@ -7,6 +7,7 @@
 #include "control/config/names.h"
 #include "control/config/text.h"
 #include "control/import/nvue/nvue.h"
+#include "pipeline/params.h"
 
 #define LINKS "links"
 
@@ -109,7 +110,8 @@ void nvue_read_link(struct nvue *nvue, struct node *node, struct sketch_interfac
     uint64_t mtu_bytes;
     unsigned state;
 
-    if ((value = node_number(&nvue->tree, node, "link mtu", 68, 16000, &mtu_bytes, LINKS)))
+    if ((value = node_number(&nvue->tree, node, "link mtu", MIN_MTU_BYTES, MAX_MTU_BYTES,
+                             &mtu_bytes, LINKS)))
         target_put(target, value->setter, "mtu", "%" PRIu64, mtu_bytes);
     if ((value = node_choice(&nvue->tree, node, "link state", states, &state, LINKS)) && !state)
         target_put(target, value->setter, "enabled", "off");

@@ -4,9 +4,6 @@
 
 #include "control/config/text.h"
 
-#define NO_BREAK_SPACE "\xc2\xa0"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 /* Returns what follows the control sequence at `at`, or NULL if there is none. */
 static const char *after_escape(const char *at)
 {
@@ -43,7 +40,7 @@ static const char *skip_blanks(const char *at)
     for (;;) {
         if (is_blank(*at))
             at++;
-        else if (strncmp(at, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)) == 0)
+        else if (is_no_break_space(at))
             at += strlen(NO_BREAK_SPACE);
         else if (strncmp(at, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
             at += strlen(BYTE_ORDER_MARK);

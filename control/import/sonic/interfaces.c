@@ -3,6 +3,7 @@
 
 #include "control/config/names.h"
 #include "control/import/sonic/sonic.h"
+#include "pipeline/params.h"
 
 #define NO_SUCH_INTERFACE "it names no port, VLAN or port channel with members"
 
@@ -64,7 +65,7 @@ static void read_channels(struct sonic *sonic)
             part_judge(row->part, IMPORT_IGNORED, "the port channel has no members");
             continue;
         }
-        if (row_number(db, row, "mtu", 68, 16000, &mtu_bytes))
+        if (row_number(db, row, "mtu", MIN_MTU_BYTES, MAX_MTU_BYTES, &mtu_bytes))
             target_put(target_of_interface(&db->sketch, port), row->part, "mtu", "%" PRIu64,
                        mtu_bytes);
         if (row_choice(db, row, "admin_status", admin_states, 1) == 0)
@@ -88,7 +89,7 @@ static void read_vlan(struct sonic *sonic, struct row *row)
         return;
     }
     (void)row_number(db, row, "vlanid", vlan, vlan, &id);
-    (void)row_number(db, row, "mtu", 68, 16000, &mtu_bytes);
+    (void)row_number(db, row, "mtu", MIN_MTU_BYTES, MAX_MTU_BYTES, &mtu_bytes);
     target_put(target_of_interface(&db->sketch, interface), row->part, "mtu", "%" PRIu64,
                mtu_bytes);
     if (row_choice(db, row, "admin_status", admin_states, 1) == 0)

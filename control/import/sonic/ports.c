@@ -3,6 +3,7 @@
 
 #include "control/config/text.h"
 #include "control/import/sonic/sonic.h"
+#include "pipeline/params.h"
 
 #define MAX_SPEED_MBPS 12800000
 #define MAX_CLASS_IN_KEY 63
@@ -27,7 +28,7 @@ static void read_port(struct db *db, struct row *row, struct sketch_interface *p
         target_put(target, row->part, "lanes", "%u", lane_count);
     else
         field_judge(db, row, row_field(db, row, "lanes"), IMPORT_IGNORED, ONLY_PHYSICAL);
-    (void)row_number(db, row, "mtu", 68, 16000, &mtu_bytes);
+    (void)row_number(db, row, "mtu", MIN_MTU_BYTES, MAX_MTU_BYTES, &mtu_bytes);
     target_put(target, row->part, "mtu", "%" PRIu64, mtu_bytes);
     if (row_choice(db, row, "admin_status", (const char *const[]){"down", "up", NULL}, 0) == 0)
         target_put(target, row->part, "enabled", "off");

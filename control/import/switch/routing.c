@@ -61,13 +61,6 @@ static int compare_subnets(const void *a, const void *b)
                ?: compare_addresses(&ours->prefix.address, &theirs->prefix.address);
 }
 
-static bool subnet_holds(const struct sketch_address *subnet, const struct ip_address *address)
-{
-    struct ip_prefix network = ip_prefix_network(&subnet->prefix);
-
-    return ip_prefix_contains(&network, address);
-}
-
 /* Takes those of the interface from `addresses`, in which they are together. */
 static size_t put_addresses(struct sketch *sketch, const struct sketch_address *addresses,
                             size_t count)
@@ -122,7 +115,8 @@ bool sketch_settle_addresses(struct sketch *sketch)
     for (size_t index = 0; index < sketch->addresses.count; index++) {
         struct sketch_address address = addresses[index];
         bool is_local = ip_needs_interface(&address.prefix.address);
-        bool is_inside = outer.interface && subnet_holds(&outer, &address.prefix.address);
+        bool is_inside =
+            outer.interface && ip_prefix_contains(&outer.prefix, &address.prefix.address);
 
         address.interface->address_count = 0;
         if (!is_local && is_inside && outer.interface != address.interface) {
@@ -202,7 +196,9 @@ static int compare_host_with_own(const void *host, const void *own)
 
 static int compare_host_with_subnet(const void *host, const void *subnet)
 {
-    return subnet_holds(subnet, host) ? 0 : compare_host_with_own(host, subnet);
+    const struct sketch_address *own = subnet;
+
+    return ip_prefix_contains(&own->prefix, host) ? 0 : compare_host_with_own(host, subnet);
 }
 
 /* Both are sorted by address. `outer` has the subnets that are inside no other. */
@@ -225,8 +221,8 @@ static bool find_subnets(struct sketch *sketch, struct subnets *subnets)
     qsort(own, count, sizeof(*own), compare_subnets);
     for (size_t index = 0; index < count; index++)
         if (!ip_needs_interface(&own[index].prefix.address) &&
-            !(subnets->outer_count &&
-              subnet_holds(&outer[subnets->outer_count - 1], &own[index].prefix.address)))
+            !(subnets->outer_count && ip_prefix_contains(&outer[subnets->outer_count - 1].prefix,
+                                                         &own[index].prefix.address)))
             outer[subnets->outer_count++] = own[index];
     qsort(own, count, sizeof(*own), compare_by_address);
     return true;

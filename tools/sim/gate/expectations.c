@@ -8,7 +8,6 @@
 #include "tools/sim/files.h"
 #include "tools/sim/gate/evaluate.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define MAX_LINE_BYTES (2 * MAX_EXPRESSION_BYTES)
 
 struct expectation {
