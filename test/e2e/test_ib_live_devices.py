@@ -31,16 +31,20 @@ ROUNDS = 20
 def check_both_ways(bed, switch, *near):
     """`near` is the host on ib1, and h2 is on ib2. Each sends and receives at once."""
     there, back = stream(1, 2, (0, 5)), stream(2, 1, (0, 7))
-    words = ("--repeat", ROUNDS, "--count", len(there) * ROUNDS)
+    last = back[:1]
+    words = ("--repeat", ROUNDS, "--count", len(there) * ROUNDS + len(last))
     far = Host(bed, "packet:h2", "--count", len(there) * ROUNDS, keeps=True)
     wait_until_active(switch, "ib2")
     both = Host(bed, *near, *words, sends=there, keeps=True)
     assert far.finish()["errors"] == {}
     assert Host(bed, "packet:h2", "--repeat", ROUNDS, sends=back).finish()["errors"] == {}
+    # Before the near host leaves: its link may go with it, and strand its last credit update.
+    eventually(lambda: switch.books()["queued"] == 0, "the queues are empty")
+    assert switch.drops() == {}
+    assert Host(bed, "packet:h2", sends=last).finish()["errors"] == {}
     assert both.finish()["errors"] == {}
     assert by_flow(far.packets()) == by_flow(there * ROUNDS)
-    assert by_flow(both.packets()) == by_flow(back * ROUNDS)
-    assert switch.drops() == {}
+    assert by_flow(both.packets()) == by_flow(back * ROUNDS + last)
 
 
 def start(bed, device, more=""):
