@@ -111,7 +111,7 @@ def test_the_standby_takes_over_when_the_master_is_stopped_and_hands_back(bed):
 
     c.up()
     wait_for_subnet(c, a=3, b=3, c=2, h1=1, h2=1)
-    assert subnet(a)["manager"]["state"] == "standby"
+    eventually(lambda: subnet(a)["manager"]["state"] == "standby", "a stands by again")
 
 
 def test_no_data_flows_until_a_manager_runs_and_changes_keep_what_it_set(bed):
