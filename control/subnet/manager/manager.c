@@ -207,6 +207,8 @@ static bool write_node(struct manager *manager, uint32_t node, struct error *err
         return true;
     if (manager->phase == PHASE_TABLES)
         return write_forwarding(manager, node, error) && write_port_tables(manager, node, error);
+    if (manager->phase == PHASE_RECHECK)
+        return recheck_links(manager, node, error);
     if (manager->phase == PHASE_ARM)
         return write_groups(manager, node, error) && arm_ports(manager, node, error);
     return manager->map.nodes[node].is_switch != (manager->phase == PHASE_ACTIVATE_SWITCHES) ||
@@ -236,7 +238,7 @@ static bool step(struct manager *manager, bool *has_stepped, struct error *error
     if (writes && manager->next_node < manager->map.count && requests_have_room(&manager->requests))
         return write_node(manager, manager->next_node++, error);
     *has_stepped = writes && is_done;
-    if (*has_stepped && manager->phase == PHASE_ACTIVATE_ADAPTERS)
+    if (*has_stepped && manager->phase == PHASE_RECHECK)
         end_sweep(manager);
     else if (*has_stepped)
         start_phase(manager, manager->phase + 1);

@@ -10,6 +10,7 @@ control_manager = declare_dependency(
     'manager.c',
     'map.c',
     'ranking.c',
+    'recheck.c',
     'requests.c',
     'routes.c',
     'tree.c',

@@ -13,6 +13,7 @@ enum sweep_phase {
     PHASE_ARM, /* and the groups of ports, which writing a table undoes */
     PHASE_ACTIVATE_SWITCHES,
     PHASE_ACTIVATE_ADAPTERS, /* last, so that the first packet finds its whole way open */
+    PHASE_RECHECK,
 };
 
 struct manager {
@@ -66,6 +67,7 @@ bool write_groups(struct manager *manager, uint32_t node, struct error *error);
 bool write_port_tables(struct manager *manager, uint32_t node, struct error *error);
 bool arm_ports(struct manager *manager, uint32_t node, struct error *error);
 bool activate_ports(struct manager *manager, uint32_t node, struct error *error);
+bool recheck_links(struct manager *manager, uint32_t node, struct error *error);
 
 /* write_tables.c. Queues a Set, whose failure clears its digest and marks its node. */
 bool write_block(struct manager *manager, struct request *request, struct error *error);

@@ -111,6 +111,11 @@ static void on_send(void *context, const struct mad *mad)
     struct rig_manager *manager = context;
     struct rig *rig = manager->rig;
 
+    if (rig->late_link_at && rig->sent >= rig->late_link_at) {
+        rig->late_link_at = 0;
+        rig_set_link(rig, rig->late_link, true);
+        subnet_send_traps(rig->subnet);
+    }
     if (hash_mix(++rig->sent, 1) % 100 >= rig->loss_percent)
         (void)subnet_send(rig->subnet, manager->node, mad);
 }

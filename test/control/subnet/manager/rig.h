@@ -36,6 +36,10 @@ struct rig {
     unsigned loss_percent;
     unsigned garble_percent; /* of what a manager receives has a byte of its data changed */
     uint64_t sent;
+
+    /* This link comes up when `sent` has come to so many, unless that is 0. */
+    uint64_t late_link_at;
+    struct subnet_port late_link;
 };
 
 struct rig *rig_create(void);

@@ -120,3 +120,39 @@ TEST(two_subnets_that_are_joined_end_with_one_master_and_no_lid_twice)
         rig_free(rig);
     }
 }
+
+/* Returns whether the managers sent so many datagrams. */
+static bool raise_link_during_sweep(bool is_handover, uint64_t datagrams_before)
+{
+    struct rig *rig = small_subnet();
+
+    rig->late_link = (struct subnet_port){5, 1};
+    rig_set_link(rig, rig->late_link, false);
+    if (is_handover) {
+        rig_start(rig, 0, "priority = 1\nsweep_interval = off");
+        rig_run(rig, MS);
+    }
+
+    struct rig_manager *master = rig_start(rig, 2, "priority = 7\nsweep_interval = off");
+
+    rig->late_link_at = rig->sent + datagrams_before;
+    rig_run(rig, 500 * MS);
+
+    bool has_risen = !rig->late_link_at;
+
+    if (has_risen)
+        check_master(rig, master);
+    rig_free(rig);
+    return has_risen;
+}
+
+TEST(a_link_that_comes_up_at_any_point_of_a_first_sweep_or_a_handover_is_found)
+{
+    for (unsigned is_handover = 0; is_handover < 2; is_handover++) {
+        uint64_t datagrams = 1;
+
+        while (raise_link_during_sweep(is_handover, datagrams))
+            datagrams += 7;
+        CHECK(datagrams > 2 * 5 * RIG_PORTS);
+    }
+}
