@@ -10,6 +10,14 @@ add_project_arguments(
                              '-Wformat=2', '-Wvla', '-Wundef'),
   language: 'c')
 
+if get_option('fuzzers')
+  # The sources look for gcc's macro.
+  add_project_arguments('-D__SANITIZE_ADDRESS__', language: 'c')
+  # pointer-overflow objects to NULL + 0, which is how a loop over an empty array finds its end.
+  add_project_arguments('-fsanitize=fuzzer-no-link', '-fno-sanitize-recover=all',
+                        '-fno-sanitize=pointer-overflow', language: 'c')
+endif
+
 root_include = include_directories('.')
 
 dpdk = dependency('libdpdk', version: '>=22.11', include_type: 'system')

@@ -60,10 +60,16 @@ dataplane_core = declare_dependency(
                             dependencies: dataplane_needs),
   dependencies: dataplane_needs)
 
+service_needs = [dataplane_core, control_metrics, control_protocol, control_view]
+dataplane_service = declare_dependency(
+  link_with: static_library('dataplane_service', 'capture_desk.c', 'injector.c',
+                            'management_desk.c', 'service.c', 'service_export.c',
+                            'service_watch.c', 'trace_desk.c', dataplane_p4_requests,
+                            dependencies: service_needs),
+  dependencies: service_needs)
+
 programs += {
   'name': 'sluice-dataplane',
-  'sources': files('capture_desk.c', 'injector.c', 'main.c', 'management_desk.c', 'service.c',
-                   'service_export.c', 'service_watch.c', 'trace_desk.c') +
-             dataplane_p4_requests,
-  'dependencies': [dataplane_core, control_metrics, control_protocol, control_view],
+  'sources': files('main.c'),
+  'dependencies': dataplane_service,
 }

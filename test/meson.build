@@ -20,6 +20,7 @@ subdir('control/view')
 subdir('dataplane')
 subdir('tools/sim')
 subdir('tools/swctl')
+subdir('fuzz')
 
 unit_main = static_library('unit_main', 'support/unit.c',
                            include_directories: root_include, dependencies: cunit)

@@ -228,7 +228,7 @@ enum verdict account_judge_contended(const struct account *account, amount_t nee
 
 struct objection account_object(const struct account *account, amount_t need)
 {
-    struct objection objection = {OBJECTION_NONE};
+    struct objection objection = {0};
 
     judge(account, need, &objection);
     return objection;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 /* In the manner of p4c, with its names. */
-static const char sample_spec[] =
+const char sample_spec[] =
     "struct ethernet_t {\n bit<48> dstAddr\n bit<48> srcAddr\n bit<16> etherType\n}\n"
     "struct ipv4_t {\n bit<8> ttl\n bit<8> protocol\n bit<32> srcAddr\n bit<32> dstAddr\n}\n"
     "struct ipv6_t {\n bit<128> dstAddr\n}\n"

@@ -14,6 +14,7 @@
 #define KEY(...) ((const uint8_t[24]){__VA_ARGS__})
 
 /* Of the sample program. */
+extern const char sample_spec[];
 const struct p4_catalog *sample(void);
 const struct p4_object *sample_object(const char *name);
 

@@ -393,3 +393,17 @@ void net_set_speed(struct net *net, unsigned host, unsigned plane, uint64_t spee
     net->hosts[host].speed_bps[plane] = speed_bps;
     nic_set_speed(net->hosts[host].nic, plane, speed_bps);
 }
+
+static void count_nothing(void *context, void *owner, uint32_t tag, uint64_t now_ps)
+{
+    (void)context, (void)owner, (void)tag, (void)now_ps;
+}
+
+void net_make_gullible(struct net *net, unsigned host)
+{
+    struct nic_driver driver = net_driver(net, host);
+
+    driver.placed = NULL;
+    driver.delivered = driver.acknowledged = count_nothing;
+    net_replace_nic(net, host, &driver);
+}

@@ -124,6 +124,9 @@ void net_finish(struct net *net);
 struct nic_driver net_driver(struct net *net, unsigned host);
 void net_replace_nic(struct net *net, unsigned index, const struct nic_driver *driver);
 
+/* A frame that passes for data may be placed, so this NIC's owner believes anything. */
+void net_make_gullible(struct net *net, unsigned host);
+
 /* Opens both ends, filling in what `params` has as 0, but for the first PSN. */
 struct flow *net_connect(struct net *net, unsigned source, unsigned sink,
                          struct queue_pair_params params);

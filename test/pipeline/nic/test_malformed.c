@@ -101,28 +101,13 @@ static struct fate lose_and_mark_some(struct net *net, const struct seen *frame)
     return (struct fate){.drops = one_in(net->context, 10), .marks = one_in(net->context, 10)};
 }
 
-static void count_nothing(void *context, void *owner, uint32_t tag, uint64_t now_ps)
-{
-    (void)context, (void)owner, (void)tag, (void)now_ps;
-}
-
-/* A frame that passes for data may be placed, so this NIC's owner believes anything. */
-static void make_gullible(struct net *net, unsigned host)
-{
-    struct nic_driver driver = net_driver(net, host);
-
-    driver.placed = NULL;
-    driver.delivered = driver.acknowledged = count_nothing;
-    net_replace_nic(net, host, &driver);
-}
-
 static void survive_garbling(struct random *random)
 {
     struct net *net = net_start(net_params(random_below(random, 2), random_below(random, 4)),
                                 random_between(random, 1, 2));
 
-    make_gullible(net, 0);
-    make_gullible(net, 1);
+    net_make_gullible(net, 0);
+    net_make_gullible(net, 1);
     net->script = lose_and_mark_some;
     net->context = random;
     for (unsigned operation = 0; operation < 3; operation++)

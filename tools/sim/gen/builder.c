@@ -202,8 +202,8 @@ static void build_pause(const struct description *description, struct built *bui
     built->header_bytes = built->bytes;
 }
 
-void packet_build(const struct description *description, uint32_t message_bytes,
-                  struct built *built)
+void description_build(const struct description *description, uint32_t message_bytes,
+                       struct built *built)
 {
     built->bytes = 0;
     if (description->kind == PACKET_HEX) {

@@ -22,5 +22,5 @@ struct built {
  * The payload is zeros, as is any extension header but for the length in an RETH, which is
  * `message_bytes`. OPCODE_AUTO is a WRITE Middle.
  */
-void packet_build(const struct description *description, uint32_t message_bytes,
-                  struct built *built);
+void description_build(const struct description *description, uint32_t message_bytes,
+                       struct built *built);

@@ -174,8 +174,8 @@ static void build(struct generator *generator, uint64_t flow, uint64_t index)
         next->payload_bytes =
             ends ? message_bytes - (count - 1) * first->payload_bytes : first->payload_bytes;
     }
-    packet_build(next, (uint32_t)(message_bytes ? message_bytes : next->payload_bytes),
-                 &generator->built);
+    description_build(next, (uint32_t)(message_bytes ? message_bytes : next->payload_bytes),
+                      &generator->built);
 }
 
 static uint64_t gap_ps_after(const struct generator *generator, struct wire *wire)

@@ -163,7 +163,7 @@ struct built *trace_build(const struct trace_request *request, const struct mac 
                 is_infiniband ? "InfiniBand" : "Ethernet"));
 
     if (is_sound)
-        packet_build(description, (uint32_t)description->payload_bytes, built);
+        description_build(description, (uint32_t)description->payload_bytes, built);
     else
         free(built);
     free(description);
