@@ -58,4 +58,5 @@ executables += shared_module('sluice-umad', preload_sources, name_prefix: '',
                              override_options: ['b_sanitize=none'],
                              install: true, install_dir: preload_folder)
 
+subdir('tools/install')
 subdir('test')

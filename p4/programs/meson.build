@@ -15,10 +15,3 @@ if p4c.found()
     warning('The P4 programs will not be recompiled: ' + p4c_probe.stderr().strip())
   endif
 endif
-
-# Laid out as in the tree, so that the configurations find the programs.
-p4_share = get_option('datadir') / 'sluice'
-install_data('../sluice.p4', install_dir: p4_share / 'p4')
-install_subdir('.', install_dir: p4_share / 'p4/programs', strip_directory: true,
-               exclude_files: ['compile', 'compiled.sha256', 'meson.build'])
-install_subdir('../../conf/p4', install_dir: p4_share / 'conf')

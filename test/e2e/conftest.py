@@ -33,17 +33,22 @@ def serve(tmp_path):
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
+    parser.addoption("--bare", action="store_true", help="run only the tests marked bare")
 
 
 def pytest_configure(config):
     # A shell has its background jobs ignore interrupts, and the programs under test would too.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     config.addinivalue_line("markers", "slow: takes long, so runs only with --slow")
+    config.addinivalue_line("markers", "bare: builds on a bare system, so runs only with --bare")
     config.addinivalue_line("markers", "two_workers: also runs under ThreadSanitizer in CI")
 
 
 def pytest_collection_modifyitems(config, items):
-    if config.getoption("--slow"):
-        return
-    config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("slow")])
-    items[:] = [i for i in items if not i.get_closest_marker("slow")]
+    def is_wanted(item):
+        if bool(item.get_closest_marker("bare")) != config.getoption("--bare"):
+            return False
+        return config.getoption("--slow") or not item.get_closest_marker("slow")
+
+    config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
+    items[:] = filter(is_wanted, items)

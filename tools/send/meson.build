@@ -7,5 +7,3 @@ send = declare_dependency(
   dependencies: send_dependencies)
 
 programs += {'name': 'sluice-send', 'sources': files('main.c'), 'dependencies': send}
-
-install_data('../sluice.lua', install_dir: get_option('datadir') / 'sluice')

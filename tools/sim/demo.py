@@ -223,7 +223,7 @@ def main() -> None:
     arguments = parser.parse_args()
     for experiment in EXPERIMENTS:
         show(arguments.swctl, experiment, arguments.folder)
-    print(f"\nWireshark opens the captures under {arguments.folder}; docs/replay.md goes on.")
+    print(f"\nWireshark opens the captures under {arguments.folder}. The manual goes on in replay.md.")
 
 
 if __name__ == "__main__":

@@ -225,10 +225,12 @@ static const struct command commands[] = {
         "wjh",
         "[VIEW] [DIR]",
         "Explain what just happened: drops, thresholds, links",
-        "VIEW is raw (the default) for the latest events, aggregate for counts by reason and "
-        "flow,\n"
-        "or l1 for each port's link. DIR is the output of a replay, to be read in place of the\n"
-        "running switch. In a storm only some drops are recorded, and the rest are counted.\n",
+        "DIR is the output of a replay, to be read in place of the running switch. In a storm\n"
+        "only some drops are recorded, and the rest are counted.\n"
+        "\nVIEW:\n"
+        "  raw        The latest events; the default\n"
+        "  aggregate  Counts by reason and flow\n"
+        "  l1         Each port's link\n",
         "  swctl wjh\n"
         "  swctl wjh aggregate --group buffer --port swp3\n"
         "  swctl wjh --follow --severity warning --filter 'udp port 4791'\n"
@@ -341,10 +343,12 @@ static const struct command commands[] = {
         "clear",
         "WHAT",
         "Start watermarks, telemetry or events afresh",
-        "`watermarks` lowers the peaks of `show buffer` and `show queues` to the present "
-        "occupancy.\n"
-        "`telemetry` empties the histograms and flows, `events` what `swctl wjh` lists, and `all`\n"
-        "does all three. Counters are never cleared.\n",
+        "Counters are never cleared.\n"
+        "\nWHAT:\n"
+        "  watermarks  Lowers the peaks of `show buffer` and `show queues` to the present depth\n"
+        "  telemetry   Empties the histograms and flows\n"
+        "  events      Empties what `swctl wjh` lists\n"
+        "  all         Does all three\n",
         "  swctl clear watermarks\n"
         "  swctl clear all\n",
         .options = TAKES(SOCKET),

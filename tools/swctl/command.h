@@ -40,8 +40,6 @@ enum option_id {
     OPTION_COUNT,
 };
 
-_Static_assert(OPTION_COUNT <= 32, "a set of options has a bit for each");
-
 _Static_assert(OPTION_COUNT <= 32, "a command's options are the bits of an unsigned");
 
 #define TAKES(option) (1U << OPTION_##option)

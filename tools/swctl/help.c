@@ -63,7 +63,8 @@ static void print_overview(FILE *out)
           "  swctl replay leaf.ini --in swp1=host1.pcap --out results\n"
           "  swctl up leaf.ini && swctl show ports\n"
           "\n"
-          "Exit status: 0 done; 2 bad usage, configuration or input; 3 the system said no.\n",
+          "Exit status: 0 done; 1 the run worked, but a check failed; 2 bad usage, configuration\n"
+          "or input; 3 the system said no.\n",
           out);
 }
 

@@ -21,4 +21,3 @@ fabric_sources += files(
 # `swctl fabric published` looks for its experiments beside the program, and then under share/.
 published = meson.project_source_root() / 'conf/published'
 run_command('ln', '-sfn', published, meson.project_build_root() / 'published', check: true)
-install_subdir(published, install_dir: get_option('datadir') / 'sluice/conf')
