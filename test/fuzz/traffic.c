@@ -16,8 +16,8 @@ static void mend_icmp(uint8_t *ip, uint32_t room_bytes)
     uint32_t message_at = is_ipv6 ? IPV6_HEADER_BYTES : (ip[0] & 15U) * 4;
     uint32_t end = is_ipv6 ? message_at + load_be16(ip + 4) : load_be16(ip + 2);
 
-    if (ip[is_ipv6 ? 6 : 9] != (is_ipv6 ? IPPROTO_ICMPV6 : IPPROTO_ICMP) || end > room_bytes ||
-        end < message_at + 4)
+    if (ip[is_ipv6 ? 6 : 9] != (is_ipv6 ? IPPROTO_ICMPV6 : IPPROTO_ICMP) ||
+        (!is_ipv6 && ip[0] >> 4 != 4) || end > room_bytes || end < message_at + 4)
         return;
     store_be16(ip + message_at + 2, 0);
     store_be16(ip + message_at + 2, icmp_checksum(ip));
