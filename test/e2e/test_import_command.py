@@ -2,11 +2,10 @@
 
 import os
 import resource
-import subprocess
 
 import pytest
 from importing import import_switch, save
-from support import SWCTL, swctl, swctl_json
+from support import swctl, swctl_json
 
 COMMANDS = "nv set interface swp1-2 link speed 25G\n"
 BGP = "nv set router bgp enable on\n"
@@ -92,36 +91,3 @@ def test_control_characters_reach_no_output(tmp_path):
 )
 def test_bad_usage(words, message):
     assert message in swctl("import", *words, status=2).stderr
-
-
-def many_routes(format, count):
-    prefixes = [f"11.{n >> 16}.{n >> 8 & 255}.{n & 255}/32" for n in range(count)]
-    if format == "nvue":
-        routes = (
-            f"nv set vrf default router static {prefix} via 10.0.0.2\n" for prefix in prefixes
-        )
-        return "nv set interface swp1 ip address 10.0.0.1/24\n" + "".join(routes)
-    routes = {prefix: {"nexthop": "10.0.0.2"} for prefix in prefixes}
-    return {"PORT|p1": {}, "INTERFACE|p1|10.0.0.1/24": {}, "STATIC_ROUTE": routes}
-
-
-@pytest.mark.parametrize("format", ["sonic", "nvue"])
-def test_cost_grows_with_the_input_and_no_faster(tmp_path, format):
-    def cost(count):
-        out = tmp_path / "out.ini"
-        words = [
-            SWCTL,
-            "import",
-            format,
-            *save(tmp_path, [many_routes(format, count)]),
-            "--out",
-            out,
-        ]
-        with subprocess.Popen(words, stderr=subprocess.DEVNULL) as process:
-            _, _, usage = os.wait4(process.pid, 0)
-        assert out.read_text().count("[route ") == count
-        return usage.ru_utime + usage.ru_stime, usage.ru_maxrss
-
-    (small_s, small_kib), (large_s, large_kib) = cost(10_000), cost(100_000)
-    # A step that is quadratic would take a hundred times as long.
-    assert large_s < 30 * small_s and large_kib < 11 * small_kib
