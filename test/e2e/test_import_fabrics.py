@@ -151,10 +151,10 @@ def test_hpcc_flows_take_as_long_as_their_links_say(tmp_path):
     near, far = report["jobs"]["flows"]["flows"]
     assert (near["src"], near["dst"], near["start_us"]) == (0, 1, 2_000_000)
     assert (far["src"], far["dst"], far["start_us"]) == (1, 2, 2_000_500)
-    # The cables, and 0.6 us for the NIC and for each switch.
+    # The cables, and 0.6 us for the NIC.
     for flow, us in (
-        (near, wire_us(1024000, 1024, 100) + 3.2),
-        (far, wire_us(2048000, 1024, 25) + 13.8),
+        (near, wire_us(1024000, 1024, 100) + 2.6),
+        (far, wire_us(2048000, 1024, 25) + 12.6),
     ):
         assert flow["end_us"] - flow["start_us"] == pytest.approx(us, abs=0.3)
 
@@ -178,6 +178,21 @@ def test_every_hpcc_priority_is_lossless(tmp_path, priority):
     )
     report = run(tmp_path, imported, "fabric congestion=none")
     assert report["drops"] == {} and report["switches"]["switch0"]["pfc_sent"] > 0
+
+
+def test_hpcc_pauses_at_an_eighth_of_the_whole_free_buffer(tmp_path):
+    config = "BUFFER_SIZE 16\nUSE_DYNAMIC_PFC_THRESHOLD 0\nL2_ACK_INTERVAL 4000"
+    imported = convert(tmp_path, "hpcc", TOPOLOGY, "1\n1 4 3 100 8000000 0", config)
+    assert imported["unsupported"] == [] and sections(imported)["host"]["ack_packets"] == "1"
+    switch = run(tmp_path, imported, "fabric congestion=none")["switches"]["switch0"]
+    # One group of alpha 1/8 settles at a ninth. Headroom and the lossy pool take a little.
+    assert switch["peak_queue_bytes"] == pytest.approx(16 * 2**20 / 9, rel=0.05)
+
+
+def test_hpcc_gives_faster_links_a_larger_alpha(tmp_path):
+    topology = TOPOLOGY.replace("25Gbps", "400Gbps")
+    imported = convert(tmp_path, "hpcc", topology, "USE_DYNAMIC_PFC_THRESHOLD 1")
+    assert lines(imported, "unsupported", 1) == {1}
 
 
 def test_hpcc_errors_lose_that_share_of_packets(tmp_path):
@@ -206,8 +221,27 @@ def test_htsim_triggers(tmp_path):
     flows = {flow["number"]: flow for flow in report["jobs"]["flows"]["flows"]}
     starts = [flows[number]["start_us"] for number in (1, 2, 3, 4, 5, 6)]
     assert starts == [5, 5, *(flows[number]["end_us"] for number in (2, 1, 2, 3))]
-    # Six cables, five switches and the NIC.
-    assert flows[2]["end_us"] - 5 == pytest.approx(wire_us(819200, 4096, 100) + 6 + 3.6, abs=1)
+    # Six cables and the NIC.
+    assert flows[2]["end_us"] - 5 == pytest.approx(wire_us(819200, 4096, 100) + 6 + 0.6, abs=1)
+
+
+def test_htsim_takes_a_trigger_after_a_start(tmp_path):
+    both = MATRIX.replace("id 3 trigger", "id 3 start 7 trigger")
+    assert (
+        convert(tmp_path, "htsim", both)["config"] == convert(tmp_path, "htsim", MATRIX)["config"]
+    )
+
+
+def test_htsim_warns_of_starts_that_look_like_microseconds(tmp_path):
+    (warning,) = convert(tmp_path, "htsim", *with_row("0->1 start 20 size 9"))["warnings"]
+    assert "the last is only 20;" in warning["detail"]
+
+
+def test_htsim_switches_have_no_latency_unless_it_is_given(tmp_path):
+    assert sections(convert(tmp_path, "htsim", TREE))["switch"]["latency"] == "0ns"
+    imported = convert(tmp_path, "htsim", TREE + "Switch_Latency_ns 300\n")
+    assert sections(imported)["switch"]["latency"] == "300ns"
+    assert "tier 0 gets 300ns" in imported["warnings"][0]["detail"]
 
 
 def test_htsim_tree(tmp_path):

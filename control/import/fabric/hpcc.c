@@ -131,8 +131,9 @@ static bool write_fabric(struct hpcc *hpcc)
            (hpcc->settings ? hpcc_write_config(hpcc)
                            : traffic_write_time_limit(&hpcc->traffic, hpcc->import) &&
                                  hpcc_write_priorities(hpcc)) &&
-           write_losses(hpcc) && cabling_write_links(&hpcc->cabling) &&
-           traffic_write(&hpcc->traffic, hpcc->import);
+           import_section(hpcc->import, nowhere, "switch") &&
+           import_key(hpcc->import, nowhere, "latency", "0ns") && write_losses(hpcc) &&
+           cabling_write_links(&hpcc->cabling) && traffic_write(&hpcc->traffic, hpcc->import);
 }
 
 static bool read_files(struct import *import, const struct import_input *inputs, size_t count)

@@ -128,9 +128,19 @@ static bool write_microseconds(struct writer *writer)
     return put(writer, FORMATTED(duration_format, scaled(writer->setting->value, PS_PER_US)), NULL);
 }
 
-static bool write_mebibytes(struct writer *writer)
+static bool write_pool(struct writer *writer, const char *words, const char *size)
 {
-    return put(writer, FORMATTED(size_format, scaled(writer->setting->value, 1 << 20)), NULL);
+    return open_section(writer, words) &&
+           import_key(writer->import, writer->setting->place, "size", "%s", size);
+}
+
+/* Flows share all of it there, and half under the preset. Congestion notifications need a little.
+ */
+static bool write_buffer(struct writer *writer)
+{
+    return put(writer, FORMATTED(size_format, scaled(writer->setting->value, 1 << 20)), NULL) &&
+           write_pool(writer, "pool ingress", "1%") &&
+           write_pool(writer, "pool roce-ingress", "99%");
 }
 
 static bool write_share(struct writer *writer)
@@ -180,18 +190,25 @@ static bool write_payload(struct writer *writer)
                                                : "a payload is a power of two from 256 to 4096");
 }
 
-/* The simulator counts it in bytes. */
+/* It is in bytes, but the simulator counts it only once, and then acknowledges every packet. */
 static bool write_ack_interval(struct writer *writer)
 {
-    uint64_t packets = scaled(ceill(writer->setting->value / writer->hpcc->payload_bytes), 1);
-
-    return packets ? put(writer, FORMATTED(integer_format, packets), NULL)
-                   : NOTE(writer, IMPORT_UNSUPPORTED, "in Sluice, data is always acknowledged");
+    return writer->setting->value != 0
+               ? put(writer, "1", NULL)
+               : NOTE(writer, IMPORT_UNSUPPORTED, "in Sluice, data is always acknowledged");
 }
 
+/* The simulator's threshold is dynamic whatever the value, and grows with a link's rate. */
 static bool write_pause_threshold(struct writer *writer)
 {
-    return put(writer, "1/8", writer->setting->value != 0 ? NULL : "no fixed threshold is given");
+    const struct cabling *cabling = &writer->hpcc->cabling;
+    bool has_faster = false;
+
+    for (uint32_t index = 0; index < cabling->link_count; index++)
+        has_faster |= cabling->links[index].is_kept &&
+                      cabling->links[index].speed_bps > cabling->first_host_link->speed_bps;
+    return put(writer, "1/8",
+               has_faster ? "faster links pause as early as those of the hosts" : NULL);
 }
 
 static bool has_links_of(const struct cabling *cabling, uint64_t speed_bps)
@@ -303,7 +320,7 @@ static const struct form forms[] = {
     {"MIN_RATE", write_share_of_line, NULL, "min_rate", .syntax = SYNTAX_RATE},
     {"U_TARGET", write_share, NULL, "utilisation", "hpcc"},
     {"MI_THRESH", write_integer, NULL, "max_stage", "hpcc"},
-    {"BUFFER_SIZE", write_mebibytes, "switch", "buffer"},
+    {"BUFFER_SIZE", write_buffer, "switch", "buffer"},
     {"USE_DYNAMIC_PFC_THRESHOLD", write_pause_threshold, "priority-group", "alpha"},
     {"ENABLE_QCN", write_flag, "queue", "ecn"},
     {"KMIN_MAP", write_ramp, "queue", "ecn_min", .syntax = SYNTAX_MAP},

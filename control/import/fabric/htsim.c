@@ -10,6 +10,7 @@
 #include "control/import/formats.h"
 
 #define ARROW "->"
+#define LEAST_LIKELY_START_PS (100 * PS_PER_NS)
 
 enum count {
     COUNT_NODES,
@@ -169,6 +170,9 @@ static bool read_attribute(struct rows *rows, const char *word, struct imported_
     case ATTRIBUTE_ID:
         return read_id(rows, "id", &flow->number);
     case ATTRIBUTE_TRIGGER:
+        /* In htsim a trigger replaces an earlier start. */
+        *given &= ~(1U << ATTRIBUTE_START);
+        flow->start_ps = 0;
         return read_id(rows, "trigger", &flow->after);
     case ATTRIBUTE_PRIO:
         return note_attribute(rows, word, true,
@@ -201,10 +205,9 @@ static bool note_connection(struct rows *rows, const struct imported_flow *flow)
         return ROW_NOTE(rows, IMPORT_UNSUPPORTED,
                         "a flow without end, which sends the job's size of " ENDLESS_STAND_IN
                         " instead");
-    return ROW_NOTE(rows, IMPORT_APPLIED, "a flow%s%s",
-                    flow->start_ps && !flow->after ? ", with its start in picoseconds" : "",
-                    flow->signals[0] ? ", which signals once delivered, and not once acknowledged"
-                                     : "");
+    return ROW_NOTE(
+        rows, IMPORT_APPLIED, "a flow%s%s", flow->start_ps ? ", with its start in picoseconds" : "",
+        flow->signals[0] ? ", which signals once delivered, and not once acknowledged" : "");
 }
 
 static bool read_connection(struct matrix *matrix)
@@ -382,6 +385,19 @@ static bool settle_flows(struct matrix *matrix)
     return true;
 }
 
+/* Some of htsim's programs, such as that for Swift, take the same starts as microseconds. */
+static bool check_starts(const struct matrix *matrix)
+{
+    uint64_t last_ps = matrix->traffic.last_start_ps;
+
+    return !last_ps || last_ps >= LEAST_LIKELY_START_PS ||
+           import_note(matrix->import, IMPORT_WARNING,
+                       (struct import_place){matrix->rows.place.file, 0}, "",
+                       "starts are in picoseconds, and the last is only %" PRIu64
+                       "; if they are microseconds, multiply them by 1000000",
+                       last_ps);
+}
+
 static bool read_matrix(struct matrix *matrix, const struct import_input *input)
 {
     struct rows *rows = &matrix->rows;
@@ -389,7 +405,8 @@ static bool read_matrix(struct matrix *matrix, const struct import_input *input)
 
     while (ok && rows_next(rows))
         ok = read_row(matrix);
-    return rows_close(rows, ok) && check_counts(matrix) && settle_flows(matrix);
+    return rows_close(rows, ok) && check_counts(matrix) && check_starts(matrix) &&
+           settle_flows(matrix);
 }
 
 static bool write_fabric(const struct matrix *matrix)
@@ -398,9 +415,9 @@ static bool write_fabric(const struct matrix *matrix)
     const struct htsim_tree *tree = &matrix->tree;
     bool ok = htsim_write_tree(tree, import) &&
               traffic_write_time_limit(&matrix->traffic, import) &&
-              (!tree->has_latency || (import_section(import, tree->place, "switch") &&
-                                      import_key(import, tree->place, "latency", "%s",
-                                                 FORMATTED(duration_format, tree->latency_ps))));
+              import_section(import, tree->place, "switch") &&
+              import_key(import, tree->place, "latency", "%s",
+                         FORMATTED(duration_format, tree->latency_ps));
 
     for (uint32_t index = 0; ok && index < matrix->failure_count; index++) {
         const struct failure *failure = &matrix->failures[index];

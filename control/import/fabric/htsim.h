@@ -14,7 +14,6 @@ struct htsim_tree {
     uint64_t hosts_per_leaf;
     uint64_t cores;
     struct tier_spec tiers[TIER_COUNT];
-    bool has_latency;
     uint64_t latency_ps;
 };
 

@@ -52,6 +52,7 @@ struct reader {
     struct htsim_tree *tree;
     uint64_t tier;
     bool has_tier;
+    bool has_latency;
     uint64_t values[TIER_COUNT][FIELD_COUNT];
     uint32_t lines[TIER_COUNT][FIELD_COUNT];
 };
@@ -95,10 +96,10 @@ static bool note_field(struct reader *reader, enum field field, uint64_t value)
                          &tree->tiers[reader->tier].cable_mm))
         return false;
     if (field == FIELD_LATENCY) {
-        if (tree->has_latency && tree->latency_ps != value * PS_PER_NS)
+        if (reader->has_latency && tree->latency_ps != value * PS_PER_NS)
             return ROW_NOTE(rows, IMPORT_UNSUPPORTED,
                             "all switches have one latency, which is the first that is given");
-        tree->has_latency = true;
+        reader->has_latency = true;
         tree->latency_ps = value * PS_PER_NS;
     }
     return ROW_NOTE(rows, fields[field].verdict, "%s", fields[field].detail);
@@ -220,6 +221,11 @@ bool htsim_read_tree(struct htsim_tree *tree, struct rows *rows)
         if (!need(&reader, tier, FIELD_SPEED) || !need(&reader, tier, FIELD_DELAY) ||
             !need(&reader, tier, FIELD_RADIX_DOWN) ||
             (tier + 1 < reader.values[0][FIELD_TIERS] && !need(&reader, tier, FIELD_RADIX_UP)))
+            return false;
+        if (tree->latency_ps && !reader.lines[tier][FIELD_LATENCY] &&
+            !import_note(rows->import, IMPORT_WARNING, tree->place, "",
+                         "all switches have one latency, so tier %u gets %s and not htsim's 0",
+                         tier, FORMATTED(duration_format, tree->latency_ps)))
             return false;
         tree->tiers[tier].speed_bps = reader.values[tier][FIELD_SPEED] * GBPS;
         tree->tiers[tier].links = (uint32_t)reader.values[tier][FIELD_BUNDLE] ?: 1;
