@@ -408,3 +408,12 @@ def test_commands_for_two_switches_earn_a_warning(tmp_path):
 )
 def test_refusals(tmp_path, text, message):
     assert message in refusal(tmp_path, "nvue", text)
+
+
+def test_a_member_that_is_up_stands_for_its_bond(tmp_path):
+    commands = """nv set interface swp1 link state down
+nv set interface bond1 bond member swp1-3
+nv set interface bond1 ip address 10.0.1.1/24
+"""
+    result = import_switch(tmp_path, "nvue", commands)
+    assert result.keys("port", "swp2")["address"] == "10.0.1.1/24"

@@ -57,6 +57,7 @@ QOS = {
         f"{p}|{n}": {"profile": q} for p in PORTS for n, q in [("0-2", "q"), ("3-4", "q3")]
     },
 }
+MAPS = {table: rows for table, rows in QOS.items() if not table.startswith("BUFFER")}
 
 
 def sonic(folder, *documents):
@@ -178,12 +179,97 @@ def test_the_dynamic_model_has_sonics_own_headroom(tmp_path):
         "BUFFER_PG": {f"{port}|3-4": {"profile": "NULL"} for port in PORTS},
         "DEFAULT_LOSSLESS_BUFFER_PARAMETER|d": {"default_dynamic_th": "1"},
     }
-    maps = {table: rows for table, rows in QOS.items() if not table.startswith("BUFFER")}
-    result = sonic(tmp_path, ROUTER, maps, tables)
+    result = sonic(tmp_path, ROUTER, MAPS, tables)
     # An SN5600's published profile for 100G and 40 m, in whole cells.
     assert {row["headroom_bytes"] for row in result.design["headroom"]} == {-(-146432 // 192) * 192}
     assert result.keys("priority-group", "Ethernet0", "3")["alpha"] == "2"
     assert result.pools()["ingress_lossless_pool"] == result.design["buffer"]["shared_bytes"]
+
+
+TWO_POOLS = {
+    "BUFFER_POOL": {
+        "ingress_lossless_pool": {"type": "ingress"},
+        "ingress_lossy_pool": {"type": "ingress"},
+        "egress_lossy_pool": {"type": "egress"},
+    },
+    "BUFFER_PROFILE": {
+        "pg0": {"pool": "ingress_lossy_pool", "dynamic_th": "3"},
+        "q": {"pool": "egress_lossy_pool", "dynamic_th": "7"},
+    },
+    "BUFFER_PG": {f"{','.join(PORTS)}|0": {"profile": "pg0"}},
+    "BUFFER_QUEUE": {f"{','.join(PORTS)}|0-7": {"profile": "q"}},
+}
+
+
+def test_lossless_groups_that_sonic_would_add_itself(tmp_path):
+    result = sonic(tmp_path, ROUTER, MAPS, TWO_POOLS)
+    own = {"pool": "ingress_lossless_pool", "alpha": "1"}
+    assert [result.keys("priority-group", "Ethernet4", n) for n in "34"] == [own, own]
+    assert any("pg_profile_lookup.ini" in note["detail"] for note in result.report["warnings"])
+    run = incast(tmp_path, result, dscp=3)
+    assert run.drops == {} and run.ports["Ethernet0"]["priority_groups"][3]["pool"] == own["pool"]
+
+
+def test_beside_two_ingress_pools_without_a_size_each_such_pool_has_half(tmp_path):
+    result = sonic(tmp_path, ROUTER, MAPS, TWO_POOLS)
+    half = pytest.approx(result.design["buffer"]["shared_bytes"] / 2, abs=CELL_BYTES)
+    assert result.pools() == dict.fromkeys(TWO_POOLS["BUFFER_POOL"], half)
+
+
+@pytest.mark.parametrize(
+    "fields, alpha", [({}, "2"), ({"dynamic_th": "-1", "size": "9", "xoff": "9"}, "1/2")]
+)
+def test_a_profile_may_leave_its_headroom_to_sonic(tmp_path, fields, alpha):
+    tables = {
+        "BUFFER_PROFILE|own": {"headroom_type": "dynamic", **fields},
+        "BUFFER_PG": {f"{port}|3-4": {"profile": "own"} for port in PORTS},
+        "DEFAULT_LOSSLESS_BUFFER_PARAMETER|d": {"default_dynamic_th": "1"},
+    }
+    result = sonic(tmp_path, ROUTER, MAPS, TWO_POOLS, tables)
+    assert result.items("unsupported") == []
+    keys = result.keys("priority-group", "Ethernet0", "3")
+    assert keys == {"pool": "ingress_lossless_pool", "alpha": alpha}
+
+
+def test_the_global_row_has_only_a_dscp_map(tmp_path):
+    tables = {
+        "DSCP_TO_TC_MAP|m": {"26": "3"},
+        "TC_TO_QUEUE_MAP|m": {"3": "5"},
+        "PORT_QOS_MAP|global": {"dscp_to_tc_map": "m", "tc_to_queue_map": "m"},
+    }
+    result = sonic(tmp_path, ROUTER, tables)
+    assert result.keys("priority", "3") == {"dscp": "26", "queue": "0"}
+    assert result.verdict_of("PORT_QOS_MAP|global tc_to_queue_map=m") == "ignored"
+
+
+def test_a_scheduler_without_a_type_counts_packets(tmp_path):
+    tables = {"SCHEDULER|s": {"weight": "5"}, "QUEUE|Ethernet0|1": {"scheduler": "s"}}
+    assert sonic(tmp_path, ROUTER, tables).items("unsupported") == ["SCHEDULER|s weight=5"]
+
+
+def test_a_port_channel_has_its_own_defaults_and_a_member_that_is_up(tmp_path):
+    tables = {
+        "PORT": {"a1": {}} | {name: {"admin_status": "up", "mtu": "1500"} for name in ("a2", "a3")},
+        "PORTCHANNEL": {
+            "PortChannel1": {"admin_status": "up", "members": ["a1", "a2"]},
+            "PortChannel2": {"members": ["a3"]},
+        },
+        "PORTCHANNEL_INTERFACE|PortChannel1|10.0.1.1/24": {},
+    }
+    result = sonic(tmp_path, tables)
+    assert result.keys("port", "a2").items() >= {("address", "10.0.1.1/24"), ("mtu", "9100")}
+    assert [result.keys("port", port).get("enabled") for port in ("a2", "a3")] == [None, "off"]
+
+
+def test_next_hops_that_lead_nowhere(tmp_path):
+    routes = {
+        "10.8.0.0/16": {"nexthop": "10.0.2.2", "distance": "255"},
+        "10.9.0.0/16": {"nexthop": "PortChannel1"},
+    }
+    result = sonic(tmp_path, ROUTER, {"STATIC_ROUTE": routes})
+    assert "[route" not in result.config
+    verdicts = [result.verdict_of(f"STATIC_ROUTE|{prefix}") for prefix in routes]
+    assert verdicts == ["ignored", "unsupported"]
 
 
 def test_the_commonest_map_wins(tmp_path):
@@ -231,7 +317,7 @@ def test_only_members_of_a_vlan_are_bridged(tmp_path):
     names = [f"Eth1/{n}" for n in range(1, 8)]
     tables = {
         "PORT": {name: {"admin_status": "up"} for name in names[:6]} | {names[6]: {}},
-        "PORTCHANNEL|PortChannel1": {"mtu": "1500"},
+        "PORTCHANNEL|PortChannel1": {"mtu": "1500", "admin_status": "up"},
         "PORTCHANNEL_MEMBER": {"PortChannel1|Eth1/4": {}, "PortChannel1|Eth1/3": {}},
         "VLAN|Vlan10": {"vlanid": "10", "members": ["Eth1/1", "Eth1/2", "Eth1/7"]},
         "VLAN_MEMBER|Vlan10|Eth1/2": {"tagging_mode": "tagged"},

@@ -160,6 +160,12 @@ static struct sketch_interface *find_port(struct nvue *nvue, const char *name)
     return sketch_find_port(&nvue->sketch, lower);
 }
 
+/* One that is up comes before any that is down. */
+static unsigned rank_of(struct nvue *nvue, struct sketch_interface *port)
+{
+    return port->index + (sketch_is_enabled(&nvue->sketch, port) ? 0 : MAX_PORTS);
+}
+
 static struct sketch_interface *first_member(struct nvue *nvue, struct node *bond)
 {
     struct sketch_interface *first = NULL;
@@ -167,7 +173,7 @@ static struct sketch_interface *first_member(struct nvue *nvue, struct node *bon
     FOR_EACH_CHILD (member, node_find(&nvue->tree, bond, "bond member")) {
         struct sketch_interface *port = find_port(nvue, member->word);
 
-        if (port && (!first || port->index < first->index))
+        if (port && (!first || rank_of(nvue, port) < rank_of(nvue, first)))
             first = port;
     }
     return first;

@@ -5,6 +5,7 @@
 #include "control/import/sonic/sonic.h"
 
 #define SHARED_HEADROOM "Sluice has no shared headroom pool, so each group has its own headroom"
+#define AUTOMATIC_HEADROOM "priority groups with automatic headroom"
 
 struct pool {
     struct row *row;
@@ -136,6 +137,7 @@ static void put_profile(struct buffer *buffer, struct row *profile, const struct
 
     (void)row_number(db, profile, "size", 0, MAX_BUFFER_BYTES, &size_bytes);
     (void)row_number(db, profile, "xoff", 0, MAX_BUFFER_BYTES, &xoff_bytes);
+    row_expect(db, profile, "headroom_type", "static", "only a priority group has headroom");
     (void)row_number(db, profile, "xon", 0, MAX_BUFFER_BYTES, &xon_bytes); /* a part of `size` */
     if (target.kind != SKETCH_PORT_POOL)
         target_put(target, profile->part, "pool", "%s", pool->name);
@@ -154,15 +156,32 @@ static void put_profile(struct buffer *buffer, struct row *profile, const struct
     part_judge(profile->part, IMPORT_APPLIED, "buffer profiles");
 }
 
-/* With buffer_model = dynamic, SONiC works out the profile, by the sum that Sluice uses too. */
-static void put_automatic_group(struct buffer *buffer, struct row *row,
+static const struct pool *use_lossless_pool(struct buffer *buffer)
+{
+    return use_pool(buffer, db_row(buffer->db, "BUFFER_POOL", "ingress_lossless_pool"),
+                    SIDE_INGRESS);
+}
+
+static bool has_dynamic_headroom(struct db *db, struct row *profile)
+{
+    return row_choice(db, profile, "headroom_type",
+                      (const char *const[]){"static", "dynamic", NULL}, 0);
+}
+
+/*
+ * With buffer_model = dynamic, SONiC works out the headroom, by the sum that Sluice uses too.
+ * `profile` may be NULL, and gives only the pool and alpha.
+ */
+static void put_automatic_group(struct buffer *buffer, struct row *row, struct row *profile,
                                 struct port_selection *selection)
 {
+    static const char *const worked_out[] = {"size", "xon", "xoff"};
     struct db *db = buffer->db;
     struct table defaults = db_table(db, "DEFAULT_LOSSLESS_BUFFER_PARAMETER");
     struct row *parameters = defaults.rows < defaults.end ? defaults.rows : NULL;
     const struct pool *pool =
-        use_pool(buffer, db_row(db, "BUFFER_POOL", "ingress_lossless_pool"), SIDE_INGRESS);
+        use_pool(buffer, row_follow(db, profile, "pool", "BUFFER_POOL"), SIDE_INGRESS)
+            ?: use_lossless_pool(buffer);
     struct target group;
 
     for (unsigned number = 0;
@@ -171,13 +190,56 @@ static void put_automatic_group(struct buffer *buffer, struct row *row,
             target_put(group, row->part, "pool", "%s", pool->name);
         if (!put_alpha(db, parameters, "default_dynamic_th", group))
             target_put_alpha(group, row->part, 0);
+        (void)put_alpha(db, profile, "dynamic_th", group);
     }
     selection_apply(&db->sketch, selection);
+    for (size_t index = 0; index < COUNT_OF(worked_out); index++)
+        field_judge(db, profile, row_field(db, profile, worked_out[index]), IMPORT_IGNORED,
+                    "with headroom_type = dynamic, SONiC works it out");
     row_expect(db, parameters, "over_subscribe_ratio", "0", SHARED_HEADROOM);
-    if (parameters)
-        part_judge(parameters->part, IMPORT_APPLIED, "priority groups with automatic headroom");
-    part_judge(row->part, IMPORT_APPLIED, "priority groups with automatic headroom");
+    part_judge(parameters ? parameters->part : NULL, IMPORT_APPLIED, AUTOMATIC_HEADROOM);
+    part_judge(profile ? profile->part : NULL, IMPORT_APPLIED, AUTOMATIC_HEADROOM);
+    part_judge(row->part, IMPORT_APPLIED, AUTOMATIC_HEADROOM);
     buffer->has_headroom = true;
+}
+
+/*
+ * With the traditional model, SONiC itself adds a row of BUFFER_PG for each of pfc_enable, from a
+ * table of the platform's. So a file that no switch has saved lacks them.
+ */
+static void add_lossless_groups(struct buffer *buffer)
+{
+    struct db *db = buffer->db;
+    struct sketch *sketch = &db->sketch;
+    struct row *metadata = db_row(db, "DEVICE_METADATA", "localhost");
+    bool is_added = false;
+
+    if (strcmp(row_text(db, metadata, "buffer_model", ""), "dynamic") == 0)
+        return;
+    for (size_t index = 0; index < sketch->port_count; index++) {
+        struct sketch_interface *port = sketch->ports[index];
+
+        if (!sketch_is_enabled(sketch, port) ||
+            target_get(target_of_interface(sketch, port), "flow_control"))
+            continue;
+        for (unsigned number = 0; number < GROUP_COUNT; number++) {
+            struct target group = target_of_class(sketch, port, SKETCH_GROUP, number);
+            bool is_missing = buffer->sonic->lossless >> number & 1 &&
+                              !target_get(group, "alpha") && !target_get(group, "limit");
+            const struct pool *pool = is_missing ? use_lossless_pool(buffer) : NULL;
+
+            if (!pool)
+                continue;
+            target_put(group, pool->row->part, "pool", "%s", pool->name);
+            target_put_alpha(group, pool->row->part, 0);
+            is_added = true;
+        }
+    }
+    if (is_added)
+        sketch_warn(
+            sketch, "",
+            "lossless groups with no row in BUFFER_PG get automatic headroom and alpha = 1; "
+            "SONiC would take both from the platform's pg_profile_lookup.ini");
 }
 
 static void read_classes(struct buffer *buffer, const char *table, enum side side)
@@ -192,13 +254,14 @@ static void read_classes(struct buffer *buffer, const char *table, enum side sid
             continue;
 
         const char *name = row_text(db, row, "profile", "NULL");
+        struct row *profile = db_follow(db, "BUFFER_PROFILE", name);
 
-        if (side == SIDE_INGRESS && strcmp(name, "NULL") == 0) {
-            put_automatic_group(buffer, row, &selection);
+        if (side == SIDE_INGRESS &&
+            (strcmp(name, "NULL") == 0 || has_dynamic_headroom(db, profile))) {
+            put_automatic_group(buffer, row, profile, &selection);
             continue;
         }
 
-        struct row *profile = db_follow(db, "BUFFER_PROFILE", name);
         const struct pool *pool = pool_of_profile(buffer, row, profile, side);
 
         if (!pool)
@@ -289,6 +352,24 @@ static const struct pool *find_unlimited(const struct buffer *buffer, uint64_t s
                : NULL;
 }
 
+/*
+ * Where two ingress pools have no size, SONiC gives half of what is shared to each pool without
+ * one, on both sides. Here that holds if the side has room.
+ */
+static bool takes_half(const struct buffer *buffer, enum side side, const struct pool *unlimited)
+{
+    unsigned sizeless[SIDE_COUNT] = {0};
+
+    for (const struct pool *pool = buffer->pools; pool < buffer->pools + buffer->pool_count;
+         pool++) {
+        if (pool->side == side && pool != unlimited &&
+            (pool->has_size ? pool->size_bytes : pool->percent))
+            return false;
+        sizeless[pool->side] += !pool->has_size;
+    }
+    return sizeless[SIDE_INGRESS] == 2 && sizeless[side] <= 2;
+}
+
 static void put_sizes(struct buffer *buffer, const struct pool *unlimited)
 {
     for (const struct pool *pool = buffer->pools; pool < buffer->pools + buffer->pool_count;
@@ -301,6 +382,8 @@ static void put_sizes(struct buffer *buffer, const struct pool *unlimited)
             target_put_size(target, pool->row->part, "size", pool->size_bytes);
         else if (pool->percent)
             target_put(target, pool->row->part, "size", "%" PRIu64 "%%", pool->percent);
+        else if (takes_half(buffer, pool->side, unlimited))
+            target_put(target, pool->row->part, "size", "50%%");
     }
 }
 
@@ -344,13 +427,14 @@ void sonic_read_buffer(struct sonic *sonic)
     struct buffer buffer = {.sonic = sonic, .db = &sonic->db};
 
     read_classes(&buffer, "BUFFER_PG", SIDE_INGRESS);
+    add_lossless_groups(&buffer);
     read_classes(&buffer, "BUFFER_QUEUE", SIDE_EGRESS);
     read_port_profiles(&buffer, "BUFFER_PORT_INGRESS_PROFILE_LIST", SIDE_INGRESS);
     read_port_profiles(&buffer, "BUFFER_PORT_EGRESS_PROFILE_LIST", SIDE_EGRESS);
     put_usual_pool(&buffer, SIDE_INGRESS);
     put_usual_pool(&buffer, SIDE_EGRESS);
     size_pools(&buffer);
-    if (buffer.has_headroom && !sonic->has_pfc)
+    if (buffer.has_headroom && !sonic->lossless)
         sketch_warn(&sonic->db.sketch, "",
                     "groups have headroom, but nothing is lossless, as no row of PORT_QOS_MAP has "
                     "pfc_enable");
@@ -360,6 +444,6 @@ void sonic_read_buffer(struct sonic *sonic)
 
         row_expect(&sonic->db, row, "mtu", "1024", reason);
         row_expect(&sonic->db, row, "small_packet_percentage", "100", reason);
-        part_judge(row->part, IMPORT_APPLIED, "priority groups with automatic headroom");
+        part_judge(row->part, IMPORT_APPLIED, AUTOMATIC_HEADROOM);
     }
 }

@@ -54,11 +54,11 @@ static struct class_map read_map(struct db *db, struct row *row, enum map_kind k
     return map;
 }
 
-/* A port without a map of its own has that of the row `global`. */
+/* A port without a DSCP map of its own has that of the row `global`. */
 static struct row *row_for(struct db *db, const struct classes *classes, size_t port,
                            enum map_kind kind)
 {
-    return row_field(db, classes->rows[port], maps[kind].field)
+    return kind != MAP_DSCP || row_field(db, classes->rows[port], maps[kind].field)
                ? classes->rows[port]
                : db_row(db, "PORT_QOS_MAP", "global");
 }
@@ -173,8 +173,10 @@ void sonic_read_classes(struct sonic *sonic)
     if (!classes)
         return;
     FOR_EACH_ROW (row, db, "PORT_QOS_MAP") {
+        bool is_global = strcmp(row->key, "global") == 0;
+
         selection.count = 0;
-        if (strcmp(row->key, "global") != 0 && !sonic_select(sonic, row, false, &selection))
+        if (!is_global && !sonic_select(sonic, row, false, &selection))
             continue;
         for (size_t index = 0; index < selection.count; index++) {
             struct row **own = &classes->rows[selection.ports[index]->index];
@@ -185,7 +187,11 @@ void sonic_read_classes(struct sonic *sonic)
                 *own = row;
         }
         for (enum map_kind kind = 0; kind < MAP_COUNT; kind++)
-            (void)row_follow(db, row, maps[kind].field, maps[kind].table);
+            if (is_global && kind != MAP_DSCP)
+                field_judge(db, row, row_field(db, row, maps[kind].field), IMPORT_IGNORED,
+                            "SONiC takes only dscp_to_tc_map from this row");
+            else
+                (void)row_follow(db, row, maps[kind].field, maps[kind].table);
         part_judge(row->part, IMPORT_APPLIED, "the ports' trust, maps and PFC");
     }
     for (enum map_kind kind = 0; kind < MAP_COUNT; kind++)
@@ -196,5 +202,5 @@ void sonic_read_classes(struct sonic *sonic)
     check_pause_map(db, classes, MAP_PFC_QUEUE, MAP_QUEUE, lossless);
     check_pause_map(db, classes, MAP_PFC_GROUP, MAP_GROUP, lossless);
     put_classes(&db->sketch, classes, lossless);
-    sonic->has_pfc = lossless;
+    sonic->lossless = lossless;
 }

@@ -33,7 +33,7 @@ static void merge(struct row *row, const struct row *later)
 void db_sort(struct db *db)
 {
     struct row *rows = db->rows.items;
-    size_t count = 0;
+    uint32_t count = 0;
 
     if (db->rows.count)
         qsort(rows, db->rows.count, sizeof(*rows), compare_rows);

@@ -144,7 +144,7 @@ static void load_row(struct loader *loader, const char *table, const char *key, 
 
     if (!row)
         return;
-    *row = (struct row){table, item + strlen(table) + 1, part, .number = (uint32_t)db->rows.count};
+    *row = (struct row){table, item + strlen(table) + 1, part, .number = db->rows.count};
     load_fields(loader, row, fields);
 }
 

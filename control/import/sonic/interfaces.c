@@ -26,23 +26,36 @@ struct sketch_interface *sonic_find_interface(struct sonic *sonic, const char *n
     return channel ? *channel : sketch_find_port(&sonic->db.sketch, name);
 }
 
-static void add_member(struct sonic *sonic, const char *channel_name, const char *port_name,
-                       struct part *part)
+/* The first member that is up stands for the port channel. */
+static void offer_member(struct sonic *sonic, const char *channel_name, const char *port_name,
+                         struct part *part __attribute__((unused)))
+{
+    struct sketch *sketch = &sonic->db.sketch;
+    struct sketch_interface **channel = channel_port(sonic, channel_name);
+    struct sketch_interface *port = sketch_find_port(sketch, port_name);
+
+    if (channel && port &&
+        (!*channel || (sketch_is_enabled(sketch, port) && !sketch_is_enabled(sketch, *channel))))
+        *channel = port;
+}
+
+static void judge_member(struct sonic *sonic, const char *channel_name, const char *port_name,
+                         struct part *part)
 {
     struct sketch_interface **channel = channel_port(sonic, channel_name);
     struct sketch_interface *port = sketch_find_port(&sonic->db.sketch, port_name);
 
-    if (!channel || !port) {
+    if (!channel || !port)
         part_judge(part, IMPORT_UNSUPPORTED, port ? "PORTCHANNEL has no such row" : NO_SUCH_PORT);
-    } else if (*channel && *channel != port) {
+    else if (*channel != port)
         part_judge(part, IMPORT_UNSUPPORTED, NO_BONDS);
-    } else {
-        *channel = port;
+    else
         part_judge(part, IMPORT_APPLIED, "a port stands for its port channel");
-    }
 }
 
-static void read_channels(struct sonic *sonic)
+static void visit_members(struct sonic *sonic,
+                          void (*visit)(struct sonic *sonic, const char *channel_name,
+                                        const char *port_name, struct part *part))
 {
     struct db *db = &sonic->db;
     char *rest;
@@ -50,25 +63,33 @@ static void read_channels(struct sonic *sonic)
     FOR_EACH_ROW (row, db, "PORTCHANNEL_MEMBER") {
         const char *channel = row_split_key(db, row, &rest);
 
-        add_member(sonic, channel, rest ?: "", row->part);
+        visit(sonic, channel, rest ?: "", row->part);
     }
     FOR_EACH_ROW (row, db, "PORTCHANNEL") {
         rest = sketch_text(&db->sketch, "%s", row_text(db, row, "members", ""));
         for (const char *name; (name = db_take_item(&rest));)
             if (name[0])
-                add_member(sonic, row->key, name, row->part);
+                visit(sonic, row->key, name, row->part);
+    }
+}
 
+static void read_channels(struct sonic *sonic)
+{
+    struct db *db = &sonic->db;
+
+    visit_members(sonic, offer_member);
+    visit_members(sonic, judge_member);
+    FOR_EACH_ROW (row, db, "PORTCHANNEL") {
         struct sketch_interface *port = sonic_find_interface(sonic, row->key);
-        uint64_t mtu_bytes;
+        uint64_t mtu_bytes = SONIC_MTU_BYTES;
 
         if (!port || port->vlan) {
             part_judge(row->part, IMPORT_IGNORED, "the port channel has no members");
             continue;
         }
-        if (row_number(db, row, "mtu", MIN_MTU_BYTES, MAX_MTU_BYTES, &mtu_bytes))
-            target_put(target_of_interface(&db->sketch, port), row->part, "mtu", "%" PRIu64,
-                       mtu_bytes);
-        if (row_choice(db, row, "admin_status", admin_states, 1) == 0)
+        (void)row_number(db, row, "mtu", MIN_MTU_BYTES, MAX_MTU_BYTES, &mtu_bytes);
+        target_put(target_of_interface(&db->sketch, port), row->part, "mtu", "%" PRIu64, mtu_bytes);
+        if (row_choice(db, row, "admin_status", admin_states, 0) == 0)
             target_put(target_of_interface(&db->sketch, port), row->part, "enabled", "off");
         row_expect(db, row, "tpid", "0x8100", NO_SETTING);
         part_judge(row->part, IMPORT_APPLIED, "a port stands for its port channel");
@@ -80,7 +101,7 @@ static void read_vlan(struct sonic *sonic, struct row *row)
     struct db *db = &sonic->db;
     unsigned vlan = vlan_of_interface_name(row->key);
     struct sketch_interface *interface = vlan ? sketch_vlan(&db->sketch, vlan) : NULL;
-    uint64_t mtu_bytes = 9100;
+    uint64_t mtu_bytes = SONIC_MTU_BYTES;
     uint64_t id;
 
     if (!interface) {

@@ -14,7 +14,7 @@ static void read_port(struct db *db, struct row *row, struct sketch_interface *p
     const char *lanes = row_text(db, row, "lanes", NULL);
     unsigned lane_count = 1;
     uint64_t speed_mbps;
-    uint64_t mtu_bytes = 9100;
+    uint64_t mtu_bytes = SONIC_MTU_BYTES;
     uint64_t tag = 0x8100;
 
     if (row_number(db, row, "speed", 1, MAX_SPEED_MBPS, &speed_mbps))

@@ -14,7 +14,7 @@ static void put_scheduler(struct db *db, struct row *row, struct target queue)
         PRIORITY
     };
     static const char *const types[] = {"DWRR", "WRR", "STRICT", "PRIORITY", NULL};
-    unsigned type = row_choice(db, row, "type", types, DWRR);
+    unsigned type = row_choice(db, row, "type", types, WRR);
     uint64_t weight = 1;
 
     (void)row_number(db, row, "weight", 0, 1000, &weight);
@@ -23,8 +23,9 @@ static void put_scheduler(struct db *db, struct row *row, struct target queue)
     else
         target_put(queue, row->part, "weight", "%" PRIu64, weight ?: 1);
     if (type == WRR)
-        field_judge(db, row, row_field(db, row, "type"), IMPORT_UNSUPPORTED,
-                    "weights share bytes, as in DWRR, and not packets");
+        field_judge(db, row, row_field(db, row, "type") ?: row_field(db, row, "weight"),
+                    IMPORT_UNSUPPORTED,
+                    "weights share bytes, as in DWRR, and not packets as in WRR");
     row_expect(db, row, "cir", "0", NO_SHAPERS);
     row_expect(db, row, "pir", "0", NO_SHAPERS);
     part_judge(row->part, IMPORT_APPLIED, "schedulers");

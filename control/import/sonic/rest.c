@@ -44,13 +44,14 @@ static const struct reason unsupported_tables[] = {
 /* As TABLE.field. */
 static const struct reason ignored_fields[] = {
     {"*.alias *.description *.index *.family *.scope *.role *.asic_port_name PORT*.mode "
-     "BUFFER_PROFILE.mode BUFFER_PROFILE.headroom_type",
+     "BUFFER_PROFILE.mode",
      ONLY_DESCRIPTION},
     {"PORT.fec PORT.autoneg PORT.adv_* PORT.link_training PORT.interface_type PORT.subport "
      "PORT.fast_linkup PORT.laser_freq PORT.tx_power PORT.dom_polling PORT.valid_speeds",
      ONLY_PHYSICAL},
     {"DEVICE_METADATA.* PFC_WD.pfc_stat_history PORT.dhcp_rate_limit", ONLY_MANAGEMENT},
-    {"PORTCHANNEL.min_links PORTCHANNEL.lacp_key PORTCHANNEL.fallback PORTCHANNEL.fast_rate",
+    {"PORTCHANNEL.min_links PORTCHANNEL.lacp_key PORTCHANNEL.fallback PORTCHANNEL.fast_rate "
+     "PORTCHANNEL.active PORTCHANNEL.lag_type PORTCHANNEL.system_mac",
      "it is about LACP"},
     {"STATIC_ROUTE.advertise", "it is for a routing protocol"},
     {"SCHEDULER.meter_type SCHEDULER.cbs SCHEDULER.pbs", "it matters only beside a shaper's rate"},

@@ -30,7 +30,8 @@ static void read_hop(struct sonic *sonic, struct row *row, const char *prefix,
         sketch_add_hop(sketch, prefix, NULL, NULL, (unsigned)distance, row->part);
     else if (items[VRF][0] && strcmp(items[VRF], "default") != 0)
         part_judge(row->part, IMPORT_UNSUPPORTED, NO_VRFS);
-    else if (!via[0] || strcmp(via, "0.0.0.0") == 0 || strcmp(via, "::") == 0)
+    else if (!via[0] || strcmp(via, "0.0.0.0") == 0 || strcmp(via, "::") == 0 ||
+             strncmp(via, "PortChannel", strlen("PortChannel")) == 0)
         part_judge(row->part, IMPORT_UNSUPPORTED, "a next hop needs an address");
     else if (items[INTERFACE][0] && !interface)
         part_judge(row->part, IMPORT_UNSUPPORTED, "the switch has no such interface");

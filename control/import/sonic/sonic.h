@@ -3,6 +3,7 @@
 
 #include "control/import/sonic/db.h"
 
+#define SONIC_MTU_BYTES 9100 /* of a port, port channel or VLAN that gives none */
 #define NO_SUCH_PORT "it names a port that PORT does not have"
 
 struct sonic {
@@ -11,7 +12,7 @@ struct sonic {
     bool is_spectrum;
     /* For each row of PORTCHANNEL, the port that stands for it. */
     struct sketch_interface **channel_ports;
-    bool has_pfc;
+    uint8_t lossless; /* a bit for each priority */
 };
 
 void sonic_read_ports(struct sonic *sonic);

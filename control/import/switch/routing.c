@@ -182,6 +182,8 @@ void sketch_add_hop(struct sketch *sketch, const char *prefix, const char *via,
 
     if (!prefix_parse(prefix, &parsed, &cause)) {
         refuse_value(sketch, part, &cause);
+    } else if (distance == UINT8_MAX) {
+        part_judge(part, IMPORT_IGNORED, "FRR installs no next hop of distance 255");
     } else if ((hop = add_hop(sketch, via, interface, part))) {
         hop->prefix = ip_prefix_network(&parsed);
         hop->distance = (uint8_t)distance;
@@ -267,7 +269,7 @@ static int compare_hops(const void *a, const void *b)
                ?: (ours->distance - theirs->distance)
                ?: (!ours->via.family - !theirs->via.family)
                ?: compare_addresses(&ours->via, &theirs->via)
-               ?: ours->interface ? strverscmp(ours->interface->label, theirs->interface->label)
+               ?: ours->interface && theirs->interface ? strverscmp(ours->interface->label, theirs->interface->label)
                                   : 0;
 }
 

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "control/config/labels.h"
 #include "control/config/text.h"
 
 #define BLOCK_ROOM_BYTES 65536
@@ -77,16 +78,11 @@ char *sketch_text(struct sketch *sketch, const char *format, ...)
 
 void *sketch_append(struct sketch *sketch, struct sketch_list *list, size_t item_bytes)
 {
-    if (list->count == list->capacity) {
-        size_t capacity = 2 * list->capacity + 16;
-        void *items = reallocarray(list->items, capacity, item_bytes);
+    struct error ignored;
 
-        if (!items) {
-            run_out_of_memory(sketch);
-            return NULL;
-        }
-        list->items = items;
-        list->capacity = capacity;
+    if (!grow_array(&list->items, list->count, &list->room, item_bytes, &ignored)) {
+        run_out_of_memory(sketch);
+        return NULL;
     }
     return memset((char *)list->items + list->count++ * item_bytes, 0, item_bytes);
 }
@@ -257,6 +253,11 @@ struct sketch_interface *sketch_vlan(struct sketch *sketch, unsigned vlan)
     interface->vlan = (uint16_t)vlan;
     sketch->vlans[vlan] = interface;
     return interface;
+}
+
+bool sketch_is_enabled(struct sketch *sketch, struct sketch_interface *interface)
+{
+    return !target_get(target_of_interface(sketch, interface), "enabled");
 }
 
 /* Sluice bridges a port that nothing is said of, which these systems do not. */

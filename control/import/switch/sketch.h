@@ -90,8 +90,8 @@ struct sketch_hop {
 
 struct sketch_list {
     void *items;
-    size_t count;
-    size_t capacity;
+    uint32_t count;
+    uint32_t room;
 };
 
 /* Start with only `import` set. */
@@ -148,6 +148,7 @@ struct sketch_interface *sketch_add_port(struct sketch *sketch, const char *name
 void sketch_sort_ports(struct sketch *sketch);
 struct sketch_interface *sketch_find_port(const struct sketch *sketch, const char *name);
 struct sketch_interface *sketch_vlan(struct sketch *sketch, unsigned vlan);
+bool sketch_is_enabled(struct sketch *sketch, struct sketch_interface *interface);
 
 /* Where keys go: a section of one interface, or with NULL of the whole switch. */
 struct target {
@@ -214,7 +215,7 @@ struct switch_params *sketch_measure(struct sketch *sketch, uint64_t *aside_byte
 void sketch_need_buffer(struct sketch *sketch, enum profile_id chip, uint64_t bytes);
 
 /* Reasons that both importers give. */
-#define NO_BONDS "Sluice has no link aggregation, so the first member carries all of the traffic"
+#define NO_BONDS "Sluice has no link aggregation, so one member carries all of the traffic"
 #define NO_VRFS "Sluice has only the default VRF"
 #define NO_LOOPBACKS "Sluice has no loopback interfaces"
 #define NO_SUBINTERFACES "Sluice has no subinterfaces"
