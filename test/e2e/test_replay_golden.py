@@ -193,7 +193,7 @@ def test_what_would_pass_quietly_or_lose_a_file_is_refused(tmp_path):
     assert "swp9.pcap is of no port" in refusal("--golden", folder)
     assert "did you mean swp1?" in refusal("--golden", f"spw1={capture}")
     assert "which is its golden" in refusal("--golden", out)
-    assert "which is an input" in refusal("--golden", f"swp2={capture}", "--update-golden")
+    assert "would replace the input" in refusal("--golden", f"swp2={capture}", "--update-golden")
     assert "did you mean ip.ttl?" in refusal("--golden", out, "--golden-ignore", "time,ip.tll")
     assert "needs a unit" in refusal("--golden", out, "--golden-tolerance", "5")
     assert "need --golden" in refusal("--update-golden")

@@ -26,8 +26,8 @@ static bool check_output(const char *path, const struct source *input, struct er
 
     if (!path || stat(path, &status) != 0)
         return true;
-    if (!S_ISREG(status.st_mode))
-        return FAIL(error, STATUS_BAD_INPUT, "--out %s is not a regular file", path);
+    if (!S_ISREG(status.st_mode) || file_is_stream(path))
+        return FAIL(error, STATUS_BAD_INPUT, "--out %s is not a regular file of its own", path);
     if (input && file_is_same(&status, source_status(input)))
         return FAIL(error, STATUS_BAD_INPUT, "--out %s is the input, which would be lost", path);
     return true;
@@ -54,11 +54,13 @@ static bool read_input(struct script *script, const struct send_options *options
 /* The file is there once the device is open, which a script can wait for. */
 static bool start_output(struct attachment *attachment, const char *path, struct error *error)
 {
+    char target[PATH_MAX];
+
     if (!path)
         return true;
-    if (unlink(path) != 0 && errno != ENOENT)
+    if (!file_find_target(path, target) || (unlink(target) != 0 && errno != ENOENT))
         return file_failed(error, "replace", path);
-    attachment->writer = capture_writer_create(path, CAPTURE_INFINIBAND, error);
+    attachment->writer = capture_writer_create(target, CAPTURE_INFINIBAND, error);
     return attachment->writer && capture_writer_flush(attachment->writer, error);
 }
 

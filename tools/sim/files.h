@@ -1,6 +1,7 @@
 /* What the readers and writers of files have in common. */
 #pragma once
 
+#include <limits.h>
 #include <stddef.h>
 #include <sys/stat.h>
 
@@ -17,6 +18,27 @@ bool file_write_all(int descriptor, const void *bytes, size_t count);
 
 /* Makes the folders before the last slash. */
 bool file_make_parents(const char *path, struct error *error);
+
+/* A pipe, a device, or the file of our standard output or error: none may be moved or removed. */
+bool file_is_stream(const char *path);
+
+/* A descriptor for writing to such a one, or -1 with errno set. `flags` are as for open. */
+int file_open_stream(const char *path, int flags);
+
+/*
+ * Where an output is really written, whether or not that exists yet. False, with errno set, also if
+ * it may not be written: a rename or an unlink would not ask.
+ */
+bool file_find_target(const char *path, char target[PATH_MAX]);
+
+/*
+ * Makes a hidden file beside `target`, to be renamed to it, with the owner and mode of what is
+ * there now. Its name starts with `prefix`. Returns a descriptor, or -1 with errno set.
+ */
+int file_create_draft(const char *target, const char *prefix, char draft[PATH_MAX]);
+
+/* Puts `name` in place of the last part of `path`, or of all of it if `name` is absolute. */
+bool file_set_last_part(char path[PATH_MAX], const char *name);
 
 /* A new string, or NULL. */
 char *file_join(const char *folder, const char *name, const char *suffix);

@@ -18,7 +18,7 @@ capture_sources = files(
   'hugepages.c',
   'interrupt.c',
 )
-capture_dependencies = [pipeline, libpcap, zlib]
+capture_dependencies = [control_config, pipeline, libpcap, zlib]
 
 capture = declare_dependency(
   link_with: static_library('capture', capture_sources, dependencies: capture_dependencies),
@@ -54,6 +54,7 @@ sim_sources = fabric_sources + report_sources + files(
   'infiniband/timeline.c',
   'output_folder.c',
   'progress.c',
+  'protected_files.c',
   'recorder.c',
   'replay/arguments.c',
   'replay/arrivals.c',

@@ -45,12 +45,12 @@ static bool check_replaceable(const struct output_folder *folder, const char *pa
         return true;
     if (!S_ISREG(status.st_mode))
         return FAIL(error, STATUS_BAD_INPUT, "%s is in the way, and is not a plain file", path);
-    for (size_t index = 0; index < folder->params.input_count; index++)
-        if (file_is_same(&status, &folder->params.inputs[index].status))
-            return FAIL(error, STATUS_BAD_INPUT,
-                        "this run would replace %s, which is its input %s; choose another --out",
-                        path, folder->params.inputs[index].name);
-    return true;
+
+    const char *input = protected_files_find(folder->params.inputs, path);
+
+    return !input || FAIL(error, STATUS_BAD_INPUT,
+                          "this run would replace %s, which is its input %s; choose another --out",
+                          path, input);
 }
 
 static bool remove_file(const struct output_folder *folder, const char *path, struct error *error)

@@ -5,9 +5,8 @@
 #pragma once
 
 #include <stddef.h>
-#include <sys/stat.h>
 
-#include "pipeline/base/error.h"
+#include "tools/sim/protected_files.h"
 
 #define REPORT_FILE_NAME "report.json"
 #define DROPS_FILE_NAME "drops.pcapng"
@@ -15,19 +14,12 @@
 #define CAPTURES_FILE_NAME "captures.json" /* of a fabric, with a member for each capture */
 #define PORT_FILE_SUFFIX ".pcap"
 
-/* A file that the run reads, and that must therefore stay. */
-struct protected_file {
-    const char *name;
-    struct stat status;
-};
-
 /* What it points to must outlive the folder. */
 struct output_folder_params {
     const char *path;
     const char *const *port_names; /* or those of a fabric's captures */
     size_t port_count;
-    const struct protected_file *inputs;
-    size_t input_count;
+    const struct protected_files *inputs;
 };
 
 struct output_folder;

@@ -1,34 +1,73 @@
 #include "tools/sim/whole_file.h"
 
 #include <errno.h>
-#include <stdlib.h>
-#include <string.h>
+#include <fcntl.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "tools/sim/files.h"
 #include "tools/sim/interrupt.h"
 
+#define DRAFT_PREFIX ".sluice-draft"
+#define READER_POLL_US 10000
+
+/* A named pipe waits for its reader, and an interrupt would not end a wait inside open. */
+static int open_stream(const char *path, struct error *error)
+{
+    struct stat status;
+
+    while (interrupt_check(error)) {
+        int descriptor = file_open_stream(path, O_NONBLOCK);
+
+        if (descriptor >= 0)
+            return descriptor;
+        if (errno != ENXIO || stat(path, &status) != 0 || !S_ISFIFO(status.st_mode)) {
+            file_failed(error, "write", path);
+            break;
+        }
+        (void)usleep(READER_POLL_US);
+    }
+    return -1;
+}
+
+static bool find_target(const char *path, char target[PATH_MAX], struct error *error)
+{
+    struct stat status;
+
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return FAIL(error, STATUS_BAD_INPUT, "%s is not a plain file", path);
+    return file_find_target(path, target) || file_failed(error, "write", path);
+}
+
+static int open_hidden(struct whole_file *draft, struct error *error)
+{
+    if (!find_target(draft->path, draft->target, error) || !file_make_parents(draft->path, error))
+        return -1;
+    (void)signal(SIGXFSZ, SIG_IGN); /* a size limit must fail the write, and not leave the draft */
+
+    int descriptor = file_create_draft(draft->target, DRAFT_PREFIX, draft->hidden_path);
+
+    if (descriptor < 0)
+        file_failed(error, "write", draft->path);
+    return descriptor;
+}
+
 bool whole_file_open(struct whole_file *draft, const char *path, struct error *error)
 {
-    const char *slash = strrchr(path, '/');
-    int folder_bytes = slash ? (int)(slash + 1 - path) : 0;
+    *draft = (struct whole_file){.path = path};
 
-    draft->path = path;
-    for (unsigned attempt = 0;; attempt++) {
-        if (asprintf(&draft->hidden_path, "%.*s.sluice-draft-%d-%u", folder_bytes, path, getpid(),
-                     attempt) < 0)
-            return FAIL_NO_MEMORY(error);
-        draft->file = fopen(draft->hidden_path, "wxe");
-        if (draft->file)
-            return true;
+    int descriptor = file_is_stream(path) ? open_stream(path, error) : open_hidden(draft, error);
 
-        bool is_taken = errno == EEXIST;
-
-        file_failed(error, "write", path);
-        free(draft->hidden_path);
-        if (!is_taken)
-            return false;
-    }
+    if (descriptor < 0)
+        return false;
+    draft->file = fdopen(descriptor, "w");
+    if (draft->file)
+        return true;
+    file_failed(error, "write", path);
+    close(descriptor);
+    if (draft->hidden_path[0])
+        unlink(draft->hidden_path);
+    return false;
 }
 
 bool whole_file_close(struct whole_file *draft, bool is_complete, struct error *error)
@@ -39,30 +78,37 @@ bool whole_file_close(struct whole_file *draft, bool is_complete, struct error *
 
     if (fclose(draft->file) != 0 && written)
         written = file_failed(error, "write", path);
+    if (!draft->hidden_path[0])
+        return written;
     written = written && interrupt_check(error) &&
-              (rename(draft->hidden_path, path) == 0 || file_failed(error, "write", path));
+              (rename(draft->hidden_path, draft->target) == 0 || file_failed(error, "write", path));
     if (!written)
         unlink(draft->hidden_path);
-    free(draft->hidden_path);
     return written;
 }
 
-bool whole_file_prepare(const char *option, const char *path, const struct protected_file *inputs,
-                        size_t input_count, struct error *error)
+/* The earlier file goes first, so that it does not outlive a run that a full disk stops here. */
+static bool clear(const char *path, struct error *error)
 {
-    struct stat status;
     struct whole_file draft;
 
-    if (stat(path, &status) == 0) {
-        for (size_t index = 0; index < input_count; index++)
-            if (file_is_same(&status, &inputs[index].status))
-                return FAIL(error, STATUS_BAD_INPUT, "%s '%s' would replace the input %s", option,
-                            path, inputs[index].name);
-        if (!S_ISREG(status.st_mode))
-            return FAIL(error, STATUS_BAD_INPUT, "%s '%s': is not a plain file", option, path);
-    }
-    if (!file_make_parents(path, error) || !whole_file_open(&draft, path, error))
+    if (!find_target(path, draft.target, error))
+        return false;
+    if (unlink(draft.target) != 0 && errno != ENOENT)
+        return file_failed(error, "replace", path);
+    if (!whole_file_open(&draft, path, error))
         return false;
     whole_file_close(&draft, false, error);
-    return unlink(path) == 0 || errno == ENOENT || file_failed(error, "replace", path);
+    return true;
+}
+
+bool whole_file_prepare(const char *option, const char *path, const struct protected_files *inputs,
+                        struct error *error)
+{
+    if (!protected_files_check(inputs, option, path, error))
+        return false;
+    if (file_is_stream(path) || clear(path, error))
+        return true;
+    error_prepend(error, "%s: ", option);
+    return false;
 }

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -17,6 +18,7 @@
 #define IDLE_WAIT_MS 10
 #define BUSY_BYTES (256 << 10) /* after a read of so much, the next comes at once */
 #define WRITE_WAIT_MS 500
+#define BLOCK_ALIGNMENT_BYTES 4
 
 struct session {
     const struct switch_paths *paths;
@@ -24,6 +26,7 @@ struct session {
     int fd;
     bool may_block;
     bool has_no_reader;
+    uint64_t written_bytes;
     time_t asked_s;
     json_t *id;
 
@@ -79,6 +82,18 @@ static bool fail_to_write(const struct session *session, struct error *error)
     return FAIL(error, STATUS_SYSTEM, "cannot write %s: %s", session->name, strerror(errno));
 }
 
+/* A disk can fill just between two blocks, and the capture would then look whole. */
+static bool fail_and_cut_off(const struct session *session, struct error *error)
+{
+    struct stat facts;
+
+    fail_to_write(session, error);
+    if (!session->may_block && fstat(session->fd, &facts) == 0 && session->written_bytes &&
+        session->written_bytes % BLOCK_ALIGNMENT_BYTES == 0)
+        (void)!ftruncate(session->fd, facts.st_size - 1);
+    return false;
+}
+
 /* While a reader is slow the switch is told that we are still there, unless it has `ended`. */
 static bool write_out(struct session *session, struct payload rest, bool ended, struct error *error)
 {
@@ -95,12 +110,13 @@ static bool write_out(struct session *session, struct payload rest, bool ended, 
 
         ssize_t written = write(session->fd, rest.bytes, step);
 
+        session->written_bytes += written > 0 ? (uint64_t)written : 0;
         if (written >= 0)
             rest = (struct payload){rest.bytes + written, rest.length - (size_t)written};
         else if (errno == EPIPE)
             session->has_no_reader = true;
         else if (errno != EINTR && errno != EAGAIN)
-            return fail_to_write(session, error);
+            return fail_and_cut_off(session, error);
     }
     return true;
 }
@@ -181,6 +197,7 @@ bool capture_run(const struct switch_paths *paths, const struct capture_order *o
         !open_output(&session, order->path, error))
         return false;
     interrupts_hold();
+    (void)signal(SIGXFSZ, SIG_IGN);
 
     bool copied = start(&session, order, error) && copy(&session, order, error);
 

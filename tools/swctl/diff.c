@@ -4,9 +4,11 @@
 #include <sys/stat.h>
 
 #include "control/config/diff.h"
+#include "control/fabric/study.h"
 #include "control/protocol/client.h"
 #include "control/view/build.h"
 #include "control/view/print.h"
+#include "tools/sim/files.h"
 #include "tools/swctl/command.h"
 #include "tools/swctl/replace_file.h"
 
@@ -164,10 +166,30 @@ static bool is_saved_already(const struct pair *pair)
            pair_compare(pair, (struct difference_sink){stop_at_difference, NULL}, &ignored);
 }
 
+static bool check_destination(const struct pair *pair, struct error *error)
+{
+    struct stat facts;
+
+    if (stat(pair->path, &facts) == 0 && !S_ISREG(facts.st_mode))
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s is not a regular file; `swctl show config` writes to anything", pair->path);
+
+    json_t *named = json_object(), *unused;
+    const char *path;
+    bool is_free = named ? study_list_files(pair->running, named, error) : FAIL_NO_MEMORY(error);
+
+    json_object_foreach (named, path, unused)
+        if (is_free && file_paths_are_same(path, pair->path))
+            is_free = FAIL(error, STATUS_BAD_INPUT, "saving as %s would replace the input %s",
+                           pair->path, path);
+    json_decref(named);
+    return is_free;
+}
+
 bool run_save(const struct invocation *invocation, struct error *error)
 {
     struct pair pair = {0};
-    bool saved = pair_open(&pair, invocation, error) &&
+    bool saved = pair_open(&pair, invocation, error) && check_destination(&pair, error) &&
                  (is_saved_already(&pair) ||
                   replace_file(pair.path, pair.text.bytes, pair.text.length, error));
 

@@ -1,5 +1,6 @@
 #include "tools/sim/capture/writer.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,7 +19,9 @@
 struct capture_writer {
     char *path;
     enum capture_kind kind;
-    bool exists;
+    int descriptor; /* -1 if the path is opened for each write */
+    int failure;    /* the errno of a write that failed, or 0 */
+    off_t written_bytes;
     size_t used_bytes;
     uint8_t buffer[BUFFER_BYTES];
 };
@@ -49,32 +52,50 @@ struct capture_writer *capture_writer_create(const char *path, enum capture_kind
         return NULL;
     }
     writer->kind = kind;
-    writer->exists = false;
+    writer->descriptor = -1;
+    writer->failure = 0;
+    writer->written_bytes = 0;
     writer->used_bytes = 0;
     put(writer, &header, sizeof(header));
     return writer;
 }
 
-void capture_writer_append(struct capture_writer *writer)
+void capture_writer_use(struct capture_writer *writer, int descriptor)
 {
-    writer->exists = true;
+    writer->descriptor = descriptor;
+}
+
+/* Returns 0 or an errno. */
+static int append_to_path(const struct capture_writer *writer)
+{
+    int mode = writer->written_bytes ? O_APPEND : O_CREAT | O_EXCL;
+    int descriptor = open(writer->path, O_WRONLY | O_CLOEXEC | mode, DEFFILEMODE);
+
+    if (descriptor < 0)
+        return errno;
+
+    int failure = file_write_all(descriptor, writer->buffer, writer->used_bytes) ? 0 : errno;
+
+    /* The disk may have filled just between two records, and the file would then look whole. */
+    if (failure && writer->written_bytes)
+        (void)!ftruncate(descriptor, writer->written_bytes - 1);
+    return close(descriptor) == 0 || failure ? failure : errno;
 }
 
 bool capture_writer_flush(struct capture_writer *writer, struct error *error)
 {
-    int mode = writer->exists ? O_APPEND : O_CREAT | O_EXCL;
-    int descriptor = open(writer->path, O_WRONLY | O_CLOEXEC | mode, DEFFILEMODE);
-
-    if (descriptor < 0)
+    if (!writer->failure && writer->descriptor < 0)
+        writer->failure = append_to_path(writer);
+    else if (!writer->failure &&
+             !file_write_all(writer->descriptor, writer->buffer, writer->used_bytes))
+        writer->failure = errno;
+    if (writer->failure) {
+        errno = writer->failure;
         return file_failed(error, "write", writer->path);
-    writer->exists = true;
-    if (!file_write_all(descriptor, writer->buffer, writer->used_bytes)) {
-        file_failed(error, "write", writer->path);
-        close(descriptor);
-        return false;
     }
+    writer->written_bytes += (off_t)writer->used_bytes;
     writer->used_bytes = 0;
-    return close(descriptor) == 0 || file_failed(error, "write", writer->path);
+    return true;
 }
 
 /* Keeps a byte back, so that a capture whose writer fails or is killed is seen to be cut off. */

@@ -21,7 +21,7 @@ struct command {
     struct fabric_spec *spec;
     struct simulation simulation;
     struct captures *captures;
-    struct protected_file inputs[2];
+    struct protected_files inputs;
     struct output_folder_params folder_params;
     struct output_folder *folder; /* with --out */
 };
@@ -34,25 +34,22 @@ static void warn(void *context, const char *message)
     fprintf(stderr, "swctl: warning: %s\n", message);
 }
 
-static void protect(struct command *command, const char *path)
+static struct fabric_spec *load_spec(struct command *command, const struct warning_sink *warnings,
+                                     struct error *error)
 {
-    struct protected_file *file = &command->inputs[command->folder_params.input_count];
-
-    file->name = path;
-    command->folder_params.input_count += path && stat(path, &file->status) == 0;
-}
-
-static struct fabric_spec *load_spec(const struct run_arguments *arguments,
-                                     const struct warning_sink *warnings, struct error *error)
-{
+    const struct run_arguments *arguments = &command->arguments;
     struct config *config = config_load_for(FOR_FABRIC, arguments->path, error);
+    bool is_sound =
+        config && (!arguments->variant || study_apply_variant(config, arguments->variant, error));
 
-    if (config && arguments->variant && !study_apply_variant(config, arguments->variant, error)) {
-        config_free(config);
-        return NULL;
-    }
-    return fabric_spec_compile_with(config, arguments->settings, arguments->setting_count, warnings,
-                                    error);
+    for (size_t index = 0; is_sound && index < arguments->setting_count; index++)
+        is_sound = config_set(config, arguments->settings[index], ".", error);
+    is_sound = is_sound && protected_files_add_named(&command->inputs, config, error);
+
+    struct fabric_spec *spec = is_sound ? fabric_spec_compile(config, warnings, error) : NULL;
+
+    config_free(config);
+    return spec;
 }
 
 /* All that can be refused without touching the output folder. */
@@ -63,9 +60,9 @@ static bool prepare(struct command *command, struct error *error)
     struct output_folder_params *folder = &command->folder_params;
     struct simulation *simulation = &command->simulation;
 
-    if (!gate_open(&command->gate, arguments->path, error))
+    if (!gate_open(&command->gate, arguments->path, &command->inputs, error))
         return false;
-    command->spec = load_spec(arguments, &warnings, error);
+    command->spec = load_spec(command, &warnings, error);
     if (!command->spec || !simulation_open(simulation, command->spec, &warnings, error))
         return false;
     command->captures = captures_choose(
@@ -73,10 +70,8 @@ static bool prepare(struct command *command, struct error *error)
         arguments->snap_bytes ? (uint32_t)arguments->snap_bytes : UINT16_MAX, error);
     if (!command->captures)
         return false;
-    *folder = (struct output_folder_params){arguments->out_path, .inputs = command->inputs};
+    *folder = (struct output_folder_params){arguments->out_path, .inputs = &command->inputs};
     folder->port_names = captures_names(command->captures, &folder->port_count);
-    protect(command, arguments->path);
-    protect(command, simulation->spec->topology.graph_path);
     return (!gate_has_expectations(&command->gate) ||
             results_json_shape(&command->shape, simulation, results_parts_for_gate(&command->gate),
                                error)) &&
@@ -95,8 +90,7 @@ static bool open_folder(struct command *command, struct error *error)
 static bool prepare_page(const struct command *command, struct error *error)
 {
     return !command->arguments.report_path ||
-           page_file_prepare(command->arguments.report_path, command->inputs,
-                             command->folder_params.input_count, error);
+           page_file_prepare(command->arguments.report_path, &command->inputs, error);
 }
 
 static bool print_report(const struct command *command, FILE *out, struct error *error)
@@ -210,8 +204,8 @@ static bool run(struct command *command, struct error *error)
         run_arguments_print_help(stdout);
         return true;
     }
-    return prepare(command, error) && interrupt_catch(error) && open_folder(command, error) &&
-           prepare_page(command, error) && simulation_run(&command->simulation, error) &&
+    return prepare(command, error) && interrupt_catch(error) && prepare_page(command, error) &&
+           open_folder(command, error) && simulation_run(&command->simulation, error) &&
            publish(command, error) && print_results(command, error) &&
            judge_and_tell(command, error);
 }
@@ -230,6 +224,7 @@ bool fabric_run_command(int argc, char **argv, struct error *error)
     if (command.spec)
         fabric_spec_free(command.spec);
     captures_free(command.captures);
+    protected_files_free(&command.inputs);
     run_arguments_free(&command.arguments);
     return done;
 }

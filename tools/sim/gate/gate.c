@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "control/config/text.h"
+#include "tools/sim/files.h"
+#include "tools/sim/whole_file.h"
 
 bool gate_take_option(struct gate *gate, enum gate_option option, const char *value,
                       struct error *error)
@@ -63,20 +65,51 @@ static bool write_lone_verdict(const struct gate *gate, const char *problem, str
     return verdicts_write_junit(&verdict, 1, gate->suite, gate->junit_path, error);
 }
 
-bool gate_open(struct gate *gate, const char *subject_path, struct error *error)
+static bool protect_inputs(struct gate *gate, const char *subject_path, struct error *error)
+{
+    for (size_t index = 0; index < gate->word_count; index++)
+        if (gate->words[index].option == GATE_EXPECT_FILE &&
+            !protected_files_add(gate->inputs, gate->words[index].value, error))
+            return false;
+    return protected_files_add(gate->inputs, subject_path, error);
+}
+
+static bool check_junit(const struct gate *gate, struct error *error)
+{
+    return !gate->junit_path ||
+           protected_files_check(gate->inputs, "--junit", gate->junit_path, error);
+}
+
+/*
+ * So that no earlier verdict outlives a run that is killed. A stream takes only the last word, and
+ * an empty file may yet turn out to be one that the configuration names.
+ */
+static bool withdraw_verdict(const struct gate *gate, struct error *error)
+{
+    const char *path = gate->junit_path;
+    struct stat status;
+
+    if (!path || file_is_stream(path) ||
+        (stat(path, &status) == 0 && S_ISREG(status.st_mode) && !status.st_size))
+        return true;
+    return junit_check_replaceable(path, error) &&
+           whole_file_prepare("--junit", path, gate->inputs, error) &&
+           write_lone_verdict(gate, "the run did not finish", error);
+}
+
+bool gate_open(struct gate *gate, const char *subject_path, struct protected_files *inputs,
+               struct error *error)
 {
     const char *name = basename(subject_path);
     const char *dot = strrchr(name, '.');
-    struct stat status;
 
+    gate->inputs = inputs;
+    if (!protect_inputs(gate, subject_path, error) || !check_junit(gate, error))
+        return false;
     gate->suite = dot && dot > name ? strndup(name, (size_t)(dot - name)) : strdup(name);
     if (!gate->suite)
         return FAIL_NO_MEMORY(error);
-    /* So that no earlier verdict outlives a run that is killed. A pipe takes only the last word. */
-    if (gate->junit_path &&
-        (stat(gate->junit_path, &status) != 0 || S_ISREG(status.st_mode) ||
-         S_ISDIR(status.st_mode)) &&
-        !write_lone_verdict(gate, "the run did not finish", error))
+    if (!withdraw_verdict(gate, error))
         return false;
     for (size_t index = 0; index < gate->word_count; index++)
         if (!read_word(gate, &gate->words[index], error))
@@ -110,7 +143,9 @@ bool gate_bind(struct gate *gate, const struct report_shape *shape,
                  (!count || goldens_find(&gate->goldens, words, count, folder, error));
 
     free(words);
-    return bound;
+    for (size_t index = 0; bound && index < gate->goldens.count; index++)
+        bound = protected_files_add(gate->inputs, gate->goldens.items[index].path, error);
+    return bound && check_junit(gate, error);
 }
 
 /* A run that fails its expectations must not become the golden one. */
@@ -181,7 +216,8 @@ void gate_close(struct gate *gate, const struct error *failure)
 {
     struct error ignored; /* the first failure is the one to tell */
 
-    if (failure && gate->suite && gate->junit_path && !gate->has_written_junit)
+    if (failure && gate->suite && gate->junit_path && !gate->has_written_junit &&
+        check_junit(gate, &ignored))
         write_lone_verdict(gate, failure->message, &ignored);
     for (size_t index = 0; index < gate->verdict_count; index++)
         free(gate->verdicts[index].detail);

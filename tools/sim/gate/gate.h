@@ -57,7 +57,8 @@ struct gate {
     } * words;
     size_t word_count;
     const char *junit_path;
-    char *suite; /* once it is open */
+    char *suite;                    /* once it is open */
+    struct protected_files *inputs; /* likewise */
 
     struct expectations expectations;
     struct goldens goldens;
@@ -74,8 +75,13 @@ bool gate_take_option(struct gate *gate, enum gate_option option, const char *va
 /*
  * Reads the expectations. The JUnit suite is named for the file at `subject_path`. Until the
  * verdict, the JUnit file says that the run did not finish.
+ *
+ * `inputs` must outlive the gate, which adds the subject, its files of expectations and its
+ * goldens. The caller adds the other files of its command line before this, and the rest before
+ * gate_bind.
  */
-bool gate_open(struct gate *gate, const char *subject_path, struct error *error);
+bool gate_open(struct gate *gate, const char *subject_path, struct protected_files *inputs,
+               struct error *error);
 
 /* Whether gate_bind and gate_judge need a shape. */
 static inline bool gate_has_expectations(const struct gate *gate)

@@ -11,6 +11,7 @@
 #include "control/config/text.h"
 #include "tools/sim/files.h"
 #include "tools/sim/gate/compare.h"
+#include "tools/sim/whole_file.h"
 
 #define DROPS_NAME "drops"
 #define COPY_BYTES (64 << 10)
@@ -133,13 +134,6 @@ static bool take_folder(struct goldens *goldens, const char *path, struct error 
     return true;
 }
 
-static bool is_same_path(const struct stat *status, const char *path)
-{
-    struct stat other;
-
-    return path && stat(path, &other) == 0 && file_is_same(status, &other);
-}
-
 static bool check_file(const struct goldens *goldens, const struct golden *golden,
                        const struct output_folder_params *folder, struct error *error)
 {
@@ -151,7 +145,7 @@ static bool check_file(const struct goldens *goldens, const struct golden *golde
         return REFUSE(error, "the golden %s is not a plain file", golden->path);
     for (size_t index = 0; index < goldens->capture_count; index++) {
         char *output = file_join(folder->path, goldens->items[index].file_name, "");
-        bool is_output = is_same_path(&status, output);
+        bool is_output = file_paths_are_same(output, golden->path);
 
         free(output);
         if (is_output)
@@ -159,11 +153,9 @@ static bool check_file(const struct goldens *goldens, const struct golden *golde
                           "this run would replace %s, which is its golden; choose another --out",
                           golden->path);
     }
-    for (size_t index = 0; goldens->updates && index < folder->input_count; index++)
-        if (file_is_same(&status, &folder->inputs[index].status))
-            return REFUSE(error, "--update-golden would replace %s, which is an input",
-                          golden->path);
-    return goldens->updates || capture_check(golden->path, goldens->kind, error);
+    if (!goldens->updates)
+        return capture_check(golden->path, goldens->kind, error);
+    return protected_files_check(folder->inputs, "--update-golden", golden->path, error);
 }
 
 static bool is_folder_word(const char *word)
@@ -260,23 +252,10 @@ static bool copy_into(const char *from, int descriptor, const char *to, struct e
 /* The old file stays until the new one is whole. */
 static bool replace(const char *from, const char *to, struct error *error)
 {
-    char *partial;
+    struct whole_file draft;
 
-    if (!file_make_parents(to, error))
-        return false;
-    if (asprintf(&partial, "%s.%d.partial", to, (int)getpid()) < 0)
-        return FAIL_NO_MEMORY(error);
-
-    int descriptor = open(partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
-    bool replaced =
-        descriptor >= 0 ? copy_into(from, descriptor, to, error) : file_failed(error, "write", to);
-
-    if (descriptor >= 0 && (close(descriptor) != 0 || (replaced && rename(partial, to) != 0)))
-        replaced = file_failed(error, "write", to);
-    if (descriptor >= 0 && !replaced)
-        unlink(partial);
-    free(partial);
-    return replaced;
+    return whole_file_open(&draft, to, error) &&
+           whole_file_close(&draft, copy_into(from, fileno(draft.file), to, error), error);
 }
 
 /* A golden that cannot be read is as out of date as one that differs. */

@@ -6,9 +6,11 @@
 
 #include "tools/sim/files.h"
 #include "tools/sim/gate/verdict.h"
+#include "tools/sim/whole_file.h"
 
 #define REPLACEMENT "\xef\xbf\xbd"
 #define MAX_CHARACTER_BYTES 4
+#define PROLOG_BYTES 1024
 
 /* Of the character past ASCII that starts here, or 0 if it is not UTF-8 or XML forbids it. */
 static size_t character_bytes(const char *text, size_t available)
@@ -90,37 +92,38 @@ static void put_totals(const struct verdict *verdicts, size_t count, FILE *out)
 }
 
 /* A slip such as `--junit in.pcap` must lose nothing. */
-static bool check_replaceable(const char *path, struct error *error)
+bool junit_check_replaceable(const char *path, struct error *error)
 {
     struct stat status;
 
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size)
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size ||
+        file_is_stream(path))
         return true;
 
     FILE *file = fopen(path, "re");
-    char start[sizeof("<?xml")] = "";
+    char start[PROLOG_BYTES] = "";
 
     if (!file)
         return file_failed(error, "read", path);
 
-    bool is_xml = fgets(start, sizeof(start), file) &&
-                  (strcmp(start, "<?xml") == 0 || strcmp(start, "<test") == 0);
+    bool is_junit =
+        fread(start, 1, sizeof(start) - 1, file) && start[0] == '<' && strstr(start, "<testsuite");
 
     (void)fclose(file);
-    return is_xml || FAIL(error, STATUS_BAD_INPUT,
-                          "--junit would replace %s, which is not a JUnit report", path);
+    return is_junit || FAIL(error, STATUS_BAD_INPUT,
+                            "--junit would replace %s, which is not a JUnit report", path);
 }
 
 bool verdicts_write_junit(const struct verdict *verdicts, size_t count, const char *suite,
                           const char *path, struct error *error)
 {
-    if (!check_replaceable(path, error) || !file_make_parents(path, error))
+    struct whole_file draft;
+
+    if (!junit_check_replaceable(path, error) || !whole_file_open(&draft, path, error))
         return false;
 
-    FILE *out = fopen(path, "we");
+    FILE *out = draft.file;
 
-    if (!out)
-        return file_failed(error, "write", path);
     fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites", out);
     put_totals(verdicts, count, out);
     fputs(">\n  <testsuite", out);
@@ -130,8 +133,5 @@ bool verdicts_write_junit(const struct verdict *verdicts, size_t count, const ch
     for (size_t index = 0; index < count; index++)
         put_case(&verdicts[index], suite, out);
     fputs("  </testsuite>\n</testsuites>\n", out);
-
-    bool written = !ferror(out);
-
-    return (fclose(out) == 0 && written) || file_failed(error, "write", path);
+    return whole_file_close(&draft, true, error);
 }

@@ -28,9 +28,9 @@ size_t verdicts_count(const struct verdict *verdicts, size_t count, enum outcome
 /* Those that failed, and a line of totals. The caller checks `out` for errors. */
 void verdicts_print(const struct verdict *verdicts, size_t count, FILE *out);
 
-/*
- * JUnit XML, in which nothing depends on the clock. It makes the file's folder if need be, and
- * refuses to replace a file that is not XML.
- */
+/* Refuses a file that holds anything but JUnit XML. */
+bool junit_check_replaceable(const char *path, struct error *error);
+
+/* JUnit XML, in which nothing depends on the clock, as a whole_file. */
 bool verdicts_write_junit(const struct verdict *verdicts, size_t count, const char *suite,
                           const char *path, struct error *error);

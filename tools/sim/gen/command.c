@@ -10,9 +10,9 @@
 #include "pipeline/base/wire.h"
 #include "pipeline/params.h"
 #include "tools/sim/capture/writer.h"
-#include "tools/sim/files.h"
 #include "tools/sim/gen/builder.h"
 #include "tools/sim/interrupt.h"
+#include "tools/sim/whole_file.h"
 #include "tools/sim/words.h"
 
 #define FIELD_24_MASK 0xffffff
@@ -222,48 +222,32 @@ static bool write_packets(struct generator *generator, struct capture_writer *wr
     return capture_writer_flush(writer, error);
 }
 
-/* A file is written beside its place and moved there, so that a part of one is never left. */
-static bool write_capture(struct generator *generator, const char *path, struct error *error)
+static bool write_capture(struct generator *generator, int descriptor, const char *name,
+                          struct error *error)
 {
-    struct stat status;
-    bool is_stream =
-        strcmp(path, "-") == 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
-    char *draft;
-
-    if (asprintf(&draft, is_stream ? "%s" : "%s.%d.part",
-                 strcmp(path, "-") == 0 ? "/dev/stdout" : path, getpid()) < 0)
-        return FAIL_NO_MEMORY(error);
-
     struct capture_writer *writer = capture_writer_create(
-        draft, generator->first.kind == PACKET_INFINIBAND ? CAPTURE_INFINIBAND : CAPTURE_ETHERNET,
+        name, generator->first.kind == PACKET_INFINIBAND ? CAPTURE_INFINIBAND : CAPTURE_ETHERNET,
         error);
 
-    if (writer && is_stream)
-        capture_writer_append(writer);
+    if (writer)
+        capture_writer_use(writer, descriptor);
 
-    bool written = writer && write_packets(generator, writer, error) &&
-                   (is_stream || rename(draft, path) == 0 || file_failed(error, "write", path));
+    bool written = writer && write_packets(generator, writer, error);
 
-    if (!written && !is_stream)
-        unlink(draft);
     capture_writer_free(writer);
-    free(draft);
     return written;
 }
 
-/* Moving a file onto a link would replace the link, and that may be /dev/stdout. */
-static bool write_through_links(struct generator *generator, struct error *error)
+static bool write_out(struct generator *generator, struct error *error)
 {
     const char *path = generator->out_path;
-    struct stat status;
-    bool is_link = strcmp(path, "-") != 0 && lstat(path, &status) == 0 && S_ISLNK(status.st_mode) &&
-                   stat(path, &status) == 0 && S_ISREG(status.st_mode);
-    char *target = is_link ? realpath(path, NULL) : NULL;
-    bool written = is_link && !target ? file_failed(error, "follow", path)
-                                      : write_capture(generator, target ? target : path, error);
+    struct whole_file draft;
 
-    free(target);
-    return written;
+    if (strcmp(path, "-") == 0)
+        return write_capture(generator, STDOUT_FILENO, "to standard output", error);
+    return whole_file_open(&draft, path, error) &&
+           whole_file_close(&draft, write_capture(generator, fileno(draft.file), path, error),
+                            error);
 }
 
 bool gen_command(int argc, char **argv, struct error *error)
@@ -281,7 +265,7 @@ bool gen_command(int argc, char **argv, struct error *error)
     else if (generator->wants_help)
         print_help();
     else
-        done = interrupt_catch(error) && write_through_links(generator, error);
+        done = interrupt_catch(error) && write_out(generator, error);
     free(generator->words);
     free(generator);
     return done;

@@ -22,7 +22,7 @@ struct command {
     struct inputs inputs;
     struct fault *faults; /* as arguments.faults */
     struct report_shape shape;
-    struct protected_file *protected;
+    struct protected_files protected;
     struct output_folder_params folder_params;
     struct output_folder *folder;
     struct replay_result result;
@@ -37,30 +37,61 @@ static void warn(void *context, const char *message)
     fprintf(stderr, "swctl: warning: %s\n", message);
 }
 
+static struct config *load_config(const char *path, const char *const *settings,
+                                  size_t setting_count, struct error *error)
+{
+    struct config *config = config_load(path, error);
+
+    for (size_t index = 0; config && index < setting_count; index++) {
+        if (!config_set(config, settings[index], ".", error)) {
+            config_free(config);
+            return NULL;
+        }
+    }
+    return config;
+}
+
+static struct plan *compile(const struct config *config, struct error *error)
+{
+    struct switch_params *params =
+        config_compile(config, NULL, &(struct warning_sink){.warn = warn}, error);
+
+    return params ? plan_build(params, error) : NULL;
+}
+
 struct plan *replay_load_plan(const char *path, const char *const *settings, size_t setting_count,
                               struct error *error)
 {
-    struct config *config = config_load(path, error);
-    bool valid = config != NULL;
+    struct config *config = load_config(path, settings, setting_count, error);
+    struct plan *plan = config ? compile(config, error) : NULL;
 
-    for (size_t index = 0; valid && index < setting_count; index++)
-        valid = config_set(config, settings[index], ".", error);
+    config_free(config);
+    return plan;
+}
 
-    struct switch_params *params =
-        valid ? config_compile(config, NULL, &(struct warning_sink){.warn = warn}, error) : NULL;
+/* A program's constant entries are found beside its spec, and no configuration names them. */
+static bool protect_program(struct command *command, struct error *error)
+{
+    struct p4_bundle bundle = p4_bundle_of(plan_params(command->plan));
+    struct p4_part part;
 
-    if (config)
-        config_free(config);
-    return params ? plan_build(params, error) : NULL;
+    for (size_t offset = 0; p4_bundle_next(bundle, &offset, &part);)
+        if (part.kind == P4_PART_CONSTANTS &&
+            !protected_files_add(&command->protected, part.path, error))
+            return false;
+    return true;
 }
 
 static bool build_plan(struct command *command, struct error *error)
 {
     const struct replay_arguments *arguments = &command->arguments;
+    struct config *config =
+        load_config(arguments->config_path, arguments->settings, arguments->setting_count, error);
 
-    command->plan = replay_load_plan(arguments->config_path, arguments->settings,
-                                     arguments->setting_count, error);
-    if (!command->plan)
+    if (config && protected_files_add_named(&command->protected, config, error))
+        command->plan = compile(config, error);
+    config_free(config);
+    if (!command->plan || !protect_program(command, error))
         return false;
     for (uint32_t port = 0; port < plan_params(command->plan)->port_count; port++)
         command->port_names[port] = plan_params(command->plan)->ports[port].name;
@@ -88,68 +119,35 @@ static bool read_faults(struct command *command, struct error *error)
     return true;
 }
 
-static bool note_protected(struct protected_file *file, const char *path)
-{
-    file->name = path;
-    return stat(path, &file->status) == 0;
-}
-
-/* The gate writes that file before anything is read. */
-static bool check_junit(const struct command *command, struct error *error)
+static bool protect_captures(struct command *command, struct error *error)
 {
     const struct replay_arguments *arguments = &command->arguments;
-    const struct gate *gate = &command->gate;
-    bool is_input = file_paths_are_same(gate->junit_path, arguments->config_path);
 
     for (size_t index = 0; index < arguments->input_count; index++)
-        is_input |=
-            file_paths_are_same(gate->junit_path, strchr(arguments->inputs[index], '=') + 1);
-    for (size_t index = 0; index < gate->word_count; index++)
-        is_input |= gate->words[index].option == GATE_EXPECT_FILE &&
-                    file_paths_are_same(gate->junit_path, gate->words[index].value);
-    return !is_input ||
-           REFUSE(error, "--junit would replace %s, which is an input", gate->junit_path);
-}
-
-static bool describe_folder(struct command *command, struct error *error)
-{
-    const struct inputs *inputs = &command->inputs;
-    const struct gate *gate = &command->gate;
-    size_t count = 0;
-
-    command->protected = calloc(inputs->count + gate->word_count + 1, sizeof(*command->protected));
-    if (!command->protected)
-        return FAIL_NO_MEMORY(error);
-    count += note_protected(command->protected + count, command->arguments.config_path);
-    for (size_t index = 0; index < gate->word_count; index++)
-        if (gate->words[index].option == GATE_EXPECT_FILE)
-            count += note_protected(command->protected + count, gate->words[index].value);
-    for (size_t index = 0; index < inputs->count; index++)
-        command->protected[count++] =
-            (struct protected_file){source_name(inputs->played[index].source),
-                                    *source_status(inputs->played[index].source)};
-    command->folder_params = (struct output_folder_params){
-        .path = command->arguments.out_path,
-        .port_names = command->port_names,
-        .port_count = plan_params(command->plan)->port_count,
-        .inputs = command->protected,
-        .input_count = count,
-    };
+        if (!protected_files_add(&command->protected, strchr(arguments->inputs[index], '=') + 1,
+                                 error))
+            return false;
     return true;
 }
 
 /* All that can be refused without touching the output folder. */
 static bool prepare(struct command *command, struct error *error)
 {
-    if (!check_junit(command, error) ||
-        !gate_open(&command->gate, command->arguments.config_path, error) ||
+    if (!protect_captures(command, error) ||
+        !gate_open(&command->gate, command->arguments.config_path, &command->protected, error) ||
         !build_plan(command, error))
         return false;
 
     const struct switch_params *params = plan_params(command->plan);
 
+    command->folder_params = (struct output_folder_params){
+        .path = command->arguments.out_path,
+        .port_names = command->port_names,
+        .port_count = params->port_count,
+        .inputs = &command->protected,
+    };
     return inputs_open(&command->inputs, &command->arguments, params, error) &&
-           read_faults(command, error) && describe_folder(command, error) &&
+           read_faults(command, error) &&
            (!gate_has_expectations(&command->gate) ||
             results_shape(&command->shape, command->plan, &command->inputs, error)) &&
            gate_bind(&command->gate, &command->shape, &command->folder_params,
@@ -158,13 +156,11 @@ static bool prepare(struct command *command, struct error *error)
 
 static bool prepare_page(struct command *command, struct error *error)
 {
-    const struct output_folder_params *folder = &command->folder_params;
-
     if (!command->arguments.report_path)
         return true;
     command->recording = recording_create(plan_params(command->plan), error);
-    return command->recording && page_file_prepare(command->arguments.report_path, folder->inputs,
-                                                   folder->input_count, error);
+    return command->recording &&
+           page_file_prepare(command->arguments.report_path, &command->protected, error);
 }
 
 static bool replay(struct command *command, struct error *error)
@@ -271,7 +267,7 @@ static bool finish(struct command *command, bool done, struct error *error)
     results_shape_free(&command->shape);
     output_folder_close(command->folder);
     inputs_close(&command->inputs);
-    free(command->protected);
+    protected_files_free(&command->protected);
     free(command->faults);
     if (command->plan)
         plan_free(command->plan);

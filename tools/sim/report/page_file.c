@@ -19,10 +19,9 @@ bool page_file_check_name(const char *path, struct error *error)
            FAIL(error, STATUS_BAD_INPUT, "--report '%s': the name must end in .html", path);
 }
 
-bool page_file_prepare(const char *path, const struct protected_file *inputs, size_t input_count,
-                       struct error *error)
+bool page_file_prepare(const char *path, const struct protected_files *inputs, struct error *error)
 {
-    return whole_file_prepare("--report", path, inputs, input_count, error);
+    return whole_file_prepare("--report", path, inputs, error);
 }
 
 bool page_file_write(const char *path, struct page *page, const struct page_heading *heading,

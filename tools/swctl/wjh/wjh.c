@@ -1,7 +1,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -15,6 +14,7 @@
 #include "control/view/drops.h"
 #include "control/view/print.h"
 #include "tools/sim/files.h"
+#include "tools/swctl/replace_file.h"
 #include "tools/swctl/wjh/print.h"
 #include "tools/swctl/wjh/query.h"
 
@@ -215,23 +215,20 @@ static json_t *narrow_page(const struct wjh_query *query, const json_t *page, co
 static bool save_events(const char *path, const json_t *events, bool is_infiniband,
                         struct error *error)
 {
-    FILE *file = fopen(path, "we");
-    struct stat facts;
+    char *bytes = NULL;
+    size_t length = 0;
+    FILE *memory = open_memstream(&bytes, &length);
 
-    if (!file)
-        return FAIL(error, STATUS_SYSTEM, "cannot write %s: %s", path, strerror(errno));
+    if (!memory)
+        return FAIL_NO_MEMORY(error);
 
-    bool saved = events_write_capture(events, is_infiniband, file, error);
+    bool saved = events_write_capture(events, is_infiniband, memory, error);
 
-    if (fclose(file) != 0 && saved)
-        saved = FAIL(error, STATUS_SYSTEM, "%s", strerror(errno));
-    if (saved)
-        return true;
-    error_prepend(error, "cannot write %s: ", path);
-    /* A capture that is cut short can look whole. */
-    if (lstat(path, &facts) == 0 && S_ISREG(facts.st_mode))
-        (void)remove(path);
-    return false;
+    if (fclose(memory) != 0 && saved)
+        saved = FAIL_NO_MEMORY(error);
+    saved = saved && write_output(path, bytes, length, error);
+    free(bytes);
+    return saved;
 }
 
 static bool put_out(const struct wjh_query *query, const json_t *rows, const json_t *shown,

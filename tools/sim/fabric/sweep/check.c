@@ -167,7 +167,7 @@ static bool check_run(struct checker *checker, uint32_t run)
     struct opened_run opened;
     bool is_sound =
         (plan_open_run(plan, run, &opened, &warnings, error) &&
-         study_list_files(opened.config, sweep->input_paths, error) &&
+         protected_files_add_named(&sweep->inputs, opened.config, error) &&
          (!builds || simulation_open(&opened.simulation, opened.spec, &warnings, error)) &&
          (!starts_row || (results_json_shape(&shape, &opened.simulation, plan->parts, error) &&
                           add_row(checker, place, opened.spec, &shape)))) ||
@@ -233,14 +233,13 @@ bool sweep_check(struct sweep *sweep, struct error *error)
     sweep->columns =
         calloc((size_t)plan->point_count * plan->variant_count, sizeof(*sweep->columns));
     sweep->results = calloc(plan->point_count, sizeof(*sweep->results));
-    sweep->input_paths = json_object();
     sweep->summary = summary_json(plan);
     sweep->waiting = json_array();
 
     bool is_sound =
-        (sweep->runs && sweep->columns && sweep->results && sweep->summary && sweep->waiting &&
-         json_object_set_new_nocheck(sweep->input_paths, plan->path, json_null()) == 0) ||
-        FAIL_NO_MEMORY(error);
+        sweep->runs && sweep->columns && sweep->results && sweep->summary && sweep->waiting
+            ? protected_files_add(&sweep->inputs, plan->path, error)
+            : FAIL_NO_MEMORY(error);
 
     for (uint32_t run = 0; is_sound && run < plan->run_count; run++) {
         if (progress_is_due(&checker.progress))
@@ -273,7 +272,7 @@ void sweep_close(struct sweep *sweep)
     free_tallies(sweep->columns, (size_t)sweep->plan.point_count * sweep->plan.variant_count);
     free_tallies(sweep->results, sweep->plan.point_count);
     free(sweep->runs);
-    json_decref(sweep->input_paths);
+    protected_files_free(&sweep->inputs);
     json_decref(sweep->summary);
     json_decref(sweep->waiting);
     plan_close(&sweep->plan);

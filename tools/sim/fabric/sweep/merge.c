@@ -13,6 +13,17 @@
 
 #define RANGES_TO_LIST 50
 
+static bool prepare_file(const struct sweep_plan *plan, const char *path, struct error *error)
+{
+    struct protected_files inputs = {0};
+    bool prepared = protected_files_add(&inputs, plan->path, error) &&
+                    protected_files_add_named(&inputs, plan->config, error) &&
+                    whole_file_prepare("--out", path, &inputs, error);
+
+    protected_files_free(&inputs);
+    return prepared;
+}
+
 bool merge_make_file(const struct sweep_plan *plan, uint32_t run, const char *folder,
                      struct error *error)
 {
@@ -25,8 +36,7 @@ bool merge_make_file(const struct sweep_plan *plan, uint32_t run, const char *fo
 
     /* By way of memory, so that a run that is killed leaves no hidden file. */
     FILE *memory = open_memstream(&text, &bytes);
-    bool made = (memory || FAIL_NO_MEMORY(error)) &&
-                whole_file_prepare("--out", path, NULL, 0, error) &&
+    bool made = (memory || FAIL_NO_MEMORY(error)) && prepare_file(plan, path, error) &&
                 (record_make(plan, run, memory, error) || plan_blame(plan, run, error)) &&
                 whole_file_open(&draft, path, error);
 

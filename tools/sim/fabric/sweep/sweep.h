@@ -7,6 +7,7 @@
 #include "tools/sim/fabric/page/comparison.h"
 #include "tools/sim/fabric/sweep/measure.h"
 #include "tools/sim/fabric/sweep/plan.h"
+#include "tools/sim/protected_files.h"
 
 /* How a run ends whose process failed, so that it has no report. */
 #define END_ERROR "error"
@@ -34,8 +35,8 @@ struct sweep {
     struct checked_run *runs;
     struct tally_list *columns; /* by row */
     struct tally_list *results; /* by point */
-    json_t *input_paths;        /* as keys */
-    json_t *summary;            /* docs/fabric-sweeps.md lists the fields */
+    struct protected_files inputs;
+    json_t *summary; /* docs/fabric-sweeps.md lists the fields */
 
     struct comparison *comparison; /* may be NULL; the caller's, and is given each run */
 

@@ -29,58 +29,46 @@ static bool make_one_run(const struct command *command, struct error *error)
            merge_make_file(plan, number - 1, command->arguments.out_path, error);
 }
 
-/* With its folder resolved if that is there, since the file itself may not be. */
-static char *resolved(const char *path)
+/* By their folders and names, since neither need be there yet. */
+static bool lead_to_one_file(const char *path, const char *other_path)
 {
-    const char *name = basename(path);
-    char *folder = name == path ? strdup(".") : strndup(path, (size_t)(name - path));
-    char *real = folder ? realpath(folder, NULL) : NULL;
-    char *whole = real ? file_join(real, name, "") : strdup(path);
+    char first[PATH_MAX], second[PATH_MAX];
 
-    free(folder);
-    free(real);
-    return whole;
-}
-
-static bool check_distinct(const struct sweep_arguments *arguments, struct error *error)
-{
-    if (!arguments->csv_path || !arguments->runs_csv_path)
-        return true;
-
-    char *first = resolved(arguments->csv_path), *second = resolved(arguments->runs_csv_path);
-    bool differ = first && second ? strcmp(first, second) != 0 ||
-                                        REFUSE(error, "--csv and --runs-csv name the same file")
-                                  : FAIL_NO_MEMORY(error);
-
-    free(first);
-    free(second);
-    return differ;
+    if (!path || !other_path || !file_find_target(path, first) ||
+        !file_find_target(other_path, second) || strcmp(basename(first), basename(second)) != 0)
+        return false;
+    return file_set_last_part(first, ".") && file_set_last_part(second, ".") &&
+           file_paths_are_same(first, second);
 }
 
 /* So that, if the sweep is interrupted, no earlier one's files pass for its own. */
-static bool prepare_files(const struct command *command, struct error *error)
+static bool prepare_files(struct command *command, struct error *error)
 {
     const struct sweep_arguments *arguments = &command->arguments;
-    const char *const outputs[][2] = {{"--csv", arguments->csv_path},
-                                      {"--runs-csv", arguments->runs_csv_path},
-                                      {"--report", arguments->report_path}};
-    json_t *paths = command->sweep.input_paths, *unused;
-    struct protected_file *inputs = calloc(json_object_size(paths), sizeof(*inputs));
-    size_t count = 0;
-    const char *path;
-    bool prepared = true;
+    const struct {
+        const char *option, *path;
+    } outputs[] = {{"--csv", arguments->csv_path},
+                   {"--runs-csv", arguments->runs_csv_path},
+                   {"--report", arguments->report_path}};
+    struct protected_files *inputs = &command->sweep.inputs;
 
-    if (!inputs)
-        return FAIL_NO_MEMORY(error);
-    json_object_foreach (paths, path, unused) {
-        inputs[count].name = path;
-        count += stat(path, &inputs[count].status) == 0;
+    for (size_t run = 0; run < json_array_size(command->merged_files); run++)
+        if (!protected_files_add(
+                inputs, json_string_value(json_array_get(command->merged_files, run)), error))
+            return false;
+    for (size_t index = 0; index < COUNT_OF(outputs); index++) {
+        if (outputs[index].path && !file_make_parents(outputs[index].path, error))
+            return false;
+        for (size_t other = 0; other < index; other++)
+            if (lead_to_one_file(outputs[other].path, outputs[index].path))
+                return REFUSE(error, "%s and %s name the same file", outputs[other].option,
+                              outputs[index].option);
     }
-    for (size_t index = 0; prepared && index < COUNT_OF(outputs); index++)
-        prepared = !outputs[index][1] ||
-                   whole_file_prepare(outputs[index][0], outputs[index][1], inputs, count, error);
-    free(inputs);
-    return prepared;
+    for (size_t index = 0; index < COUNT_OF(outputs); index++)
+        if (outputs[index].path &&
+            !whole_file_prepare(outputs[index].option, outputs[index].path, inputs, error))
+            return false;
+    return true;
 }
 
 static bool write_csv(const json_t *summary, const char *path, bool by_run, struct error *error)
@@ -125,8 +113,7 @@ static bool make_table(struct command *command, struct error *error)
         return false;
     if (arguments->report_path && !(sweep->comparison = comparison_create(error)))
         return false;
-    return check_distinct(arguments, error) && interrupt_catch(error) &&
-           prepare_files(command, error) &&
+    return interrupt_catch(error) && prepare_files(command, error) &&
            (command->merged_files
                 ? merge_take_files(sweep, command->merged_files, error)
                 : pool_run(sweep, 1, (unsigned)arguments->process_count, error)) &&
