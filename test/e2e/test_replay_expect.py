@@ -159,16 +159,24 @@ def test_a_file_has_names_comments_and_places(tmp_path, start, end):
     ("content", "message"),
     [
         (b"# only a comment\n", "holds no expectations"),
-        ("packets.sent > 0".encode("utf-16"), "save it as UTF-8"),
+        (b"packets.sent > 0\n\0", ":2: this is not a text file"),
         (b"x" * 10000, ":1: the line is longer than"),
         (b"\ngr\xf6\xdfe: packets.sent > 0", ":2: "),
     ],
-    ids=["empty", "utf-16", "long", "latin-1"],
+    ids=["empty", "binary", "long", "latin-1"],
 )
 def test_a_file_that_would_check_nothing_is_refused(tmp_path, content, message):
     (tmp_path / "file").write_bytes(content)
     done = swctl(*prepare(tmp_path, CONFIG, INPUTS), "--expect-file", tmp_path / "file", status=2)
     assert message in done.stderr
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be"])
+def test_a_file_may_be_utf_16_and_have_long_comments(tmp_path, encoding):
+    path = tmp_path / "leaf.expect"
+    path.write_bytes(f"# {'long ' * 5000}\r\ngröße: packets.received == 0\r\n".encode(encoding))
+    run = replay(tmp_path, CONFIG, INPUTS, "--expect-file", path, status=1)
+    assert f"FAILED    {path}:2: größe: packets.received == 0\n" in run.stdout
 
 
 def test_junit_keeps_names_as_text(tmp_path):
@@ -201,7 +209,7 @@ def test_junit_replaces_no_other_file_and_may_be_in_the_folder(tmp_path):
     words = prepare(tmp_path, CONFIG, INPUTS)
     (tmp_path / "notes").write_text("mine")
     assert "not a JUnit report" in swctl(*words, "--junit", tmp_path / "notes", status=2).stderr
-    assert "is an input" in swctl(*words, "--junit", words[1], status=2).stderr
+    assert "would replace the input" in swctl(*words, "--junit", words[1], status=2).stderr
     assert words[1].read_text() == CONFIG
     swctl(*words, "--junit", words[-1] / "junit.xml", "--expect", "packets.sent > 0")
     assert list(cases_in(words[-1] / "junit.xml")) == ["packets.sent > 0"]

@@ -5,10 +5,10 @@
 
 #include "control/config/pointing.h"
 #include "control/config/text.h"
-#include "tools/sim/files.h"
 #include "tools/sim/gate/evaluate.h"
 
-#define MAX_LINE_BYTES (2 * MAX_EXPRESSION_BYTES)
+#define MAX_LINE_BYTES (2 * MAX_EXPRESSION_BYTES) /* without its comment */
+#define MAX_FILE_BYTES (UINT64_C(64) << 20)
 
 struct expectation {
     struct expression expression;
@@ -108,48 +108,28 @@ static void cut_comment(char *line)
     }
 }
 
-/* Takes LF, CR LF and CR. At the end of the file `ended` is set, and the line may hold a last one.
- */
-static bool read_line(FILE *file, char line[MAX_LINE_BYTES], bool *ended, struct error *error)
+static bool check_line(const char *line, struct error *error)
 {
-    size_t length = 0;
-    int byte;
-
-    while ((byte = getc(file)) != EOF && byte != '\n' && byte != '\r') {
-        if (!byte)
-            return REFUSE(error, "this is not plain text; if it is UTF-16, save it as UTF-8");
-        if (length == MAX_LINE_BYTES - 1)
-            return REFUSE(error, "the line is longer than %d bytes", MAX_LINE_BYTES - 1);
-        line[length++] = (char)byte;
-    }
-    line[length] = '\0';
-    if (byte == '\r' && (byte = getc(file)) != '\n')
-        (void)ungetc(byte, file);
-    *ended = byte == EOF;
-    return true;
+    if (strlen(line) > (size_t)MAX_LINE_BYTES)
+        return REFUSE(error, "the line is longer than %d bytes", MAX_LINE_BYTES);
+    return text_check_printable(line, error);
 }
 
-static bool read_lines(struct expectations *expectations, FILE *file, const char *path,
+static bool read_lines(struct expectations *expectations, char *rest, const char *name,
                        struct error *error)
 {
-    char buffer[MAX_LINE_BYTES];
-    bool ended = false;
+    for (unsigned number = 1; rest; number++) {
+        char *line = strsep(&rest, "\n");
 
-    for (unsigned number = 1; !ended; number++) {
-        bool is_text = read_line(file, buffer, &ended, error);
-        char *line = buffer;
-
-        if (ferror(file))
-            return file_failed(error, "read", path);
-        if (is_text && strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+        /* Files that were joined with cat each bring their own. */
+        if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
             line += strlen(BYTE_ORDER_MARK);
-        if (is_text)
-            cut_comment(line);
-        if (!is_text || !text_check_printable(line, error)) {
-            error_prepend(error, "%s:%u: ", path, number);
+        cut_comment(line);
+        if (!check_line(line, error)) {
+            error_prepend(error, "%s:%u: ", name, number);
             return false;
         }
-        if (line[strspn(line, BLANKS)] && !add_line(expectations, line, path, number, error))
+        if (line[strspn(line, BLANKS)] && !add_line(expectations, line, name, number, error))
             return false;
     }
     return true;
@@ -157,17 +137,15 @@ static bool read_lines(struct expectations *expectations, FILE *file, const char
 
 bool expectations_read(struct expectations *expectations, const char *path, struct error *error)
 {
+    const char *name = text_file_name(path);
     size_t earlier = expectations->count;
-    FILE *file = fopen(path, "re");
+    struct text text;
+    bool is_read = text_load(path, MAX_FILE_BYTES, &text, error) &&
+                   read_lines(expectations, text.bytes, name, error);
 
-    if (!file)
-        return file_failed(error, "read", path);
-
-    bool is_read = read_lines(expectations, file, path, error);
-
-    (void)fclose(file);
+    free(text.bytes);
     return is_read &&
-           (expectations->count > earlier || REFUSE(error, "%s holds no expectations", path));
+           (expectations->count > earlier || REFUSE(error, "%s holds no expectations", name));
 }
 
 bool expectations_bind(struct expectations *expectations, const struct report_shape *shape,
