@@ -7,6 +7,7 @@
 #include <pcap/pcap.h>
 #include <pcap/sll.h>
 
+#include "control/config/hash_index.h"
 #include "pipeline/packet/formats.h"
 
 #define SAME_FRAME_NS 10000000 /* it may wait in a queue between two interfaces */
@@ -103,7 +104,7 @@ static bool read_ip(const struct view *view, bool of_source, struct ip_address *
 /* A host that routes sends from its own MAC what came from another's, so the two are kept apart. */
 static uint64_t station_key(const struct ip_address *address, bool is_sent_by_host)
 {
-    return recall_hash(is_sent_by_host, (const uint8_t *)address, sizeof(*address));
+    return hash_bytes(is_sent_by_host, address, sizeof(*address));
 }
 
 static bool learn(struct cooked *cooked, const struct view *view, struct error *error)
@@ -225,11 +226,10 @@ bool cooked_leave_out_copy(struct cooked *cooked, struct capture_frame *frame,
 
     find_body(&view, frame, ETHERNET_HEADER_BYTES);
 
-    uint64_t hash =
-        recall_hash((uint64_t)view.type << 48, frame->data + ETHERNET_SOURCE_AT, MAC_BYTES) +
-        (frame->frame_bytes - frame->stored_bytes);
+    uint64_t hash = hash_bytes(view.type, frame->data + ETHERNET_SOURCE_AT, MAC_BYTES) +
+                    (frame->frame_bytes - frame->stored_bytes);
     struct recalled *seen =
-        recall_add(&cooked->frames, recall_hash(hash, view.body, view.body_bytes), error);
+        recall_add(&cooked->frames, hash_bytes(hash, view.body, view.body_bytes), error);
 
     if (!seen)
         return false;

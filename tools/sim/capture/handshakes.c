@@ -3,6 +3,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 
+#include "control/config/hash_index.h"
 #include "pipeline/base/random.h"
 #include "pipeline/packet/formats.h"
 #include "pipeline/params.h"
@@ -18,9 +19,8 @@ static uint64_t key_of(const uint8_t *frame, const struct tcp_place *place, unsi
     bool is_ipv6 = ip[0] >> 4 == IP_V6;
     const uint8_t *source = ip + (is_ipv6 ? IPV6_SOURCE_AT : IPV4_SOURCE_AT);
     uint32_t bytes = is_ipv6 ? sizeof(struct in6_addr) : sizeof(struct in_addr);
-    uint64_t sender = recall_hash((uint64_t)load_be16(tcp) << 32, source, bytes);
-    uint64_t receiver =
-        recall_hash((uint64_t)load_be16(tcp + sizeof(uint16_t)) << 32, source + bytes, bytes);
+    uint64_t sender = hash_bytes(load_be16(tcp), source, bytes);
+    uint64_t receiver = hash_bytes(load_be16(tcp + sizeof(uint16_t)), source + bytes, bytes);
 
     *shift = sender < receiver ? 0 : MSS_BITS;
     return sender < receiver ? hash_mix(sender, receiver) : hash_mix(receiver, sender);

@@ -3,21 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "pipeline/base/random.h"
-
 #define SETS 2048
 #define WAYS 8
-
-uint64_t recall_hash(uint64_t hash, const uint8_t *bytes, uint32_t count)
-{
-    for (uint32_t at = 0; at < count; at += sizeof(uint64_t)) {
-        uint64_t word = 0;
-
-        memcpy(&word, bytes + at, count - at < sizeof(word) ? count - at : sizeof(word));
-        hash = hash_mix(hash ^ word, count);
-    }
-    return hash;
-}
 
 /* A set is in order of use, the latest first. */
 static struct recalled *use(struct recall *recall, uint64_t key, bool adds)

@@ -15,9 +15,6 @@ struct recall {
     } * entries;
 };
 
-/* For a key of any length, made in parts. */
-uint64_t recall_hash(uint64_t hash, const uint8_t *bytes, uint32_t count);
-
 /* NULL if it is not there. What either returns lasts until the next call. */
 struct recalled *recall_find(struct recall *recall, uint64_t key);
 
