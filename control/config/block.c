@@ -8,6 +8,9 @@
 #include "control/config/suggest.h"
 #include "control/config/text.h"
 
+/* Of one key in a section, where each mention walks past all the others. */
+#define MAX_REPEATS 1024
+
 /* Takes the "table" of "p4 table", if *rest starts with such a word. */
 static enum section_kind take_subkind(enum section_kind kind, char **rest)
 {
@@ -203,7 +206,8 @@ bool block_open(struct block *block, char *words, uint32_t line, struct error *e
     block->kind = header.kind;
     block->origin = (struct origin){++block->config->block_count, line};
     block->section_count = 0;
-    return header_expand(&header, &(struct name_sink){add_section, block}, error);
+    return header_expand(&header, &(struct name_sink){add_section, block}, error) &&
+           expansion_add_header(&block->expansion, block->kind, block->section_count, error);
 }
 
 static struct section **section_of(const struct block *block, uint32_t index)
@@ -232,6 +236,17 @@ static bool check_agreement(const struct block *block, const struct key *key, co
         return false;
     }
     return true;
+}
+
+static bool check_repeats(const struct block *block, const struct key *key, struct error *error)
+{
+    const struct section *section = *section_of(block, 0);
+    unsigned count = 0;
+
+    for (const struct entry *entry = NULL; key->repeats && (entry = section_next(section, entry));)
+        count += entry_key(section, entry) == key;
+    return count < MAX_REPEATS ||
+           REFUSE(error, "a section may have %s at most %d times", key->name, MAX_REPEATS);
 }
 
 /* Takes out what earlier blocks said against this key. */
@@ -274,7 +289,8 @@ static bool put_value(struct block *block, const struct key *key, const char *va
     if (strlen(value) > MAX_VALUE_BYTES)
         return REFUSE(error, "a value may be at most %d bytes long", MAX_VALUE_BYTES);
     if (!check_value(block->config, key, value, error) ||
-        !check_agreement(block, key, value, error))
+        !check_agreement(block, key, value, error) || !check_repeats(block, key, error) ||
+        !expansion_add_key(&block->expansion, block->kind, block->section_count, key, value, error))
         return false;
     if (!ini_quote_for(value))
         return REFUSE(error, "a value that needs quotes around it cannot hold both kinds of quote");

@@ -1,6 +1,7 @@
 /* Puts one header and its keys into a configuration, whether a file or a setting gave them. */
 #pragma once
 
+#include "control/config/expansion.h"
 #include "control/config/store.h"
 
 /* A header's words, sorted out. */
@@ -19,6 +20,7 @@ struct block {
     uint32_t *sections; /* those that the header stands for, as indexes into their list */
     uint32_t section_count;
     uint32_t section_capacity;
+    struct expansion expansion; /* of this block and those before it */
 };
 
 /* Ends the block before, if any. `line` is 0 in a setting. */

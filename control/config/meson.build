@@ -27,6 +27,7 @@ config_sources = files(
   'diff.c',
   'edit.c',
   'effective.c',
+  'expansion.c',
   'flow_source.c',
   'hash_index.c',
   'ini.c',
