@@ -5,11 +5,36 @@
 
 #include "control/config/text.h"
 
-/* What a word processor or a web page makes of " and -. All take three bytes. */
-#define OPENING_QUOTE "\u201c"
-#define CLOSING_QUOTE "\u201d"
+/* What a word processor or a web page makes of quotes and -. All take three bytes. */
 #define EN_DASH "\u2013"
 #define TYPOGRAPHIC_BYTES 3
+
+static const struct curly_quotes {
+    const char *opening;
+    const char *closing;
+    char straight;
+} curly_quotes[] = {
+    {"\u201c", "\u201d", '"'}, {"\u201e", "\u201c", '"'}, {"\u2018", "\u2019", '\''}};
+
+static const struct curly_quotes *find_curly_quotes(const char *value)
+{
+    for (size_t index = 0; index < COUNT_OF(curly_quotes); index++)
+        if (strncmp(value, curly_quotes[index].opening, TYPOGRAPHIC_BYTES) == 0)
+            return &curly_quotes[index];
+    return NULL;
+}
+
+/* The bytes of a space that is not a keyboard's, or 0. Typesetting puts a thin one before a unit.
+ */
+static size_t odd_space_bytes(const char *at)
+{
+    static const char *const spaces[] = {NO_BREAK_SPACE, "\u2009", "\u202f", "\u3000"};
+
+    for (size_t index = 0; *at & 0x80 && index < COUNT_OF(spaces); index++)
+        if (strncmp(at, spaces[index], strlen(spaces[index])) == 0)
+            return strlen(spaces[index]);
+    return 0;
+}
 
 static bool starts_comment(const char *line, const char *at)
 {
@@ -41,11 +66,10 @@ static void cut_comment(char *line)
 
 const char *ini_quote_for(const char *value)
 {
-    bool is_plain = !is_quote(value[0]) && !strstr(value, NO_BREAK_SPACE) &&
-                    strncmp(value, OPENING_QUOTE, TYPOGRAPHIC_BYTES) != 0;
+    bool is_plain = !is_quote(value[0]) && !find_curly_quotes(value);
 
     for (const char *at = value; *at; at++)
-        is_plain = is_plain && !starts_comment(value, at);
+        is_plain = is_plain && !starts_comment(value, at) && !odd_space_bytes(at);
     if (is_plain)
         return "";
     return !strchr(value, '"') ? "\"" : !strchr(value, '\'') ? "'" : NULL;
@@ -76,43 +100,44 @@ static bool scan_key(char *line, uint32_t number, const struct ini_handler *hand
     if (!separator || separator == line)
         return REFUSE(error, "%s: expected key = value, [section] or a comment after ; or #",
                       EXCERPT(line));
+
+    char *value = text_trim(separator + 1);
+
+    if (is_quote(value[0]) && !strchr(value + 1, value[0]))
+        return REFUSE(error, "%s: the closing %c is missing", EXCERPT(line), value[0]);
     *separator = '\0';
-    return handler->key(handler->context, text_trim(line), text_unquote(separator + 1), number,
-                        error);
+    return handler->key(handler->context, text_trim(line), text_unquote(value), number, error);
 }
 
-/* Text pasted from a web page has no-break spaces. Only those in quotes can be meant. */
-static void replace_no_break_spaces(char *line)
+/* Text pasted from a web page has them. Only those in quotes can be meant. */
+static void replace_odd_spaces(char *line)
 {
     const char *opening = strpbrk(line, "\"'");
     const char *closing = opening ? strchr(opening + 1, *opening) : NULL;
 
-    for (char *at = line; (at = strstr(at, NO_BREAK_SPACE)); at++)
-        if (!closing || at < opening || at > closing)
-            memset(at, ' ', strlen(NO_BREAK_SPACE));
+    for (char *at = line; *at; at++)
+        if (*at & 0x80 && (!closing || at < opening || at > closing))
+            memset(at, ' ', odd_space_bytes(at));
 }
 
 /* Only a pair that starts a value. */
 static void straighten_quotes(char *line)
 {
     char *value = find_value(line);
-
-    if (!value || strncmp(value, OPENING_QUOTE, TYPOGRAPHIC_BYTES) != 0)
-        return;
-
-    char *closing = strstr(value, CLOSING_QUOTE);
+    const struct curly_quotes *quotes = value ? find_curly_quotes(value) : NULL;
+    char *closing = quotes ? strstr(value, quotes->closing) : NULL;
 
     if (!closing)
         return;
     memset(value, ' ', TYPOGRAPHIC_BYTES);
     memset(closing, ' ', TYPOGRAPHIC_BYTES);
-    value[TYPOGRAPHIC_BYTES - 1] = closing[0] = '"';
+    value[TYPOGRAPHIC_BYTES - 1] = closing[0] = quotes->straight;
 }
 
 /* Files that were joined have byte order marks in the middle too. */
 static char *tidy_line(char *line, bool is_verbatim)
 {
-    replace_no_break_spaces(line);
+    replace_odd_spaces(line);
     while (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
         line += strlen(BYTE_ORDER_MARK);
     line += strspn(line, BLANKS);

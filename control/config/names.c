@@ -79,6 +79,22 @@ static bool is_port_range(const char *text, struct port_range *range)
     return false;
 }
 
+/* Other tools' ranges, which would make one port with an odd name: "swp1..4", "swp1-4s0". */
+static bool has_foreign_range(const char *name)
+{
+    for (const char *at = name; (at = strpbrk(at, DIGITS));) {
+        at += strspn(at, DIGITS);
+        if (strncmp(at, "..", 2) == 0)
+            return true;
+
+        const char *after = at[0] == '-' && is_digit(at[1]) ? at + 1 + strspn(at + 1, DIGITS) : "";
+
+        if (after[0] == 's' && is_digit(after[1]))
+            return true;
+    }
+    return false;
+}
+
 static bool emit_port(const char *port, const char *suffix, const struct name_sink *sink,
                       struct error *error)
 {
@@ -89,6 +105,11 @@ static bool emit_port(const char *port, const char *suffix, const struct name_si
         return false;
     if (is_port_range(port, &range))
         return REFUSE(error, "%s would be a port's name, but reads as a range", port);
+    if (has_foreign_range(port))
+        return REFUSE(error,
+                      "%s would be one port's name; a range has a - and ends the name, as in "
+                      "swp1-4 or swp1s0-3, swp2s0-3",
+                      port);
     if (vlan_of_interface_name(port) || strcasecmp(port, "discard") == 0)
         return REFUSE(error, "a port cannot be called %s, which has another meaning", port);
     snprintf(name, sizeof(name), "%.*s%s%s", NAME_BYTES, port, suffix[0] ? " " : "", suffix);

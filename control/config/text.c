@@ -98,7 +98,11 @@ bool list_take(const char **rest, char item[LIST_ITEM_BYTES], struct error *erro
         return REFUSE(error, "an item of the list is longer than %d bytes", LIST_ITEM_BYTES - 1);
     memcpy(item, start, (size_t)(end - start));
     item[end - start] = '\0';
-    return true;
+
+    const char *bare = text_unquote(item);
+
+    memmove(item, bare, strlen(bare) + 1);
+    return item[0] || REFUSE(error, "an item of the list is empty");
 }
 
 const char *list_separator(size_t index, size_t count)

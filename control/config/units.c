@@ -110,7 +110,7 @@ static bool split_quantity(const char *text, const struct spelling *words,
     if (*text == ',' && is_digit(text[1]))
         return REFUSE(error, "a comma in a number is ambiguous: write decimals with a point, and "
                              "thousands with no separator");
-    if (*text && strchr(" .'_", *text) && is_digit(text[1]))
+    if (*text && strchr(" .'_", *text) && is_digit(text[1 + strspn(text + 1, " ")]))
         return REFUSE(error, "write one number, with no separator between thousands");
     abbreviate(text + strspn(text, BLANKS), words, quantity->unit);
     return true;

@@ -223,7 +223,7 @@ static bool parse_pool_size(const struct key *key, const char *text, void *field
         pool->sizing = POOL_WHOLE_BUFFER;
     } else if (strcasecmp(text, "rest") == 0) {
         pool->sizing = POOL_REST;
-    } else if (strchr(text, '%')) {
+    } else if (strchr(text, '%') || strcasestr(text, "percent")) {
         pool->sizing = POOL_SHARE;
         if (!percent_parse(text, &ppm, error))
             return false;
@@ -276,8 +276,10 @@ static bool parse_number_set(const struct key *key, const char *text, void *fiel
         if (!list_take(&text, item, error) ||
             !range_parse(item, key->min, key->max, &first, &last, error))
             return false;
-        for (uint64_t number = first; number <= last; number++)
-            words[number / 64] |= UINT64_C(1) << number % 64;
+        /* A word at a time. */
+        for (uint64_t number = first; number <= last; number = (number | 63) + 1)
+            words[number / 64] |= UINT64_MAX << number % 64 &
+                                  UINT64_MAX >> (last < (number | 63) ? 63 - last % 64 : 0);
     }
     return true;
 }

@@ -107,7 +107,7 @@ const struct value_type type_link_rate = {
 static bool parse_link_speed(const struct key *key, const char *text, void *field,
                              struct error *error)
 {
-    bool is_share = strchr(text, '%');
+    bool is_share = strchr(text, '%') || strcasestr(text, "percent");
     uint64_t value;
 
     (void)key;

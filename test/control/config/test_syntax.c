@@ -57,6 +57,43 @@ TEST(keys_and_values_may_be_spelt_as_in_vendors_manuals)
     CHECK_CONTAINS(refusal("[port swp1\u20134]\n"), "is not the - of a keyboard");
 }
 
+TEST(quotes_and_spaces_may_be_a_word_processors)
+{
+    static const char named[] = PORT "[switch]\nname = leaf\n";
+
+    CHECK(means(PORT "[switch]\nname = \u2018leaf\u2019\n", named));
+    CHECK(means(PORT "[switch]\nname = \u201eleaf\u201c\n", named));
+    CHECK(means(PORT "speed\u3000=\u200925\u202fG\n", PORT "speed = 25G\n"));
+    CHECK_CONTAINS(refusal(PORT "speed = 25\u202f000M\n"), "no separator between thousands");
+    CHECK_CONTAINS(refusal("[switch]\nname = \"leaf\n"),
+                   "t.ini:2: name = \"leaf: the closing \" is");
+    loaded(PORT "[switch]\nname = '\u2018a\u202fb\u2019'\n");
+    CHECK_CONTAINS(written(), "name = \"\u2018a\u202fb\u2019\"\n");
+}
+
+TEST(each_item_of_a_list_may_have_quotes)
+{
+    CHECK(means(ADDRESS("\"10.0.1.1/24\", \"fd00::1/64\" ; both"),
+                ADDRESS("10.0.1.1/24, fd00::1/64")));
+    CHECK_CONTAINS(refusal(ADDRESS("10.0.1.1/24, \"\"")), "an item of the list is empty");
+}
+
+TEST(percent_may_be_written_out_where_a_size_could_stand)
+{
+    CHECK(means(PORT "[pool egress]\nsize = 50 percent\n", PORT "[pool egress]\nsize = 50%\n"));
+}
+
+TEST(a_range_of_numbers_holds_just_those_between_its_ends)
+{
+    const uint64_t *vlans =
+        compiled(PORT "tagged_vlans = 3-5, 63-129, 4032-4094\n")->ports[0].tagged_vlans;
+
+    for (unsigned vlan = 0; vlan < 4096; vlan++)
+        CHECK_EQUAL(vlans[vlan / 64] >> vlan % 64 & 1, (vlan >= 3 && vlan <= 5) ||
+                                                           (vlan >= 63 && vlan <= 129) ||
+                                                           (vlan >= 4032 && vlan <= 4094));
+}
+
 TEST(utf16_is_read_in_either_order_with_or_without_a_mark)
 {
     for (unsigned form = 0; form < 4; form++) {
@@ -146,6 +183,8 @@ TEST(port_names_are_safe_as_file_names_and_unambiguous)
     CHECK_CONTAINS(refusal("[port vlan10]\n"), "another meaning");
     CHECK_CONTAINS(refusal("[port discard]\n"), "another meaning");
     CHECK_CONTAINS(refusal("[port a1-2-3]\n"), "reads as a range");
+    CHECK_CONTAINS(refusal("[port swp1..4]\n"), "swp1..4 would be one port's name");
+    CHECK_CONTAINS(refusal("[port swp1-4s0-3]\n"), "swp1-4s0 would be one port's name");
     CHECK_CONTAINS(refusal("[port swp8-1]\n"), "runs backwards");
     CHECK_CONTAINS(refusal("[port swp1-4000000000]\n"), "at most 1024 ports");
     CHECK_CONTAINS(refusal("[port a1-1000]\n[port b1-25]\n"),
