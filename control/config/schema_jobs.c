@@ -75,7 +75,7 @@ const struct key job_keys[] = {
     {"sizes_file", &type_path, FIELD(job_draft, sizes_path), .fallback_note = "none",
      .rival = "sizes",
      .help = "A file with such a point on each line. Sizes there may be bare bytes, and shares bare "
-             "numbers that rise to 1 or to 100."},
+             "numbers that rise to 1 or to 100. It may be CSV, with a heading."},
     {"step", &type_step, .fallback_note = "must be given for `training`",
      .help = "What each host does in one step of training, in order."},
 };

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "control/config/ini.h"
 #include "control/fabric/compiler.h"
+#include "control/fabric/site/reading.h"
 #include "pipeline/base/random.h"
 
 #define SEPARATORS BLANKS ","
@@ -20,6 +20,7 @@ struct lines {
     struct line items[MAX_SIZE_POINTS];
     uint32_t count;
     bool has_percent_sign;
+    bool has_bare_fraction;
 };
 
 static bool read_bare(const char *text, double *value)
@@ -30,59 +31,89 @@ static bool read_bare(const char *text, double *value)
     return is_digit(text[text[0] == '.']) && !*end && *value <= (double)MAX_MESSAGE_BYTES;
 }
 
-static bool read_line(struct lines *lines, char *text, uint32_t number, struct error *error)
+/* Some spreadsheets part fields with a semicolon, and quote them. Any later one starts a comment.
+ */
+static void tidy(char *text)
 {
-    char *rest;
+    char *first_end = text + strcspn(text, ";" SEPARATORS);
 
+    if (*first_end == ';' && first_end > text)
+        *first_end = ',';
     text[strcspn(text, "#;")] = '\0';
-    if (!text_check_printable(text, error))
-        return false;
+    for (char *quote = text; (quote = strchr(quote, '"'));)
+        *quote = ' ';
+}
 
-    char *size = strtok_r(text, SEPARATORS, &rest);
-    char *share = strtok_r(NULL, SEPARATORS, &rest);
-    struct line line = {.number = number};
-    double bytes;
+/* Returns the next field, or NULL. Its unit may stand apart, if it starts with one of `units`. */
+static char *take_field(char **rest, const char *units)
+{
+    char *field = *rest + strspn(*rest, SEPARATORS);
+    char *end = field + strcspn(field, SEPARATORS);
+    char *unit = end + strspn(end, BLANKS);
 
-    if (!size)
-        return true;
-    if (!share || strtok_r(NULL, SEPARATORS, &rest))
-        return REFUSE(error, "expected a size and a share, such as 64KB 90%%");
-    if (lines->count == MAX_SIZE_POINTS)
-        return REFUSE(error, "there are more than %d points", MAX_SIZE_POINTS);
-    if (read_bare(size, &bytes)) {
-        line.bytes = (uint64_t)bytes;
-    } else if (!size_parse(size, &line.bytes, error)) {
-        error_prepend(error, "the size %s: ", EXCERPT(size));
-        return false;
-    }
-    if (share[strlen(share) - 1] == '%') {
-        share[strlen(share) - 1] = '\0';
-        lines->has_percent_sign = true;
-    }
-    if (!read_bare(share, &line.share) || line.share > 100)
-        return REFUSE(error, "the share %s is not a number from 0 to 100", EXCERPT(share));
-    lines->items[lines->count++] = line;
+    if (strspn(unit, units))
+        end = unit + strcspn(unit, SEPARATORS);
+    *rest = end + (*end != '\0');
+    *end = '\0';
+    return *field ? field : NULL;
+}
+
+static bool read_size(const char *text, uint64_t *bytes, struct error *error)
+{
+    const char *point = strchr(text, '.');
+    double bare;
+
+    if (!read_bare(text, &bare))
+        return size_parse(text, bytes, error);
+    if (point && strspn(point + 1, DIGITS) == strlen("000") && !strpbrk(point, "eE"))
+        return REFUSE(error, "it is ambiguous: write whole bytes, with no separator between "
+                             "thousands");
+    *bytes = (uint64_t)bare;
     return true;
 }
 
-static bool read_lines(struct lines *lines, char *text, const char *path, struct error *error)
+static bool read_share(struct lines *lines, char *text, double *share, struct error *error)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    bool has_sign = text[strlen(text) - 1] == '%';
 
-    if (strncmp(text, byte_order_mark, strlen(byte_order_mark)) == 0)
-        text += strlen(byte_order_mark);
-    for (uint32_t number = 1; *text; number++) {
-        char *end = text + strcspn(text, "\r\n");
-        char *next = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
+    text[strlen(text) - has_sign] = '\0';
+    if (!read_bare(text_trim(text), share) || *share > 100)
+        return REFUSE(error, "the share %s is not a number from 0 to 100", EXCERPT(text));
+    lines->has_percent_sign |= has_sign;
+    lines->has_bare_fraction |= !has_sign && *share > 0 && *share <= 1;
+    return !lines->has_percent_sign || !lines->has_bare_fraction ||
+           REFUSE(error, "a bare share up to 1 is ambiguous where others have %%: give it to all");
+}
 
-        *end = '\0';
-        if (!read_line(lines, text, number, error)) {
-            error_prepend(error, "%s:%u: ", path, number);
-            return false;
-        }
-        text = next;
+static bool read_line(void *context, char *text, uint32_t number, struct error *error)
+{
+    struct lines *lines = context;
+    struct line line = {.number = number};
+
+    tidy(text);
+    if (!lines->count && !strpbrk(text, DIGITS))
+        return true; /* a heading */
+
+    char *size = take_field(&text, "BKMGTbkmgt");
+    char *share = take_field(&text, "%");
+
+    if (!size)
+        return true;
+    if (!share)
+        return REFUSE(error, "expected a size and a share, such as 64KB 90%%");
+    if (take_field(&text, ""))
+        return REFUSE(error, "expected a size and a share, such as 64KB 90%%, and no more; write "
+                             "decimals with a point, and thousands with no separator");
+    if (lines->count == MAX_SIZE_POINTS)
+        return REFUSE(error, "there are more than %d points", MAX_SIZE_POINTS);
+    if (!read_size(size, &line.bytes, error)) {
+        error_prepend(error, "the size %s: ", EXCERPT(size));
+        return false;
     }
-    return lines->count || REFUSE(error, "%s: it has no points", path);
+    if (!read_share(lines, share, &line.share, error))
+        return false;
+    lines->items[lines->count++] = line;
+    return true;
 }
 
 static bool add_lines(struct job_spec *job, const struct lines *lines, const char *path,
@@ -103,21 +134,11 @@ static bool add_lines(struct job_spec *job, const struct lines *lines, const cha
 
 bool job_read_sizes_file(struct job_spec *job, const char *path, struct error *error)
 {
-    size_t length;
-    char *bytes = ini_read_file(path, &length, error);
-
-    if (!bytes)
-        return false;
-
-    char *text = strndup(bytes, length);
     struct lines *lines = calloc(1, sizeof(*lines));
-    bool ok = ((text && lines) || FAIL_NO_MEMORY(error)) &&
-              (strlen(text) == length ||
-               REFUSE(error, "%s: it holds a zero byte, and must be plain text in UTF-8", path)) &&
-              read_lines(lines, text, path, error) && add_lines(job, lines, path, error);
+    bool ok = (lines || FAIL_NO_MEMORY(error)) && read_site_file(path, lines, read_line, error) &&
+              (lines->count || REFUSE(error, "%s: it has no points", path)) &&
+              add_lines(job, lines, path, error);
 
     free(lines);
-    free(text);
-    free(bytes);
     return ok;
 }

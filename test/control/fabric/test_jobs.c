@@ -124,6 +124,15 @@ TEST(a_file_of_sizes_may_have_units_or_bare_numbers)
     CHECK_TEXT(from_file("\xef\xbb\xbf"
                          "0 0%\n10KB 15% ; mice\n3MB 100%\n"),
                expected);
+    CHECK_TEXT(from_file("bytes;share\n0;0\n10000;0.15\n3000000.0;1;\n"), expected);
+    CHECK_TEXT(from_file("\"size\",\"cdf\"\n\"0\",\"0\"\n\"10000\",\"15\"\n,\n3000000,100,\n"),
+               expected);
+    CHECK_TEXT(from_file("; sizes\n0 0\n10 KB 15 %\n3\u00a0MB, 100%;all\n"), expected);
+    CHECK_CONTAINS(from_file("0 0\n10.000 15\n30.000 100\n"),
+                   ":2: the size 10.000: it is ambiguous");
+    CHECK_CONTAINS(from_file("0;0\n10000;0,15\n"), "decimals with a point");
+    CHECK_CONTAINS(from_file("10KB 0.15\n3MB 100%\n"), ":2: a bare share up to 1 is ambiguous");
+    CHECK_CONTAINS(from_file("0 0\nsize share\n"), ":2: ");
     CHECK_CONTAINS(from_file("0 0\n\n10 1%\n"), ":3: the last point must");
     CHECK_CONTAINS(from_file("0 0\n10 5 7\n"), ":2: expected a size and a share");
     CHECK_CONTAINS(from_file("-5 0\n"), "cannot be negative");
