@@ -1,4 +1,5 @@
 /* Sketches a graph: from [link] sections, or a file of lines like "host0 tor1 speed=100G". */
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -68,19 +69,33 @@ static bool check_switch_name(const char *name, struct error *error)
     return true;
 }
 
+static uint32_t hash_ignoring_case(const char *name)
+{
+    char lower[MAX_SWITCH_NAME_LETTERS];
+    size_t length = strnlen(name, sizeof(lower));
+
+    for (size_t index = 0; index < length; index++)
+        lower[index] = (char)tolower((unsigned char)name[index]);
+    return (uint32_t)hash_bytes(0, lower, length);
+}
+
 static bool find_node(struct reader *reader, const char *name, uint32_t *node, struct error *error)
 {
     struct sketch *sketch = reader->sketch;
-    uint32_t hash = (uint32_t)hash_bytes(0, name, strlen(name)), cursor = 0, index;
+    uint32_t hash = hash_ignoring_case(name), cursor = 0, index;
 
     *node = host_of_name(name);
     if (*node != NO_NODE)
         return *node < MAX_HOSTS ||
                REFUSE(error, "%s: the last host is host%d", EXCERPT(name), MAX_HOSTS - 1);
     while ((index = hash_index_next(&reader->names, hash, &cursor)) != NO_ITEM) {
-        if (strcmp(sketch->switches[index].name, name) == 0) {
+        const char *known = sketch->switches[index].name;
+
+        /* A mistyped name would make a switch of its own. */
+        if (strcasecmp(known, name) == 0) {
             *node = SKETCH_SWITCH + index;
-            return true;
+            return strcmp(known, name) == 0 ||
+                   REFUSE(error, "switch %s differs only in letter case from %s", name, known);
         }
     }
     if (!check_switch_name(name, error))
@@ -136,6 +151,26 @@ static void remove_blanks_beside_equals(char *text)
             !(from[strspn(from, BLANKS)] == '=' || (to > text && to[-1] == '=')))
             *to++ = *from;
     *to = '\0';
+}
+
+/* A value runs on to the next key, so that "2 km" and "2,5km" are read whole. */
+static char *take_setting(char **rest)
+{
+    char *word = *rest + strspn(*rest, SEPARATORS);
+    char *value = strchr(word, '=');
+    char *end = word + strcspn(word, SEPARATORS);
+
+    while (value && value < end && *end) {
+        char *next = end + strspn(end, SEPARATORS);
+        size_t length = strcspn(next, SEPARATORS);
+
+        if (!length || memchr(next, '=', length))
+            break;
+        end = next + length;
+    }
+    *rest = end + (*end != '\0');
+    *end = '\0';
+    return *word ? word : NULL;
 }
 
 static bool count_ports(struct reader *reader, uint32_t node, uint64_t links, uint32_t line,
@@ -217,10 +252,10 @@ static bool read_line(void *context, char *text, uint32_t line, struct error *er
         return REFUSE(error, "%s: a line has " LINE_FORM, EXCERPT(text));
     if (!find_ends(reader, first, second, &link, error))
         return false;
-    for (char *word; (word = strtok_r(NULL, SEPARATORS, &rest));) {
+    for (char *word; (word = take_setting(&rest));) {
         const char *key = strsep(&word, "=");
 
-        if (!read_setting(key, word, values, error))
+        if (!read_setting(key, word ? text_unquote(word) : NULL, values, error))
             return false;
     }
 
