@@ -13,6 +13,7 @@ LOSSLESS, LOSSLESS_DSCP = 3, 26
 DSCPS = (0, 10, LOSSLESS_DSCP, LOSSLESS_DSCP, 48)
 PORTS = range(1, 6)
 FAR_HOST = "10.9.0.9"  # behind the last two ports
+SENDERS_MAC, SENDER_SPEED = "02:00:00:00:00:02", "50M"
 FAULT_DROPS = {"port_down", "l3_egress_link_down", "fcs_error"}
 
 
@@ -80,26 +81,39 @@ def random_streams(pick, source):
     return sorted(records)
 
 
-@pytest.mark.parametrize("seed", range(16))
-def test_a_replay_loses_lossless_frames_only_to_broken_links(tmp_path, seed):
+def random_replay(folder, seed, *flags):
+    """Returns the run, and how many lossless frames did not come out. Odd seeds break links."""
     pick = random.Random(seed)
     inputs = {f"swp{n}": random_streams(pick, n) for n in (1, 2, 3)}
-    breaks_links = seed % 2
-    kinds = ["pause-storm", *(["link-flap", "bit-errors"] if breaks_links else [])]
+    kinds = ["pause-storm", *(["link-flap", "bit-errors"] if seed % 2 else [])]
     faults = [
         f"--inject={' '.join(random_fault(pick, kinds))} "
         f"at={pick.randrange(300)}us for={pick.randint(1, 100)}us"
         for _ in range(4)
     ]
-    run = replay(tmp_path, random_router(pick, ("10G", "25G", "100G", "400G")), inputs, *faults)
+    config = random_router(pick, ("10G", "25G", "100G", "400G"))
+    run = replay(folder, config, inputs, *faults, *flags)
 
     assert run.report["packets"]["received"] == sum(map(len, inputs.values()))
     assert held_bytes(run.report["buffer"], run.ports) == 0
-    assert set(run.drops) <= {"tail_drop"} | (FAULT_DROPS if breaks_links else set())
     offered = sum(dscp_of(each) == LOSSLESS_DSCP for own in inputs.values() for each in own)
     sent = sum(dscp_of(each) == LOSSLESS_DSCP for port in run.ports for each in run.data(port))
-    assert 0 <= offered - sent <= sum(run.drops.get(reason, 0) for reason in FAULT_DROPS)
+    return run, offered - sent
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_a_replay_loses_lossless_frames_only_to_broken_links(tmp_path, seed):
+    run, lost = random_replay(tmp_path, seed)
+    assert set(run.drops) <= {"tail_drop"} | (FAULT_DROPS if seed % 2 else set())
+    assert 0 <= lost <= sum(run.drops.get(reason, 0) for reason in FAULT_DROPS)
     assert not any(port["queues"][LOSSLESS]["tail_dropped"] for port in run.ports.values())
+
+
+def test_only_pauses_keep_those_replays_lossless(tmp_path):
+    """Were the traffic too light to need them, the test above would prove nothing."""
+    runs = [random_replay(tmp_path, seed, "--flow-control=ignore") for seed in range(0, 16, 2)]
+    assert all(lost == run.drops.get("headroom_overflow", 0) for run, lost in runs)
+    assert sum(lost > 0 for _, lost in runs) >= 3
 
 
 def random_events(pick):
@@ -143,22 +157,47 @@ def test_a_fabric_delivers_every_byte_and_drops_only_on_broken_links(tmp_path, s
     assert report["jobs"]["a"]["bytes"] == 8 * sizes["a"]
     assert report["jobs"]["b"]["bytes"] == 9 * sizes["b"]
     assert set(report["drops"]) <= FAULT_DROPS
+    for count in (switch["packets"] for switch in report["switches"].values()):
+        assert count["received"] + count["generated"] == sum(
+            count[fate] for fate in ("sent", "dropped", "consumed", "queued")
+        )
 
 
-def random_generator(pick, number):
-    keys = f"dst={pick.choice((FAR_HOST, '10.0.4.2', '10.0.5.2'))}/32,src=10.0.{number}.2"
-    frame_bytes = pick.choice((64, 300, 1500))
-    return f"flows:{keys},dmac={ROUTER_MAC},dscp={pick.choice(DSCPS)},frame={frame_bytes}"
+def start_senders(bed, pick):
+    """A second switch, as generators obey no pause. It plays the hosts on swp1 to swp3."""
+    config = section("switch", qos="roce-lossless", mac=SENDERS_MAC, buffer="16MB")
+    config += section("dataplane", poll_gap="1ms")
+    for n, target in enumerate((FAR_HOST, "10.0.4.2", "10.0.5.2"), 1):
+        dscp = LOSSLESS_DSCP if n < 3 else pick.choice(DSCPS)
+        keys = f"dst={target}/32,src=10.0.{n}.2,dmac={SENDERS_MAC},dscp={dscp}"
+        device = f"flows:{keys},frame={pick.choice((64, 300, 1500))}"
+        config += section(
+            f"port in{n}", device=device, address=f"10.1.{n}.1/24", speed=SENDER_SPEED
+        )
+        link = {"device": f"memif:{bed.folder}/{n}", "role": "client", "speed": SENDER_SPEED}
+        config += section(f"port out{n}", address=f"10.0.{n}.2/24", **link)
+        config += section(f"neighbor 10.0.{n}.1", mac=ROUTER_MAC)
+        config += section(f"route {target}/32", via=f"10.0.{n}.1")
+    return bed.start(config)
+
+
+def live_held_bytes(switch):
+    return held_bytes(
+        switch.json("show", "buffer")["buffer"], switch.json("show", "ports")["ports"]
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_live_switch_keeps_its_books_and_ends_empty(bed, seed):
-    """Its generators obey no pause, so lossless frames are bound to be dropped here."""
+def test_a_live_switch_stays_lossless_through_changes_and_ends_empty(bed, seed):
     pick = random.Random(seed)
-    devices = [random_generator(pick, n) for n in (1, 2, 3)] + ["null:", "null:"]
-    config = random_router(pick, ("100M", "300M")) + section("dataplane", poll_gap="1ms")
-    config += "".join(section(f"port swp{n}", device=devices[n - 1]) for n in PORTS)
+    config = random_router(pick, ("10M", "20M")) + section("dataplane", poll_gap="1ms")
+    config += section("port swp4-5", device="null:")
+    for n in (1, 2, 3):
+        config += section(f"port swp{n}", device=f"memif:{bed.folder}/{n}", speed=SENDER_SPEED)
     switch = bed.start(config)
+    senders = start_senders(bed, pick)
+    eventually(lambda: switch.port("swp2")["pfc_sent"], "a sender is paused")
+    assert live_held_bytes(switch) > 0
     for _ in range(25):
         header, keys = random_tuning(pick)
         keys.pop("cell", None)
@@ -170,11 +209,11 @@ def test_a_live_switch_keeps_its_books_and_ends_empty(bed, seed):
         time.sleep(0.01)
         switch.books()
     switch.swctl("inject", "clear")
-    switch.swctl("set", "port", "swp1-3", "device=null:")
+    senders.swctl("down")
+    switch.swctl("set", "port", "swp4-5", "speed=1G")
     eventually(lambda: switch.books()["queued"] == 0, "the queues are empty")
     assert switch.books()["sent"] > 0
     assert switch.books()["dropped"] == sum(switch.drops().values())
-    assert (
-        held_bytes(switch.json("show", "buffer")["buffer"], switch.json("show", "ports")["ports"])
-        == 0
-    )
+    assert live_held_bytes(switch) == 0
+    assert set(switch.drops()) <= {"tail_drop"} | FAULT_DROPS
+    assert not any(switch.port(f"swp{n}")["queues"][LOSSLESS]["tail_dropped"] for n in PORTS)
