@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -77,7 +77,7 @@ bool replace_file(const char *path, const char *bytes, size_t length, struct err
     return replaced;
 }
 
-bool write_output(const char *path, const char *bytes, size_t length, struct error *error)
+static bool write_bytes(const char *path, const char *bytes, size_t length, struct error *error)
 {
     if (!file_is_stream(path))
         return replace_file(path, bytes, length, error);
@@ -88,5 +88,24 @@ bool write_output(const char *path, const char *bytes, size_t length, struct err
 
     if (fd >= 0)
         close(fd);
+    return written;
+}
+
+bool write_output(const char *path, bool (*print)(const void *subject, FILE *, struct error *),
+                  const void *subject, struct error *error)
+{
+    char *bytes = NULL;
+    size_t length = 0;
+    FILE *memory = open_memstream(&bytes, &length);
+
+    if (!memory)
+        return FAIL_NO_MEMORY(error);
+
+    bool written = print(subject, memory, error);
+
+    if (fclose(memory) != 0 && written)
+        written = FAIL_NO_MEMORY(error);
+    written = written && write_bytes(path, bytes, length, error);
+    free(bytes);
     return written;
 }

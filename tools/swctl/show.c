@@ -1,13 +1,12 @@
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "control/protocol/client.h"
 #include "control/view/build.h"
 #include "control/view/drops.h"
 #include "control/view/print.h"
 #include "tools/swctl/command.h"
+#include "tools/swctl/replace_file.h"
 
 #define CONFIG "config" /* the one WHAT that is not a view */
 
@@ -37,32 +36,16 @@ static bool fail_unknown_view(const char *word, struct error *error)
     return fail_unknown("thing to show", word, names, count, error);
 }
 
-static bool save_capture(const char *path, const json_t *page, struct error *error)
+static bool write_capture(const void *page, FILE *out, struct error *error)
 {
-    FILE *file = fopen(path, "we");
-    struct stat facts;
-
-    if (!file)
-        return FAIL(error, STATUS_SYSTEM, "cannot write %s: %s", path, strerror(errno));
-
-    bool saved = drops_write_capture(page, file, error);
-
-    if (fclose(file) != 0 && saved)
-        saved = FAIL(error, STATUS_SYSTEM, "%s", strerror(errno));
-    if (saved)
-        return true;
-    error_prepend(error, "cannot write %s: ", path);
-    /* A capture that is cut short can look whole. */
-    if (lstat(path, &facts) == 0 && S_ISREG(facts.st_mode))
-        (void)remove(path);
-    return false;
+    return drops_write_capture(page, out, error);
 }
 
 static bool take_page(void *context, const json_t *page, struct error *error)
 {
     const struct showing *showing = context;
 
-    if (showing->capture_path && !save_capture(showing->capture_path, page, error))
+    if (showing->capture_path && !write_output(showing->capture_path, write_capture, page, error))
         return false;
     return view_printer_add(showing->printer, page, error);
 }

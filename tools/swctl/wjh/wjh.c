@@ -212,23 +212,16 @@ static json_t *narrow_page(const struct wjh_query *query, const json_t *page, co
                      select_totals(&query->selection, json_object_get(page, "totals"), rows));
 }
 
-static bool save_events(const char *path, const json_t *events, bool is_infiniband,
-                        struct error *error)
+struct saved_events {
+    const json_t *events;
+    bool is_infiniband;
+};
+
+static bool write_events(const void *subject, FILE *out, struct error *error)
 {
-    char *bytes = NULL;
-    size_t length = 0;
-    FILE *memory = open_memstream(&bytes, &length);
+    const struct saved_events *saved = subject;
 
-    if (!memory)
-        return FAIL_NO_MEMORY(error);
-
-    bool saved = events_write_capture(events, is_infiniband, memory, error);
-
-    if (fclose(memory) != 0 && saved)
-        saved = FAIL_NO_MEMORY(error);
-    saved = saved && write_output(path, bytes, length, error);
-    free(bytes);
-    return saved;
+    return events_write_capture(saved->events, saved->is_infiniband, out, error);
 }
 
 static bool put_out(const struct wjh_query *query, const json_t *rows, const json_t *shown,
@@ -241,7 +234,8 @@ static bool put_out(const struct wjh_query *query, const json_t *rows, const jso
 
     if (path && strcmp(path, "-") == 0)
         return events_write_capture(saved, query->selection.is_infiniband, stdout, error);
-    if (path && !save_events(path, saved, query->selection.is_infiniband, error))
+    if (path && !write_output(path, write_events,
+                              &(struct saved_events){saved, query->selection.is_infiniband}, error))
         return false;
     return options[OPTION_JSON] ? view_print_json(shown, stdout, error)
                                 : wjh_print_page(shown, error);
