@@ -8,11 +8,6 @@
 #include "pipeline/params_rules.h"
 #include "pipeline/plan.h"
 
-static bool is_name(const char name[NAME_BYTES])
-{
-    return name[0] && memchr(name, '\0', NAME_BYTES);
-}
-
 static bool is_address(const struct ip_address *address)
 {
     struct ip_address clean = ip_from_bytes(address->family, address->bytes);
@@ -38,9 +33,9 @@ static bool is_pool_of(const struct global_params *global, uint8_t pool, enum si
 
 static bool check_pool(const struct pool_params *pool, struct error *error)
 {
-    return HOLDS(is_name(pool->name)) && AT_MOST(pool->size_bytes, MAX_BUFFER_BYTES) &&
-           AT_MOST(pool->share_ppm, PPM_CERTAIN) && AT_MOST(pool->side, SIDE_EGRESS) &&
-           AT_MOST(pool->sizing, POOL_WHOLE_BUFFER);
+    return HOLDS(is_plain_name(pool->name, NAME_BYTES)) &&
+           AT_MOST(pool->size_bytes, MAX_BUFFER_BYTES) && AT_MOST(pool->share_ppm, PPM_CERTAIN) &&
+           AT_MOST(pool->side, SIDE_EGRESS) && AT_MOST(pool->sizing, POOL_WHOLE_BUFFER);
 }
 
 static bool check_quota(const struct quota_params *quota, struct error *error)
@@ -105,7 +100,7 @@ static bool check_port(const struct switch_params *params, uint32_t index, struc
     const struct global_params *global = &params->global;
     const struct port_params *port = &params->ports[index];
 
-    return HOLDS(is_name(port->name)) &&
+    return HOLDS(is_plain_name(port->name, NAME_BYTES)) &&
            HOLDS(switch_params_find_port(params, port->name) == index) &&
            RANGE(port->speed_bps, MIN_SPEED_BPS, MAX_SPEED_BPS / slowdown_of(global)) &&
            AT_MOST(port->cable_mm, MAX_CABLE_MM * slowdown_of(global)) &&
@@ -115,8 +110,9 @@ static bool check_port(const struct switch_params *params, uint32_t index, struc
 
 static bool check_either_mode(const struct global_params *global, struct error *error)
 {
-    return HOLDS(is_name(global->name)) && AT_MOST(global->mode, MODE_INFINIBAND) &&
-           HOLDS(!mac_is_multicast(&global->mac)) && AT_MOST(global->slowdown, MAX_SLOWDOWN) &&
+    return HOLDS(global->name[0] && memchr(global->name, '\0', NAME_BYTES)) &&
+           AT_MOST(global->mode, MODE_INFINIBAND) && HOLDS(!mac_is_multicast(&global->mac)) &&
+           AT_MOST(global->slowdown, MAX_SLOWDOWN) &&
            AT_MOST(global->latency_ps, MAX_DURATION_PS) &&
            AT_MOST(global->mark_bth_byte, BTH_BYTES - 1) &&
            AT_MOST(global->telemetry.flow_entries, MAX_FLOW_ENTRIES) &&

@@ -19,6 +19,16 @@ static inline bool holds(bool condition, const char *rule, struct error *error)
     return condition || FAIL(error, STATUS_BAD_INPUT, "it must hold that %s", rule);
 }
 
+/* Such a name becomes a key in JSON, which must be sound text. */
+static inline bool is_plain_name(const char *name, size_t room_bytes)
+{
+    size_t length = 0;
+
+    while (length < room_bytes && name[length] > ' ' && name[length] <= '~')
+        length++;
+    return length && length < room_bytes && !name[length];
+}
+
 #define RANGE(value, least, most) in_range(value, least, most, #value, error)
 #define AT_MOST(value, most) in_range(value, 0, most, #value, error)
 #define HOLDS(condition) holds(condition, #condition, error)

@@ -14,7 +14,7 @@ static bool check_match(const struct acl_params *acl, const struct acl_match_par
 static bool check_list(const struct switch_params *params, const struct acl_params *acl,
                        struct error *error)
 {
-    bool sound = HOLDS(acl->name[0] && memchr(acl->name, '\0', ACL_NAME_BYTES)) &&
+    bool sound = HOLDS(is_plain_name(acl->name, ACL_NAME_BYTES)) &&
                  AT_MOST((uint64_t)acl->first_match + acl->match_count, params->acl_match_count) &&
                  AT_MOST((uint64_t)acl->first_rule + acl->rule_count, params->acl_rule_count);
 

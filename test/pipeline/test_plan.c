@@ -79,6 +79,8 @@ TEST(port_settings_out_of_range_are_refused)
 
     CHECK_REFUSED(ports[3].name[0], '\0');
     CHECK_REFUSED(ports[3].name[3], '0');
+    CHECK_REFUSED(ports[3].name[1], '\xff');
+    CHECK_REFUSED(global.pools[0].name[1], '\xff');
     CHECK_REFUSED(ports[3].speed_bps, MIN_SPEED_BPS - 1);
     CHECK_REFUSED(ports[3].speed_bps, MAX_SPEED_BPS + 1);
     CHECK_REFUSED(ports[3].host_delay_bytes, UINT64_MAX);
