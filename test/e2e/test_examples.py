@@ -1,45 +1,30 @@
-"""The examples, the captures, the demo and the commands that docs/replay.md shows."""
+"""The examples, the captures and the demo."""
 
 import os
 import re
 import sys
-import tempfile
 
 import pytest
 import replaying_infiniband as ib
+from manual import Terminal, blocks_in
 from replaying import Results, psn_of, read_pcap
 from scapy.contrib.roce import BTH
 from scapy.layers.l2 import Ether
-from support import BUILD, CHECKSUM_GOOD, ROOT, SWCTL, need, need_root, run, swctl, tshark
+from support import CHECKSUM_GOOD, ROOT, SWCTL, run, swctl, tshark
 
 WRITE_BYTES_ON_WIRE = 4096 + 58 + 24
-
-
-@pytest.fixture
-def shell(tmp_path):
-    """Runs a script in a folder that looks like the project's root."""
-    for name in ("conf", "pcaps"):
-        (tmp_path / name).symlink_to(ROOT / name)
-    environment = os.environ | {"PATH": f"{BUILD}:{os.environ['PATH']}:/usr/sbin"}
-    return lambda script, *prefix: run(*prefix, "sh", "-ec", script, cwd=tmp_path, env=environment)
 
 
 def commands_in(name):
     return "\n".join(re.findall(r"^;   (.*)", (ROOT / "conf" / name).read_text(), re.MULTILINE))
 
 
-def blocks_in(page, language):
-    return re.findall(
-        rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL
-    )
-
-
 @pytest.fixture
-def example(shell, tmp_path):
+def example(tmp_path):
     """Runs the command in an example's first comment."""
 
     def results(name, kind=Results):
-        assert shell(commands_in(name)).stderr == ""
+        assert Terminal(tmp_path).run(commands_in(name)).stderr == ""
         return kind(tmp_path / "out")
 
     return results
@@ -109,14 +94,8 @@ def test_the_infiniband_partitions_example(example):
     }
 
 
-def test_the_testbed_example(shell):
-    """It gets a network and a /run of its own, and all its processes end with it."""
-    need_root()
-    need("ip")
-    need("ping")
-    alone = [need("unshare"), "--net", "--mount-proc", "--pid", "--fork", "--kill-child"]
-    script = "mount -t tmpfs tmpfs /run\nexport SLUICE_SOCKET=/run/example.sock\n"
-    assert "1 received" in shell(script + commands_in("testbed.ini"), *alone).stdout
+def test_the_testbed_example(tmp_path):
+    assert "1 received" in Terminal(tmp_path).run(commands_in("testbed.ini"), live=True).stdout
 
 
 def test_the_captures_are_what_the_generator_makes(tmp_path):
@@ -149,18 +128,6 @@ def test_the_recipe_for_a_capture(tmp_path):
     assert len(Results(tmp_path).sent("swp2")) == 100
 
 
-def test_the_commands_of_the_manual(shell, tmp_path):
-    need("tshark")
-    *ethernet_blocks, lanes_block = blocks_in("docs/replay.md", "sh")
-    lanes = shell(lanes_block).stdout
-    incast, drops, split = (shell(block).stdout for block in ethernet_blocks)
-    assert [incast, lanes] == blocks_in("docs/replay.md", "text")
-    assert drops.count("\nswp1\t") == 4
-    result = Results(tmp_path / "out")
-    assert "Dropped   none" in split
-    assert [len(result.sent(port)) for port in ("swp1", "swp2")] == [4, 4]
-
-
 def test_the_demo_shows_what_arithmetic_expects(tmp_path):
     shown = run(sys.executable, "tools/sim/demo.py", SWCTL, tmp_path, cwd=ROOT).stdout
 
@@ -189,40 +156,3 @@ def test_the_demo_shows_what_arithmetic_expects(tmp_path):
             (1024 * roce, 400),
         ]
     ]
-
-
-def test_the_examples_of_the_ci_manual(shell, tmp_path):
-    [command] = blocks_in("docs/ci.md", "sh")
-    shown = shell(f"{command.rstrip()} || echo $?").stdout
-    assert shown.endswith(blocks_in("docs/ci.md", "text")[0] + "1\n")
-
-    [job] = blocks_in("docs/ci.md", "yaml")
-    incast, storm = (
-        " ".join(step.split()) for step in job.split("  artifacts:")[0].split("- >-")[1:]
-    )
-    assert "6 of 6 updated" in shell(f"{incast} --update-golden").stdout
-    assert shell(incast).stdout.endswith("Checks    14 passed\n")
-    assert shell(storm).stdout.endswith("Checks    3 passed\n")
-    assert sorted(path.name for path in (tmp_path / "junit").iterdir()) == [
-        "incast.xml",
-        "storm.xml",
-    ]
-
-
-def test_the_fabric_manual_shows_what_the_command_prints():
-    summary, deadlock = blocks_in("docs/fabric.md", "text")
-    assert swctl("fabric", "run", ROOT / "conf/fabric/bisection.ini").stdout == summary
-    assert deadlock in swctl("fabric", "run", ROOT / "conf/fabric/deadlock.ini", status=1).stdout
-
-
-def test_the_subnet_managers_live_example_runs(shell, tmp_path):
-    need_root()
-    script = blocks_in("docs/subnet-manager.md", "sh")[-1]
-    with tempfile.TemporaryDirectory(prefix="sluice-") as folder:
-        try:
-            done = shell(script.replace("/tmp/", f"{folder}/"), need("unshare"), "-n")
-        finally:
-            for name in "ab":
-                swctl("--socket", f"{folder}/{name}.sock", "down", status=None)
-    assert "LID       5\nSent      0 packets\nReceived  512 packets" in done.stdout
-    assert re.search(r"^b +switch +\d+ ", done.stdout, re.M)
