@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 from bare_root import AS_NOBODY, CLONE, PATIENCE_S, BareRoot, clone_to
+from manual import blocks_in
 from support import BUILD, ROOT, need, need_root, run, swctl
-from test_examples import blocks_in
 
 BY_PACKAGE, BY_MESON, TRYING = blocks_in("docs/install.md", "sh")
 

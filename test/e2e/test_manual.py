@@ -100,7 +100,7 @@ WALKS = [
     ),
     walk(
         "readme-fabric",
-        Page("../README.md#sluice 3", "^Job model: training", "^One of 4 planes dies"),
+        Page("../README.md#sluice 3", "^Job model: training", "^Ours is the mean over seeds 1-3"),
         slow=True,
     ),
     walk(
@@ -128,6 +128,7 @@ WALKS = [
         Page("testbed.md#two-hosts-in-network-namespaces 4", r"\A\Z", then="ip netns list"),
         live=True,
     ),
+    walk("diff", *TESTBED, Page("operations.md#comparing-and-saving", failures=1), live=True),
     walk(
         "acl-and-wjh",
         *TESTBED,
@@ -364,6 +365,7 @@ WALKS = [
 ]
 
 NOT_RUN = {
+    "docs/operations.md#leaving-a-switch-running": "it needs systemd; see test_systemd.py",
     "README.md#sluice": "they install packages, so test_install.py runs them in a bare root",
     "docs/fabric-sweeps.md#on-other-machines 2": "it needs Slurm",
     "docs/frr.md#a-leaf": "it changes the machine's FRR under systemd; test_frr.py runs its files",
@@ -378,8 +380,7 @@ NOT_RUN = {
         "tools/demo installs packages; test_slowdown.py runs what it then starts"
     ),
 }
-# These pages install Sluice, which test_install.py does as they show, or need systemd.
-INSTALLING = ("docs/install.md#", "docs/operations.md#", "docs/testing.md#")
+INSTALLING = "docs/install.md#"  # which test_install.py follows
 
 
 @pytest.mark.parametrize(("steps", "live", "needs"), WALKS)
