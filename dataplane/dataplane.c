@@ -322,11 +322,6 @@ const struct switch_params *dataplane_params(const struct dataplane *dataplane)
     return plan_params(dataplane->plan);
 }
 
-const struct live_params *dataplane_live_params(const struct dataplane *dataplane)
-{
-    return &dataplane->live;
-}
-
 struct snapshot *dataplane_snapshot(struct dataplane *dataplane, unsigned parts,
                                     struct error *error)
 {

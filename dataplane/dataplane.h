@@ -41,9 +41,8 @@ struct p4_instance *dataplane_program(const struct dataplane *dataplane);
 /* Whether an apply has succeeded. The functions below need that. */
 bool dataplane_is_running(const struct dataplane *dataplane);
 
-/* What is running. Both last until the next apply that succeeds. */
+/* What is running. It lasts until the next apply that succeeds. */
 const struct switch_params *dataplane_params(const struct dataplane *dataplane);
-const struct live_params *dataplane_live_params(const struct dataplane *dataplane);
 
 /* As pipeline_snapshot, with the devices' losses booked. Free it before the next apply. */
 struct snapshot *dataplane_snapshot(struct dataplane *dataplane, unsigned parts,

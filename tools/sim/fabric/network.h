@@ -39,16 +39,12 @@ struct network_tap {
 };
 
 /*
- * Takes neither, and both must outlive it. It refuses an event that names no link, and a fabric
- * that would not fit in memory with `extra_bytes`. There is a `struct traffic` for each job.
+ * Takes none of the three, which must outlive it. The routing may have served other networks
+ * before. It refuses an event that names no link, and a fabric that would not fit in memory with
+ * `extra_bytes`. There is a `struct traffic` for each job.
  */
 struct network *network_create(const struct fabric_spec *spec, struct topology *topology,
-                               uint64_t extra_bytes, const struct warning_sink *warnings,
-                               struct error *error);
-/* The same on a routing of the caller's, which may have served other networks before. */
-struct network *network_create_on(const struct fabric_spec *spec, struct topology *topology,
-                                  struct routing *routing, uint64_t extra_bytes,
-                                  struct error *error);
+                               struct routing *routing, uint64_t extra_bytes, struct error *error);
 void network_free(struct network *network);
 
 /* About what the whole process takes while the fabric is calm. */

@@ -90,7 +90,7 @@ bool simulation_prepare_run(struct simulation *simulation, struct error *error)
 
     forget_run(simulation);
     simulation->network =
-        network_create_on(simulation->spec, topology, simulation->routing, extra_bytes, error);
+        network_create(simulation->spec, topology, simulation->routing, extra_bytes, error);
     if (!simulation->network)
         return false;
     simulation->jobs = jobs_create(simulation->spec, topology, simulation->network, error);

@@ -45,9 +45,3 @@ void recording_note_notice(struct recording *recording, const struct notice *not
 
 /* Must come before any snapshot, whose watermarks are wrong until then. */
 bool recording_finish(struct recording *recording, struct pipeline *pipeline, struct error *error);
-
-static inline uint64_t recording_whole(const struct recording *recording, unsigned measure,
-                                       uint32_t subject)
-{
-    return series_whole(recording->series[measure][subject]);
-}

@@ -113,9 +113,8 @@ static bool build(struct network *network, uint64_t extra_bytes, struct error *e
     return true;
 }
 
-struct network *network_create_on(const struct fabric_spec *spec, struct topology *topology,
-                                  struct routing *routing, uint64_t extra_bytes,
-                                  struct error *error)
+struct network *network_create(const struct fabric_spec *spec, struct topology *topology,
+                               struct routing *routing, uint64_t extra_bytes, struct error *error)
 {
     struct network *network = calloc(1, sizeof(*network));
 
@@ -132,21 +131,6 @@ struct network *network_create_on(const struct fabric_spec *spec, struct topolog
         return network;
     network_free(network);
     return NULL;
-}
-
-struct network *network_create(const struct fabric_spec *spec, struct topology *topology,
-                               uint64_t extra_bytes, const struct warning_sink *warnings,
-                               struct error *error)
-{
-    struct routing *routing = routing_create(spec, topology, warnings, error);
-    struct network *network =
-        routing ? network_create_on(spec, topology, routing, extra_bytes, error) : NULL;
-
-    if (network)
-        network->owns_routing = true;
-    else
-        routing_free(routing);
-    return network;
 }
 
 /* Frames go with the arena. */
@@ -173,8 +157,6 @@ void network_free(struct network *network)
     deadlock_finder_free(network->finder);
     credit_finder_free(network->credit_finder);
     adapters_free(network);
-    if (network->owns_routing)
-        routing_free(network->routing);
     arena_destroy(network->arena);
     free(network->cycle);
     free(network->job_states);

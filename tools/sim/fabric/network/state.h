@@ -123,7 +123,6 @@ struct network {
     struct topology *topology;
     struct routing *routing;
     uint64_t needed_bytes;
-    bool owns_routing;
     struct arena *arena;
     struct station *stations;
     struct outlet *outlets;           /* by end */
