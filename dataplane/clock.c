@@ -3,14 +3,6 @@
 #define MARK_TRIES 16
 #define CALIBRATION_NS 50000000 /* marks are good to about 50 ns, so this gives 1 ppm */
 
-uint64_t system_time_ns(clockid_t which)
-{
-    struct timespec now = {0};
-
-    clock_gettime(which, &now);
-    return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
-}
-
 /* The quickest of several tries is the one that nothing interrupted. */
 struct clock_mark clock_mark_now(void)
 {

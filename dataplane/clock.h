@@ -9,6 +9,7 @@
 
 #include <rte_cycles.h>
 
+#include "control/protocol/system_time.h"
 #include "pipeline/base/time.h"
 
 /* Leaves room for a counter as slow as 1 MHz. */
@@ -35,8 +36,6 @@ struct clock clock_between(struct clock_mark start, struct clock_mark end);
  * may be rounded to 10 MHz, which would put every port's speed out by up to 0.2%.
  */
 struct clock clock_calibrate(struct clock_mark start);
-
-uint64_t system_time_ns(clockid_t which);
 
 /* Every reading is scaled from the start, so rounding never adds up. */
 static inline uint64_t clock_ps_at(const struct clock *clock, uint64_t cycles)

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/socket.h>
-#include <time.h>
 #include <unistd.h>
 
 #include <event2/event.h>
@@ -12,6 +11,7 @@
 #include "control/protocol/call.h"
 #include "control/protocol/daemon.h"
 #include "control/protocol/files.h"
+#include "control/protocol/system_time.h"
 #include "control/subnet/mad_packet.h"
 
 #define WINDOW 4 /* a switch's VL15 buffer is small, and has no flow control */
@@ -151,14 +151,6 @@ static bool connect_dataplane(struct management *management, struct error *error
     else if (event_add(management->reader, NULL) != 0)
         management_disconnect(management);
     return management->reader || FAIL_NO_MEMORY(error);
-}
-
-static uint64_t monotonic_ns(void)
-{
-    struct timespec now;
-
-    (void)clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * (PS_PER_S / PS_PER_NS) + (uint64_t)now.tv_nsec;
 }
 
 /* Its clock is put back each day, long before picoseconds could wrap. */

@@ -8,6 +8,7 @@
 #include <event2/listener.h>
 
 #include "control/export/side_loop.h"
+#include "control/protocol/system_time.h"
 
 #define SWEEP_MS 50
 #define ANSWER_MS 120000

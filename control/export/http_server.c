@@ -14,6 +14,7 @@
 #include "control/export/inquiry.h"
 #include "control/export/side_loop.h"
 #include "control/protocol/daemon.h"
+#include "control/protocol/system_time.h"
 #include "control/view/build.h"
 
 #define HTTP_FORBIDDEN 403

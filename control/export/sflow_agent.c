@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 #include <event2/event.h>
@@ -13,6 +12,7 @@
 #include "control/export/sflow_datagram.h"
 #include "control/export/side_loop.h"
 #include "control/protocol/daemon.h"
+#include "control/protocol/system_time.h"
 
 #define ROUND_MS 100
 #define DROPS_PER_ROUND 100
@@ -246,20 +246,18 @@ struct sflow_agent *sflow_agent_open(const struct sflow_params *params,
                                      const struct switch_paths *paths, struct error *error)
 {
     struct sflow_agent *agent = malloc(sizeof(*agent));
-    struct timespec now = {0};
 
     if (!agent) {
         (void)FAIL_NO_MEMORY(error);
         return NULL;
     }
-    (void)clock_gettime(CLOCK_REALTIME, &now);
     *agent = (struct sflow_agent){
         .params = *params,
         .collector = endpoint_make(&params->collector, params->port),
         .paths = paths,
         .fd = -1,
         .opened_ms = monotonic_ms(),
-        .opened_unix_ns = (uint64_t)now.tv_sec * (PS_PER_S / PS_PER_NS) + (uint64_t)now.tv_nsec,
+        .opened_unix_ns = system_time_ns(CLOCK_REALTIME),
         .datagram = {.send = send_datagram, .context = agent, .agent = params->agent},
     };
     if (side_loop_open(&agent->loop, "sluice-sflow", error) && set_up(agent, error))

@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <time.h>
 #include <unistd.h>
 
 #include <event2/event.h>
@@ -87,14 +86,6 @@ void side_loop_close(struct side_loop *loop)
         event_base_free(loop->events);
     if (loop->wake_fd >= 0)
         close(loop->wake_fd);
-}
-
-uint64_t monotonic_ms(void)
-{
-    struct timespec now = {0};
-
-    (void)clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
 }
 
 void timer_set_ms(struct event *timer, uint64_t ms)

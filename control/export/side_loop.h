@@ -30,7 +30,5 @@ void side_loop_stop(struct side_loop *loop);
 /* After the stop, and once the owner has freed its events. */
 void side_loop_close(struct side_loop *loop);
 
-uint64_t monotonic_ms(void);
-
 /* Sets a timer, and logs a failure. */
 void timer_set_ms(struct event *timer, uint64_t ms);

@@ -2,12 +2,13 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include <event2/event.h>
 #include <libmnl/libmnl.h>
 #include <linux/nexthop.h>
 #include <linux/rtnetlink.h>
+
+#include "control/protocol/system_time.h"
 
 #define US_PER_S 1000000
 #define BATCH_US 5000
@@ -31,18 +32,10 @@ struct follower {
     } buffer;
 };
 
-static uint64_t now_us(void)
-{
-    struct timespec now = {0};
-
-    (void)clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * US_PER_S + (uint64_t)now.tv_nsec / 1000;
-}
-
 /* Adding an event fails only without memory. The next request then reads, and tries again. */
 static void schedule(struct follower *follower)
 {
-    uint64_t now = now_us();
+    uint64_t now = monotonic_us();
     uint64_t delay_us = follower->rested_us > now + BATCH_US ? follower->rested_us - now : BATCH_US;
     struct timeval delay = {(time_t)(delay_us / US_PER_S), (suseconds_t)(delay_us % US_PER_S)};
 
@@ -59,12 +52,12 @@ static void on_readable(evutil_socket_t fd, short what, void *follower)
 static void on_timer(evutil_socket_t fd, short what, void *context)
 {
     struct follower *follower = context;
-    uint64_t began_us = now_us();
+    uint64_t began_us = monotonic_us();
 
     (void)fd, (void)what;
     follower->on_news(follower->context);
 
-    uint64_t ended_us = now_us(), spent_us = ended_us - began_us;
+    uint64_t ended_us = monotonic_us(), spent_us = ended_us - began_us;
     uint64_t rested_us = ended_us + (spent_us < RETRY_US ? spent_us : RETRY_US);
 
     if (rested_us > follower->rested_us)
@@ -257,7 +250,7 @@ struct mirror *follower_read(struct follower *follower, struct error *error)
         is_read = dump(follower, error);
     if (!is_read) {
         mirror_doubt(mirror);
-        follower->rested_us = now_us() + RETRY_US;
+        follower->rested_us = monotonic_us() + RETRY_US;
     }
     schedule(follower);
     return is_read ? mirror : NULL;

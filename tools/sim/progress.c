@@ -2,30 +2,24 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "control/protocol/system_time.h"
 
 #define INTERVAL_MS 250
 #define ERASE_LINE "\r\033[K"
 
-static uint64_t clock_ms(void)
-{
-    struct timespec now;
-
-    return clock_gettime(CLOCK_MONOTONIC, &now) == 0 ? now.tv_sec * 1000 + now.tv_nsec / 1000000
-                                                     : 0;
-}
-
 struct progress progress_start(void)
 {
-    return (struct progress){.wanted = isatty(STDERR_FILENO), .due_ms = clock_ms() + INTERVAL_MS};
+    return (struct progress){.wanted = isatty(STDERR_FILENO),
+                             .due_ms = monotonic_ms() + INTERVAL_MS};
 }
 
 bool progress_is_due(struct progress *progress)
 {
-    if (!progress->wanted || clock_ms() < progress->due_ms)
+    if (!progress->wanted || monotonic_ms() < progress->due_ms)
         return false;
-    progress->due_ms = clock_ms() + INTERVAL_MS;
+    progress->due_ms = monotonic_ms() + INTERVAL_MS;
     return true;
 }
 

@@ -6,12 +6,12 @@
 #include <spawn.h>
 #include <string.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "control/protocol/call.h"
 #include "control/protocol/files.h"
 #include "control/protocol/process_lock.h"
+#include "control/protocol/system_time.h"
 
 #define START_PATIENCE_S 60
 #define LOG_TAIL_BYTES 1000
@@ -65,24 +65,16 @@ static bool has_ended(const struct child *child)
     return waitid(P_PID, child->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
 }
 
-static time_t monotonic_s(void)
-{
-    struct timespec now = {0};
-
-    (void)clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec;
-}
-
 static bool await_answer(const struct child *child, struct error *error)
 {
     const char *title = child->daemon->title;
-    time_t deadline_s = monotonic_s() + START_PATIENCE_S;
+    uint64_t deadline_ms = monotonic_ms() + START_PATIENCE_S * UINT64_C(1000);
 
     /* The lock first: until the child has it, the socket may be anyone's. */
     while (process_find(child->daemon).pid != child->pid || !call_is_answered(child->daemon)) {
         if (has_ended(child))
             return FAIL(error, STATUS_SYSTEM, "%s did not start", title);
-        if (monotonic_s() > deadline_s)
+        if (monotonic_ms() > deadline_ms)
             return FAIL(error, STATUS_SYSTEM, "%s did not start within %d s", title,
                         START_PATIENCE_S);
         if (*child->was_interrupted || !pause_briefly())

@@ -5,7 +5,7 @@
 
 #include "control/config/text.h"
 #include "control/protocol/process_lock.h"
-#include "tools/sim/serve/clock.h"
+#include "control/protocol/system_time.h"
 
 #define HINT_AFTER_MS 2000
 #define MAX_PAUSES 10 /* between two questions, which come less often as the wait goes on */
@@ -70,13 +70,13 @@ bool served_await(const struct switch_paths *paths, enum awaited awaited, uint64
 {
     static const char hint[] = "the jobs are waiting for a subnet manager to bring every plane "
                                "up, as `swctl ib exec -- opensm -o` does one";
-    uint64_t start_ns = monotonic_ns();
+    uint64_t start_ms = monotonic_ms();
     bool has_hinted = false;
     char state[16];
 
     for (unsigned asked = 0; read_jobs_state(paths, state, error); asked++) {
         bool needs_manager = strcmp(state, "waiting") == 0;
-        uint64_t waited_ms = (monotonic_ns() - start_ns) / NS_PER_MS;
+        uint64_t waited_ms = monotonic_ms() - start_ms;
 
         if (needs_manager ? awaited == AWAIT_IDLE
                           : strcmp(state, "starting") != 0 && strcmp(state, "running") != 0)

@@ -6,8 +6,8 @@
 
 #include <event2/event.h>
 
+#include "control/protocol/system_time.h"
 #include "tools/sim/interrupt.h"
-#include "tools/sim/serve/clock.h"
 
 /* A manager is at rest once it has sent nothing for this long, and has hardly used the CPU. */
 #define REST_US 250000

@@ -13,7 +13,7 @@
 
 #include <event2/event.h>
 
-#include "tools/sim/serve/clock.h"
+#include "control/protocol/system_time.h"
 #include "tools/sim/serve/umad_tool.h"
 
 #define FAREWELL_NS 2000000000

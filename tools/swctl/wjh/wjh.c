@@ -1,7 +1,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "control/config/text.h"
@@ -10,6 +9,7 @@
 #include "control/events/port_list.h"
 #include "control/protocol/client.h"
 #include "control/protocol/reply.h"
+#include "control/protocol/system_time.h"
 #include "control/view/build.h"
 #include "control/view/drops.h"
 #include "control/view/print.h"
@@ -19,7 +19,6 @@
 #include "tools/swctl/wjh/query.h"
 
 #define USUAL_ROWS 40
-#define NS_PER_S UINT64_C(1000000000)
 
 static const char *const kinds[] = {"raw", "aggregate", "l1"};
 static const char *const rows_of_kind[] = {"events", "aggregates", "links"};
@@ -79,15 +78,13 @@ static bool check_options(const struct wjh_query *query, struct error *error)
 
 static bool read_since(const char *text, uint64_t *since_unix_ns, struct error *error)
 {
-    struct timespec now;
     uint64_t ago_ps;
 
     if (!duration_parse(text, &ago_ps, error)) {
         error_prepend(error, "--since %s: ", EXCERPT(text));
         return false;
     }
-    clock_gettime(CLOCK_REALTIME, &now);
-    *since_unix_ns = (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec - ago_ps / PS_PER_NS;
+    *since_unix_ns = system_time_ns(CLOCK_REALTIME) - ago_ps / PS_PER_NS;
     return true;
 }
 
