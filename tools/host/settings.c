@@ -4,12 +4,7 @@
 #include "control/fabric/spec.h"
 #include "pipeline/base/wire.h"
 #include "pipeline/packet/roce.h"
-
-static void print_warning(void *context, const char *message)
-{
-    (void)context;
-    fprintf(stderr, "swctl: warning: %s\n", message);
-}
+#include "tools/sim/printed_warnings.h"
 
 /* So that as many bytes pass in each as at the design's speed. */
 static void slow_down(struct nic_params *params, uint32_t slowdown)
@@ -29,9 +24,8 @@ static void slow_down(struct nic_params *params, uint32_t slowdown)
 bool settings_load(const struct host_options *options, struct nic_params *params,
                    struct error *error)
 {
-    struct fabric_spec *spec =
-        fabric_spec_load_host(options->config_path, options->settings, options->setting_count,
-                              &(struct warning_sink){print_warning, NULL}, error);
+    struct fabric_spec *spec = fabric_spec_load_host(
+        options->config_path, options->settings, options->setting_count, &printed_warnings, error);
 
     if (!spec)
         return false;

@@ -17,6 +17,7 @@ capture_sources = files(
   'files.c',
   'hugepages.c',
   'interrupt.c',
+  'printed_warnings.c',
 )
 capture_dependencies = [control_config, pipeline, libpcap, zlib]
 

@@ -6,6 +6,7 @@
 #include "control/config/config.h"
 #include "control/protocol/paths.h"
 #include "control/view/table.h"
+#include "tools/sim/printed_warnings.h"
 
 enum option_id {
     OPTION_JSON,
@@ -94,9 +95,6 @@ char *join_words(char *const *words, unsigned count, struct error *error);
 bool fail_unknown(const char *kind, const char *word, const char *const *choices, size_t count,
                   struct error *error);
 #define MAX_CHOICES 64
-
-/* Prints each warning on standard error. */
-extern const struct warning_sink printed_warnings;
 
 /* On standard output. `started` is as for table_print. */
 bool print_table(const struct table_spec *spec, const json_t *root, bool *started,

@@ -7,14 +7,6 @@
 #include "tools/swctl/capture.h"
 #include "tools/swctl/command.h"
 
-static void print_warning(void *context, const char *message)
-{
-    (void)context;
-    fprintf(stderr, "swctl: warning: %s\n", message);
-}
-
-const struct warning_sink printed_warnings = {print_warning, NULL};
-
 /* Or a socket could get a closed stream's number, and our output with it. Writes still fail. */
 static bool hold_standard_streams(struct error *error)
 {

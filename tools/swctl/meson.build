@@ -8,6 +8,7 @@ programs += {
   'sources': files(
     '../../dataplane/pool_size.c',
     '../sim/files.c',
+    '../sim/printed_warnings.c',
     'arguments.c',
     'capture.c',
     'change.c',

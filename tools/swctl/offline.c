@@ -14,7 +14,7 @@ static void keep_warning(void *context, const char *message)
 {
     json_t **warnings = context;
 
-    printed_warnings.warn(printed_warnings.context, message);
+    print_warning(message);
     *warnings = build_append(*warnings, build_text(message));
 }
 

@@ -11,6 +11,7 @@
 #include "tools/sim/fabric/summary.h"
 #include "tools/sim/files.h"
 #include "tools/sim/interrupt.h"
+#include "tools/sim/printed_warnings.h"
 #include "tools/sim/replay/summary_lines.h"
 #include "tools/sim/report/page_file.h"
 
@@ -27,12 +28,6 @@ struct command {
 };
 
 typedef bool file_printer(const struct command *command, FILE *out, struct error *error);
-
-static void warn(void *context, const char *message)
-{
-    (void)context;
-    fprintf(stderr, "swctl: warning: %s\n", message);
-}
 
 static struct fabric_spec *load_spec(struct command *command, const struct warning_sink *warnings,
                                      struct error *error)
@@ -55,15 +50,14 @@ static struct fabric_spec *load_spec(struct command *command, const struct warni
 /* All that can be refused without touching the output folder. */
 static bool prepare(struct command *command, struct error *error)
 {
-    static const struct warning_sink warnings = {.warn = warn};
     const struct run_arguments *arguments = &command->arguments;
     struct output_folder_params *folder = &command->folder_params;
     struct simulation *simulation = &command->simulation;
 
     if (!gate_open(&command->gate, arguments->path, &command->inputs, error))
         return false;
-    command->spec = load_spec(command, &warnings, error);
-    if (!command->spec || !simulation_open(simulation, command->spec, &warnings, error))
+    command->spec = load_spec(command, &printed_warnings, error);
+    if (!command->spec || !simulation_open(simulation, command->spec, &printed_warnings, error))
         return false;
     command->captures = captures_choose(
         simulation->topology, arguments->captures, arguments->capture_count,

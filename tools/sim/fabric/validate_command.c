@@ -7,6 +7,7 @@
 #include "control/view/view.h"
 #include "tools/sim/fabric/command.h"
 #include "tools/sim/fabric/sweep/sweep.h"
+#include "tools/sim/printed_warnings.h"
 #include "tools/sim/replay/summary_lines.h"
 
 struct validator {
@@ -76,7 +77,7 @@ static bool validate(struct validator *validator, struct error *error)
     if (validator->can_all_run && json_array_size(json_object_get(sweep->plan.study, "results")))
         return sweep_check(sweep, error); /* which gives the same warnings */
     json_object_foreach (validator->warnings, message, unused)
-        fprintf(stderr, "swctl: warning: %s\n", message);
+        print_warning(message);
     return true;
 }
 

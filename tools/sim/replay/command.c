@@ -7,6 +7,7 @@
 #include "control/view/print.h"
 #include "tools/sim/files.h"
 #include "tools/sim/interrupt.h"
+#include "tools/sim/printed_warnings.h"
 #include "tools/sim/replay/results.h"
 #include "tools/sim/replay/summary.h"
 #include "tools/sim/replay/summary_lines.h"
@@ -31,12 +32,6 @@ struct command {
     json_t *report;
 };
 
-static void warn(void *context, const char *message)
-{
-    (void)context;
-    fprintf(stderr, "swctl: warning: %s\n", message);
-}
-
 static struct config *load_config(const char *path, const char *const *settings,
                                   size_t setting_count, struct error *error)
 {
@@ -53,8 +48,7 @@ static struct config *load_config(const char *path, const char *const *settings,
 
 static struct plan *compile(const struct config *config, struct error *error)
 {
-    struct switch_params *params =
-        config_compile(config, NULL, &(struct warning_sink){.warn = warn}, error);
+    struct switch_params *params = config_compile(config, NULL, &printed_warnings, error);
 
     return params ? plan_build(params, error) : NULL;
 }

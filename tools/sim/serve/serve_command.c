@@ -14,6 +14,7 @@
 #include "control/protocol/files.h"
 #include "control/protocol/process_lock.h"
 #include "tools/sim/files.h"
+#include "tools/sim/printed_warnings.h"
 #include "tools/sim/serve/serve.h"
 #include "tools/sim/serve/service.h"
 #include "tools/sim/words.h"
@@ -75,12 +76,6 @@ static bool parse(struct launch *launch, int argc, char **argv, struct error *er
         return REFUSE(error, "unexpected '%s' after the file '%s'", EXCERPT(argv[optind + 1]),
                       launch->path);
     return launch->path || REFUSE(error, "the fabric's file is missing");
-}
-
-static void warn(void *context, const char *message)
-{
-    (void)context;
-    fprintf(stderr, "swctl: warning: %s\n", message);
 }
 
 static bool tell_parent(struct launch *launch, const struct error *outcome)
@@ -150,12 +145,11 @@ static bool serve(struct daemon *daemon, struct error *error)
 
 static bool load(struct launch *launch, struct error *error)
 {
-    static const struct warning_sink warnings = {.warn = warn};
     struct service *service = &launch->service;
-    struct fabric_spec *spec =
-        fabric_spec_load(launch->path, launch->settings, launch->setting_count, &warnings, error);
+    struct fabric_spec *spec = fabric_spec_load(launch->path, launch->settings,
+                                                launch->setting_count, &printed_warnings, error);
 
-    if (!spec || !held_open(&service->held, spec, &warnings, error))
+    if (!spec || !held_open(&service->held, spec, &printed_warnings, error))
         return false;
     service->folder = launch->paths.tool_folder;
     service->path = realpath(launch->path, NULL);

@@ -9,6 +9,7 @@
 #include "tools/sim/fabric/results_json.h"
 #include "tools/sim/fabric/sweep/columns.h"
 #include "tools/sim/fabric/sweep/sweep.h"
+#include "tools/sim/printed_warnings.h"
 #include "tools/sim/progress.h"
 
 struct checker {
@@ -29,7 +30,7 @@ static void warn_once(void *context, const char *message)
     /* A failure only repeats the warning. */
     json_object_set_new_nocheck(checker->warnings, message, json_null());
     progress_erase(&checker->progress);
-    fprintf(stderr, "swctl: warning: %s\n", message);
+    print_warning(message);
 }
 
 static json_t *numbers_json(void)
