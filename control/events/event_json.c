@@ -1,5 +1,6 @@
 #include "control/events/flow.h"
 #include "control/view/build.h"
+#include "control/view/members.h"
 
 #define HEX "0123456789abcdef"
 #define NAME(key, name) TEXT(key, (name)[0] ? (name) : NULL)
@@ -123,21 +124,9 @@ json_t *event_json(const struct wjh_event *event)
                                           COUNTER(event, skipped)));
 }
 
-static uint64_t number_in(const json_t *json, const char *key)
-{
-    return (uint64_t)json_integer_value(json_object_get(json, key));
-}
-
-static const char *text_in(const json_t *json, const char *key)
-{
-    const char *text = json_string_value(json_object_get(json, key));
-
-    return text ? text : "";
-}
-
 static bool read_name(char *name, size_t bytes, const json_t *json, const char *key)
 {
-    const char *text = text_in(json, key);
+    const char *text = member_text(json, key);
 
     memcpy(name, text, strnlen(text, bytes - 1));
     return strlen(text) < bytes;
@@ -164,12 +153,12 @@ static bool read_refusal(struct wjh_event *event, const json_t *json)
     struct refusal *refusal = &event->refusal;
 
     for (refusal->quota = REFUSED_BY_LANE; refusal->quota != REFUSED_BY_NONE; refusal->quota--)
-        if (strcmp(refuser_name(refusal->quota), text_in(json, "kind")) == 0)
+        if (strcmp(refuser_name(refusal->quota), member_text(json, "kind")) == 0)
             break;
-    refusal->number = (uint8_t)number_in(json, "number");
-    refusal->counts_descriptors = strcmp(text_in(json, "unit"), "packets") == 0;
-    refusal->used = number_in(json, "used");
-    refusal->limit = number_in(json, "limit");
+    refusal->number = (uint8_t)member_number(json, "number");
+    refusal->counts_descriptors = strcmp(member_text(json, "unit"), "packets") == 0;
+    refusal->used = member_number(json, "used");
+    refusal->limit = member_number(json, "limit");
     return read_name(event->refusing_port, NAME_BYTES, json, "port") &&
            read_name(event->refusing_pool, NAME_BYTES, json, "pool");
 }
@@ -177,9 +166,9 @@ static bool read_refusal(struct wjh_event *event, const json_t *json)
 /* A name that the switch does not have in the event's group is a program's. */
 static bool read_cause(struct wjh_event *event, const json_t *json)
 {
-    event->cause = (uint16_t)cause_named(text_in(json, "reason"));
+    event->cause = (uint16_t)cause_named(member_text(json, "reason"));
     if (event->cause != DROP_NONE &&
-        strcmp(drop_group_name(cause_info(event->cause)->group), text_in(json, "group")) == 0)
+        strcmp(drop_group_name(cause_info(event->cause)->group), member_text(json, "group")) == 0)
         return true;
     event->cause = DROP_P4_DROP;
     return read_name(event->own_name, sizeof(event->own_name), json, "reason") &&
@@ -189,23 +178,23 @@ static bool read_cause(struct wjh_event *event, const json_t *json)
 bool event_from_json(struct wjh_event *event, const json_t *json, bool is_infiniband)
 {
     *event = (struct wjh_event){
-        .sequence = number_in(json, "sequence"),
-        .unix_time_ns = number_in(json, "unix_time_ns"),
-        .skipped = number_in(json, "skipped"),
-        .wjh_id = (uint16_t)number_in(json, "wjh_id"),
-        .priority = (uint8_t)number_in(json, "priority"),
+        .sequence = member_number(json, "sequence"),
+        .unix_time_ns = member_number(json, "unix_time_ns"),
+        .skipped = member_number(json, "skipped"),
+        .wjh_id = (uint16_t)member_number(json, "wjh_id"),
+        .priority = (uint8_t)member_number(json, "priority"),
         .is_infiniband = is_infiniband,
         .acl_rule = json_is_null(json_object_get(json, "acl_rule"))
                         ? DEFAULT_RULE
-                        : (uint32_t)number_in(json, "acl_rule"),
-        .queue = (uint8_t)number_in(json, "queue"),
-        .occupancy_bytes = number_in(json, "occupancy_bytes"),
-        .duration_ps = number_in(json, "duration_ns") * PS_PER_NS,
-        .threshold =
-            number_in(json, "threshold_bytes") + number_in(json, "threshold_ns") * PS_PER_NS,
-        .frame_bytes = (uint32_t)number_in(json, "frame_bytes"),
+                        : (uint32_t)member_number(json, "acl_rule"),
+        .queue = (uint8_t)member_number(json, "queue"),
+        .occupancy_bytes = member_number(json, "occupancy_bytes"),
+        .duration_ps = member_number(json, "duration_ns") * PS_PER_NS,
+        .threshold = member_number(json, "threshold_bytes") +
+                     member_number(json, "threshold_ns") * PS_PER_NS,
+        .frame_bytes = (uint32_t)member_number(json, "frame_bytes"),
     };
-    return read_cause(event, json) && read_frame(event, text_in(json, "frame_hex")) &&
+    return read_cause(event, json) && read_frame(event, member_text(json, "frame_hex")) &&
            read_name(event->in_port, NAME_BYTES, json, "in_port") &&
            read_name(event->out_port, NAME_BYTES, json, "out_port") &&
            read_name(event->acl, NAME_BYTES, json, "acl") &&

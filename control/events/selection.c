@@ -6,16 +6,10 @@
 #include "control/events/event.h"
 #include "control/events/port_list.h"
 #include "control/view/build.h"
+#include "control/view/members.h"
 
 #define GROUP_NAME_COUNT (DROP_GROUP_HOST + 1)
 #define SEVERITY_COUNT (DROP_SEVERITY_ERROR + 1)
-
-static const char *text_in(const json_t *json, const char *key)
-{
-    const char *text = json_string_value(json_object_get(json, key));
-
-    return text ? text : "";
-}
 
 /* SEVERITY_COUNT if there is none of that name. */
 static unsigned severity_named(const char *name)
@@ -102,15 +96,15 @@ static bool has_reason(const char *reasons, const json_t *json)
     char id[UNIT_TEXT_BYTES];
 
     integer_format((uint64_t)json_integer_value(json_object_get(json, "wjh_id")), id);
-    return list_has(reasons, text_in(json, "reason")) || list_has(reasons, id);
+    return list_has(reasons, member_text(json, "reason")) || list_has(reasons, id);
 }
 
 static bool wants_reason(const struct selection *selection, const json_t *json)
 {
-    return (!selection->groups || list_has(selection->groups, text_in(json, "group"))) &&
+    return (!selection->groups || list_has(selection->groups, member_text(json, "group"))) &&
            (!selection->reasons || has_reason(selection->reasons, json)) &&
-           (!selection->least_severity ||
-            severity_named(text_in(json, "severity")) >= severity_named(selection->least_severity));
+           (!selection->least_severity || severity_named(member_text(json, "severity")) >=
+                                              severity_named(selection->least_severity));
 }
 
 static bool passes_filter(const struct selection *selection, const json_t *json)
@@ -127,14 +121,14 @@ static bool wants_event(const struct selection *selection, const json_t *json)
     return wants_reason(selection, json) &&
            (uint64_t)json_integer_value(json_object_get(json, "unix_time_ns")) >=
                selection->since_unix_ns &&
-           (!selection->ports || port_list_has(selection->ports, text_in(json, "in_port")) ||
-            port_list_has(selection->ports, text_in(json, "out_port"))) &&
+           (!selection->ports || port_list_has(selection->ports, member_text(json, "in_port")) ||
+            port_list_has(selection->ports, member_text(json, "out_port"))) &&
            (!selection->filter || passes_filter(selection, json));
 }
 
 static bool wants_link(const struct selection *selection, const json_t *json)
 {
-    return !selection->ports || port_list_has(selection->ports, text_in(json, "port"));
+    return !selection->ports || port_list_has(selection->ports, member_text(json, "port"));
 }
 
 static json_t *select_by(typeof(wants_event) *wants, const struct selection *selection,
@@ -162,7 +156,7 @@ json_t *select_by_reason(const struct selection *selection, const json_t *events
 /* An event may have a more exact ID than its total, or a program's name for p4_drop. */
 static bool counts_any(const json_t *total, const json_t *events)
 {
-    bool is_programs = cause_named(text_in(total, "reason")) == DROP_P4_DROP;
+    bool is_programs = cause_named(member_text(total, "reason")) == DROP_P4_DROP;
     const char *key = is_programs ? "description" : "reason";
     json_t *event;
     size_t index;

@@ -2,6 +2,7 @@
 
 #include "control/config/units.h"
 #include "control/view/design.h"
+#include "control/view/members.h"
 #include "pipeline/buffer/headroom.h"
 
 static json_t *groups_json(const struct global_params *global, const struct port_params *port)
@@ -57,11 +58,6 @@ json_t *view_headroom(const struct switch_params *params, struct error *error)
     return page;
 }
 
-static uint64_t number_at(const json_t *object, const char *key)
-{
-    return (uint64_t)json_integer_value(json_object_get(object, key));
-}
-
 static void print_terms(const json_t *sum, FILE *out)
 {
     static const struct {
@@ -87,9 +83,9 @@ static void print_terms(const json_t *sum, FILE *out)
     };
 
     for (size_t index = 0; index < sizeof(terms) / sizeof(*terms); index++)
-        if (!terms[index].is_optional || number_at(sum, terms[index].key))
+        if (!terms[index].is_optional || member_number(sum, terms[index].key))
             fprintf(out, "  %c %9llu  %s\n", terms[index].sign,
-                    (unsigned long long)number_at(sum, terms[index].key), terms[index].meaning);
+                    (unsigned long long)member_number(sum, terms[index].key), terms[index].meaning);
 }
 
 static void print_sum(const json_t *page, const json_t *sum, FILE *out)
@@ -98,22 +94,22 @@ static void print_sum(const json_t *page, const json_t *sum, FILE *out)
     char ports[CELL_BYTES];
     char speed[UNIT_TEXT_BYTES];
     char cable[UNIT_TEXT_BYTES];
-    unsigned lanes = (unsigned)number_at(sum, "lanes");
+    unsigned lanes = (unsigned)member_number(sum, "lanes");
 
     as_list.write(json_object_get(sum, "ports"), ports);
     fprintf(out, "%s: %s on %u lane%s, %s of cable, cells of %u B\n", ports,
-            rate_format(number_at(sum, "speed_bps"), speed), lanes, lanes == 1 ? "" : "s",
-            length_format(number_at(sum, "cable_mm"), cable),
-            (unsigned)number_at(page, "cell_bytes"));
+            rate_format(member_number(sum, "speed_bps"), speed), lanes, lanes == 1 ? "" : "s",
+            length_format(member_number(sum, "cable_mm"), cable),
+            (unsigned)member_number(page, "cell_bytes"));
     print_terms(sum, out);
     for (size_t index = 0; index < json_array_size(groups); index++) {
         const json_t *group = json_array_get(groups, index);
 
         fprintf(out, "  Group %u has %llu, %s, and pauses above %llu.\n",
-                (unsigned)number_at(group, "group"),
-                (unsigned long long)number_at(group, "headroom_bytes"),
+                (unsigned)member_number(group, "group"),
+                (unsigned long long)member_number(group, "headroom_bytes"),
                 json_is_true(json_object_get(group, "auto")) ? "in whole cells" : "as configured",
-                (unsigned long long)number_at(group, "xoff_threshold_bytes"));
+                (unsigned long long)member_number(group, "xoff_threshold_bytes"));
     }
 }
 

@@ -4,6 +4,7 @@
 #include "control/config/text.h"
 #include "control/events/frame_filter.h"
 #include "control/view/build.h"
+#include "control/view/members.h"
 
 bool trace_aim(struct trace_target *target, const struct switch_params *params, const char *name,
                uint16_t *port, struct error *error)
@@ -63,23 +64,16 @@ json_t *trace_json(const struct trace *trace)
                         VALUE("outcomes", outcomes), NUMBER("omitted", trace->omitted));
 }
 
-static const char *text_of(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-
-    return text ? text : "";
-}
-
 static void print_outcome(const json_t *outcome, FILE *out)
 {
-    const char *fate = text_of(outcome, "fate"), *port = text_of(outcome, "port");
+    const char *fate = member_text(outcome, "fate"), *port = member_text(outcome, "port");
 
     if (strcmp(fate, "sent") == 0)
         fprintf(out, "Sent by %s%s.\n", port,
                 json_is_true(json_object_get(outcome, "marked")) ? ", marked" : "");
     else if (strcmp(fate, "dropped") == 0)
-        fprintf(out, "Dropped as %s%s%s. %s.\n", text_of(outcome, "reason"),
-                *port ? " on its way to " : "", port, text_of(outcome, "advice"));
+        fprintf(out, "Dropped as %s%s%s. %s.\n", member_text(outcome, "reason"),
+                *port ? " on its way to " : "", port, member_text(outcome, "advice"));
     else if (strcmp(fate, "consumed") == 0)
         fputs("Consumed by the switch.\n", out);
     else
@@ -94,10 +88,10 @@ void trace_print(const json_t *trace, FILE *out)
     size_t index;
 
     json_array_foreach (json_object_get(trace, "steps"), index, item) {
-        const char *stage = text_of(item, "stage");
+        const char *stage = member_text(item, "stage");
 
         fprintf(out, "%-9s %s\n", strcmp(stage, last_stage) == 0 ? "" : stage,
-                text_of(item, "text"));
+                member_text(item, "text"));
         last_stage = stage;
     }
     fputc('\n', out);

@@ -1,14 +1,10 @@
 #include "control/protocol/client.h"
 #include "control/protocol/process_lock.h"
+#include "control/view/members.h"
 #include "control/view/print.h"
 #include "control/view/units.h"
 #include "tools/swctl/command.h"
 #include "tools/swctl/lifecycle.h"
-
-static long long number_at(const json_t *object, const char *key)
-{
-    return json_integer_value(json_object_get(object, key));
-}
 
 static const char *text_at(const json_t *object, const char *key)
 {
@@ -39,15 +35,15 @@ static void print_worker(const json_t *status, const json_t *worker)
     json_t *name;
     size_t index;
 
-    printf("%-10s CPU %lld, %s when idle: %s", "Worker", number_at(worker, "cpu"),
+    printf("%-10s CPU %lld, %s when idle: %s", "Worker", member_number(worker, "cpu"),
            json_is_true(json_object_get(worker, "sleeps")) ? "sleeps" : "polls",
            json_array_size(ports) ? "" : "no ports");
     json_array_foreach (ports, index, name)
         printf("%s%s", index ? ", " : "", json_is_string(name) ? json_string_value(name) : "?");
     printf("\n%-10s longest polling gap %s, %lld over %s\n", "",
-           units_time((uint64_t)number_at(worker, "longest_poll_gap_ns"), longest),
-           number_at(worker, "long_poll_gaps"),
-           units_time((uint64_t)number_at(status, "poll_gap_ns"), allowed));
+           units_time((uint64_t)member_number(worker, "longest_poll_gap_ns"), longest),
+           member_number(worker, "long_poll_gaps"),
+           units_time((uint64_t)member_number(status, "poll_gap_ns"), allowed));
 }
 
 static void print_dataplane(const json_t *status)
@@ -63,18 +59,19 @@ static void print_dataplane(const json_t *status)
     json_array_foreach (json_object_get(status, "workers"), index, value)
         print_worker(status, value);
     printf("%-10s Sluice %s, up ", "Running", text_at(status, "sluice_version"));
-    print_uptime(number_at(status, "uptime_s"));
-    printf("\n%-10s %lld of %lld up\n", "Ports", number_at(ports, "up"), number_at(ports, "total"));
+    print_uptime(member_number(status, "uptime_s"));
+    printf("\n%-10s %lld of %lld up\n", "Ports", member_number(ports, "up"),
+           member_number(ports, "total"));
     printf("%-10s", "Packets");
     json_object_foreach (json_object_get(status, "packets"), name, value) {
         printf("%s%lld %s", separator, (long long)json_integer_value(value), name);
         separator = ", ";
     }
-    if (number_at(status, "faults"))
+    if (member_number(status, "faults"))
         printf("\n%-10s %lld injected; `swctl inject` lists them", "Faults",
-               number_at(status, "faults"));
-    if (number_at(status, "captures"))
-        printf("\n%-10s %lld running", "Captures", number_at(status, "captures"));
+               member_number(status, "faults"));
+    if (member_number(status, "captures"))
+        printf("\n%-10s %lld running", "Captures", member_number(status, "captures"));
     json_array_foreach (json_object_get(status, "timing_warnings"), index, value)
         printf("\n%-10s %s", "Warning", json_is_string(value) ? json_string_value(value) : "?");
 }
@@ -85,26 +82,27 @@ static void print_fabric(const json_t *status, const json_t *fabric)
 
     printf("%-10s %s, healthy\n", "Fabric", text_at(fabric, "file"));
     printf("%-10s %s\n", "Socket", text_at(status, "socket"));
-    print_process("Control", number_at(status, "control_pid"));
+    print_process("Control", member_number(status, "control_pid"));
     printf("\n%-10s Sluice %s, up ", "Running", text_at(status, "sluice_version"));
-    print_uptime(number_at(status, "uptime_s"));
+    print_uptime(member_number(status, "uptime_s"));
     printf("\n%-10s %s: hosts %lld, switches %lld, planes %lld\n", "Nodes", text_at(fabric, "mode"),
-           number_at(fabric, "hosts"), number_at(fabric, "switches"), number_at(fabric, "planes"));
+           member_number(fabric, "hosts"), member_number(fabric, "switches"),
+           member_number(fabric, "planes"));
     if (json_is_string(json_object_get(fabric, "manager"))) {
         printf("%-10s %s; the subnet is %s\n", "Manager", text_at(fabric, "manager"),
                is_up ? "up" : "not up");
-        printf("%-10s %lld attached; their files are in %s\n", "Tools", number_at(fabric, "tools"),
-               text_at(fabric, "folder"));
+        printf("%-10s %lld attached; their files are in %s\n", "Tools",
+               member_number(fabric, "tools"), text_at(fabric, "folder"));
     }
     printf("%-10s %s; runs so far: %lld\n", "Jobs", text_at(fabric, "jobs"),
-           number_at(fabric, "runs"));
+           member_number(fabric, "runs"));
 }
 
 static void print_lost_fabric(const json_t *status)
 {
     printf("%-10s NOT HEALTHY\n", "Fabric");
     printf("%-10s %s\n", "Socket", text_at(status, "socket"));
-    print_process("Control", number_at(status, "control_pid"));
+    print_process("Control", member_number(status, "control_pid"));
     putchar('\n');
 }
 
@@ -116,9 +114,9 @@ static void print_switch(const json_t *status)
            dataplane_answered ? ", " : "",
            json_is_true(json_object_get(status, "healthy")) ? "healthy" : "NOT HEALTHY");
     printf("%-10s %s\n", "Socket", text_at(status, "socket"));
-    print_process("Control", number_at(status, "control_pid"));
+    print_process("Control", member_number(status, "control_pid"));
     putchar('\n');
-    print_process("Dataplane", number_at(status, "dataplane_pid"));
+    print_process("Dataplane", member_number(status, "dataplane_pid"));
     if (dataplane_answered)
         print_dataplane(status);
     putchar('\n');

@@ -4,6 +4,7 @@
 #include "control/config/units.h"
 #include "control/protocol/reply.h"
 #include "control/view/build.h"
+#include "control/view/members.h"
 #include "tools/swctl/interrupt.h"
 #include "tools/swctl/wjh/print.h"
 #include "tools/swctl/wjh/query.h"
@@ -18,11 +19,6 @@ struct follower {
     json_int_t instance;
     json_int_t sequence;
 };
-
-static json_int_t number_in(const json_t *json, const char *key)
-{
-    return json_integer_value(json_object_get(json, key));
-}
 
 /* A write that fails is found when the output is flushed. */
 static void print_json_line(const json_t *json)
@@ -59,7 +55,7 @@ static void tell_of_sampling(struct follower *follower, const json_t *events)
     size_t index;
 
     json_array_foreach (alike, index, event) {
-        if (!number_in(event, "skipped"))
+        if (!member_number(event, "skipped"))
             continue;
         warn_to(&printed_warnings,
                 "%s comes too fast to record each, so some that match may not be shown",
@@ -72,7 +68,7 @@ static void tell_of_sampling(struct follower *follower, const json_t *events)
 
 static bool print_events(struct follower *follower, const json_t *page, struct error *error)
 {
-    json_int_t lost = number_in(page, "overwritten");
+    json_int_t lost = member_number(page, "overwritten");
 
     if (lost && !print_gap(follower, lost, error))
         return false;
@@ -87,7 +83,7 @@ static bool print_events(struct follower *follower, const json_t *page, struct e
     }
     json_decref(events);
     tell_of_sampling(follower, json_object_get(page, "events"));
-    follower->sequence = number_in(page, "sequence");
+    follower->sequence = member_number(page, "sequence");
     return true;
 }
 
@@ -98,9 +94,9 @@ static bool take_news(struct follower *follower, struct error *error)
                              integer_format((uint64_t)follower->sequence, after), error);
     bool taken = page != NULL;
 
-    if (page && number_in(page, "instance") != follower->instance) {
+    if (page && member_number(page, "instance") != follower->instance) {
         warn_to(&printed_warnings, "the dataplane was started again, and its last events are lost");
-        follower->instance = number_in(page, "instance");
+        follower->instance = member_number(page, "instance");
         follower->sequence = 0;
     } else if (page) {
         taken = print_events(follower, page, error);
@@ -115,7 +111,7 @@ bool wjh_follow(const struct wjh_query *query, const json_t *first_page, struct 
         .query = query,
         .as_json = query->invocation->options[OPTION_JSON],
         .rows_left = query->most_rows,
-        .instance = number_in(first_page, "instance"),
+        .instance = member_number(first_page, "instance"),
     };
 
     interrupts_hold();
