@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "control/config/labels.h"
 #include "pipeline/base/random.h"
 
 static uint32_t hash_of(uint64_t guid)
@@ -22,16 +23,8 @@ uint32_t map_find(const struct subnet_map *map, uint64_t guid)
 
 static bool add_node(struct subnet_map *map, uint64_t guid, struct error *error)
 {
-    if (map->count == map->capacity) {
-        uint32_t capacity = 2 * map->capacity + 16;
-        struct map_node *nodes = reallocarray(map->nodes, capacity, sizeof(*nodes));
-
-        if (!nodes)
-            return FAIL_NO_MEMORY(error);
-        map->nodes = nodes;
-        map->capacity = capacity;
-    }
-    if (!hash_index_add(&map->by_guid, hash_of(guid), map->count, error))
+    if (!GROW(map->nodes, map->count, map->capacity, error) ||
+        !hash_index_add(&map->by_guid, hash_of(guid), map->count, error))
         return false;
     map->nodes[map->count++] = (struct map_node){.guid = guid};
     return true;

@@ -1,6 +1,7 @@
 /* Takes each job through its phases and rounds, and ends the run after the last. */
 #include <stdlib.h>
 
+#include "control/config/labels.h"
 #include "tools/sim/fabric/jobs/job.h"
 
 struct jobs {
@@ -105,15 +106,8 @@ static bool note_round(struct job *job, uint64_t now_ps, struct error *error)
         return FAIL(error, STATUS_BAD_INPUT,
                     "%s: job %s has come to %u rounds, which is the most; make its rounds longer",
                     job->spec->place, job->spec->name, MAX_JOB_ROUNDS);
-    if (outcome->round_count == job->round_room) {
-        uint32_t room = job->round_room * 2 + 1;
-        uint64_t *round_ps = reallocarray(outcome->round_ps, room, sizeof(*round_ps));
-
-        if (!round_ps)
-            return FAIL_NO_MEMORY(error);
-        outcome->round_ps = round_ps;
-        job->round_room = room;
-    }
+    if (!GROW(outcome->round_ps, outcome->round_count, job->round_room, error))
+        return false;
     outcome->round_ps[outcome->round_count++] = now_ps - job->round_start_ps;
     return true;
 }
