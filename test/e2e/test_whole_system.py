@@ -4,6 +4,7 @@ import random
 import time
 
 import pytest
+import replaying_infiniband as ib
 from fabric_runs import job, run_fabric, section
 from generate import ROUTER_MAC
 from replaying import dscp_of, replay, router, stream
@@ -15,6 +16,7 @@ PORTS = range(1, 6)
 FAR_HOST = "10.9.0.9"  # behind the last two ports
 SENDERS_MAC, SENDER_SPEED = "02:00:00:00:00:02", "50M"
 FAULT_DROPS = {"port_down", "l3_egress_link_down", "fcs_error"}
+LINK_DROPS = {"port_down", "port_not_active", "vcrc_error", "lpcrc_error"}  # in InfiniBand
 
 
 def random_tuning(pick):
@@ -114,6 +116,45 @@ def test_only_pauses_keep_those_replays_lossless(tmp_path):
     runs = [random_replay(tmp_path, seed, "--flow-control=ignore") for seed in range(0, 16, 2)]
     assert all(lost == run.drops.get("headroom_overflow", 0) for run, lost in runs)
     assert sum(lost > 0 for _, lost in runs) >= 3
+
+
+def random_lanes(pick):
+    sections = [section(f"lid {len(PORTS) + 1}", via="ib4-5")]
+    for n in PORTS:
+        keys = {
+            "vls": pick.choice((1, 2, 4, 8)),
+            "vl_buffer": f"{pick.choice((5, 8, 32))}KiB",
+            "cable": f"{pick.choice((0, 5, 300))}m",
+            "vlarb_high": pick.choice(("none", "0:16")),
+            "vlarb_low": f"0-7:{pick.randint(1, 255)}",
+        }
+        # A sender uses the lane in its packets, so its port must have them all.
+        sections.append(section(f"port ib{n}", **keys | ({"vls": 8} if n <= 3 else {})))
+    return ib.switch(*(pick.choice(("QDR", "EDR", "NDR")) for _ in PORTS), more="".join(sections))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_an_infiniband_replay_loses_packets_only_to_broken_links(tmp_path, seed):
+    pick = random.Random(seed)
+    inputs = {f"ib{n}": [] for n in (1, 2, 3)}
+    for n, records in enumerate(inputs.values(), 1):
+        for lane in pick.sample(range(8), 3):
+            shape = pick.choice((4, 5, 6)), pick.randint(50, 300), pick.choice((8, 1024, 4096))
+            records += ib.stream(n, *shape, start_ns=pick.randrange(20_000), sl=lane)
+        records.sort()
+    faults = [
+        f"--inject={' '.join(random_fault(pick, ('link-flap', 'bit-errors'))).replace('swp', 'ib')}"
+        f" at={pick.randrange(100)}us for={pick.randint(1, 50)}us"
+        for _ in range(3 * (seed % 2))
+    ]
+    run = ib.replay(tmp_path, random_lanes(pick), inputs, *faults)
+
+    lost = sum(map(len, inputs.values())) - sum(len(run.data(port)) for port in run.ports)
+    assert set(run.drops) <= (LINK_DROPS if faults else set())
+    assert 0 <= lost <= sum(run.drops.values())
+    lanes = [lane for port in run.ports.values() for lane in port["vls"][:-1]]
+    assert not any(lane["used_blocks"] or lane["queued_blocks"] for lane in lanes)
+    assert any(lane["peak_used_blocks"] > 64 for lane in lanes), "no queue built"
 
 
 def random_events(pick):
