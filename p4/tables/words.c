@@ -10,6 +10,12 @@ static bool is_gap(char c)
     return c == ' ' || (c >= '\t' && c <= '\r') || c == ',' || c == '=' || c == '(' || c == ')';
 }
 
+/* Text that is pasted from a web page has them. */
+static bool is_no_break_space(const char *at, const char *end)
+{
+    return end - at >= 2 && at[0] == '\xc2' && at[1] == '\xa0';
+}
+
 static bool make_room(struct p4_splitter *splitter, size_t length)
 {
     if (length < splitter->room)
@@ -26,7 +32,7 @@ static bool make_room(struct p4_splitter *splitter, size_t length)
 /* Copies the word at `from`, and returns where it ends in the line. */
 static const char *copy_word(const char *from, const char *end, char **to)
 {
-    while (from < end && !is_gap(*from))
+    while (from < end && !is_gap(*from) && !is_no_break_space(from, end))
         *(*to)++ = *from++;
     *(*to)++ = '\0';
     return from;
@@ -50,6 +56,10 @@ bool p4_words_split(struct p4_splitter *splitter, const char *line, size_t lengt
     while (line < end) {
         size_t left = (size_t)(end - line);
 
+        if (is_no_break_space(line, end)) {
+            line += 2;
+            continue;
+        }
         /* Older files of DPDK give a byte order as H(1) or N(1); here the program decides it. */
         if (is_gap(*line) || ((*line == 'H' || *line == 'N') && left > 1 && line[1] == '(')) {
             line++;

@@ -15,6 +15,7 @@ TEST(a_number_has_many_forms)
         "labels", "match 100 action swap value 200 port 1",
         "match 0x64 action swap value 0xC8 port 0x1 ",
         "match 100 action swap value H(200) port N(0x1)",
+        "match\u00a0100\u00a0 action swap value 200 port 1\u00a0",
         "\xef\xbb\xbf# a comment\r\n\r\n\tmatch  100\taction swap value 200 port 01 ; so\r\n",
         "100 action swap 200 1 // another", "match label=100 action swap(port=1, value=200)",
         "match meta.label 0b1100100 action Ingress.swap port true value 200",
