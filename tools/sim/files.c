@@ -138,6 +138,27 @@ int file_create_draft(const char *target, const char *prefix, char draft[PATH_MA
     }
 }
 
+bool file_write_new(const char *folder, const char *name, file_printer *print, const void *subject,
+                    struct error *error)
+{
+    char *path = file_join(folder, name, "");
+
+    if (!path)
+        return FAIL_NO_MEMORY(error);
+
+    FILE *file = fopen(path, "wxe");
+    bool written = file && print(subject, file, error);
+
+    if (file && !written)
+        error_prepend(error, "%s: ", path);
+    if (written && (fflush(file) != 0 || ferror(file)))
+        written = file_failed(error, "write", path);
+    if (!file || fclose(file) != 0)
+        written = file_failed(error, "write", path);
+    free(path);
+    return written;
+}
+
 char *file_join(const char *folder, const char *name, const char *suffix)
 {
     size_t length = strlen(folder);

@@ -3,6 +3,7 @@
 
 #include <limits.h>
 #include <stddef.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 #include "pipeline/base/error.h"
@@ -36,6 +37,12 @@ bool file_find_target(const char *path, char target[PATH_MAX]);
  * there now. Its name starts with `prefix`. Returns a descriptor, or -1 with errno set.
  */
 int file_create_draft(const char *target, const char *prefix, char draft[PATH_MAX]);
+
+typedef bool file_printer(const void *subject, FILE *out, struct error *error);
+
+/* Fills a file that is not there yet. What a failure leaves is the caller's to remove. */
+bool file_write_new(const char *folder, const char *name, file_printer *print, const void *subject,
+                    struct error *error);
 
 /* Puts `name` in place of the last part of `path`, or of all of it if `name` is absolute. */
 bool file_set_last_part(char path[PATH_MAX], const char *name);

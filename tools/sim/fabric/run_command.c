@@ -27,8 +27,6 @@ struct command {
     struct output_folder *folder; /* with --out */
 };
 
-typedef bool file_printer(const struct command *command, FILE *out, struct error *error);
-
 static struct fabric_spec *load_spec(struct command *command, const struct warning_sink *warnings,
                                      struct error *error)
 {
@@ -87,13 +85,16 @@ static bool prepare_page(const struct command *command, struct error *error)
            page_file_prepare(command->arguments.report_path, &command->inputs, error);
 }
 
-static bool print_report(const struct command *command, FILE *out, struct error *error)
+static bool print_report(const void *subject, FILE *out, struct error *error)
 {
+    const struct command *command = subject;
+
     return results_print_json(&command->simulation, out, error);
 }
 
-static bool print_captures(const struct command *command, FILE *out, struct error *error)
+static bool print_captures(const void *subject, FILE *out, struct error *error)
 {
+    const struct command *command = subject;
     json_t *captures = captures_json(command->captures);
     bool printed = captures ? view_print_json(captures, out, error) : FAIL_NO_MEMORY(error);
 
@@ -104,20 +105,7 @@ static bool print_captures(const struct command *command, FILE *out, struct erro
 static bool write_file(const struct command *command, const char *name, file_printer *print,
                        struct error *error)
 {
-    char *path = file_join(output_folder_staging(command->folder), name, "");
-
-    if (!path)
-        return FAIL_NO_MEMORY(error);
-
-    FILE *file = fopen(path, "wxe");
-    bool written = file && print(command, file, error);
-
-    if (file && !written)
-        error_prepend(error, "%s: ", path);
-    if (!file || fclose(file) != 0)
-        written = file_failed(error, "write", path);
-    free(path);
-    return written;
+    return file_write_new(output_folder_staging(command->folder), name, print, command, error);
 }
 
 static bool publish(struct command *command, struct error *error)

@@ -181,23 +181,17 @@ static bool replay(struct command *command, struct error *error)
     return !command->recording || report_write_series(command->recording, params.folder, error);
 }
 
+static bool print_json(const void *json, FILE *out, struct error *error)
+{
+    return view_print_json(json, out, error);
+}
+
 static bool write_json(const struct command *command, const char *name, const json_t *json,
                        struct error *error)
 {
-    char *path = json ? file_join(output_folder_staging(command->folder), name, "") : NULL;
-
-    if (!path)
-        return FAIL_NO_MEMORY(error);
-
-    FILE *file = fopen(path, "wxe");
-    bool written = file && view_print_json(json, file, error);
-
-    if (file && !written)
-        error_prepend(error, "%s: ", path);
-    if (!file || fclose(file) != 0)
-        written = file_failed(error, "write", path);
-    free(path);
-    return written;
+    return json ? file_write_new(output_folder_staging(command->folder), name, print_json, json,
+                                 error)
+                : FAIL_NO_MEMORY(error);
 }
 
 static bool write_results(struct command *command, struct error *error)

@@ -12,25 +12,16 @@
 #define WORDS_TO_LIST 12 /* of one option */
 #define SENDERS_TO_TELL 3
 
+static bool print_series(const void *recording, FILE *out, struct error *error)
+{
+    (void)error;
+    csv_write(recording, out);
+    return true;
+}
+
 bool report_write_series(const struct recording *recording, const char *folder, struct error *error)
 {
-    char *path = file_join(folder, SERIES_FILE_NAME, "");
-
-    if (!path)
-        return FAIL_NO_MEMORY(error);
-
-    FILE *file = fopen(path, "wxe");
-
-    if (file)
-        csv_write(recording, file);
-
-    bool written =
-        (file && fflush(file) == 0 && !ferror(file)) || file_failed(error, "write", path);
-
-    if (file && fclose(file) != 0 && written)
-        written = file_failed(error, "write", path);
-    free(path);
-    return written;
+    return file_write_new(folder, SERIES_FILE_NAME, print_series, recording, error);
 }
 
 static void tell_figures(const struct story *story, const struct replay_result *result)
