@@ -8,6 +8,7 @@
 #include "control/view/view.h"
 #include "pipeline/base/wire.h"
 #include "tools/sim/capture/writer.h"
+#include "tools/sim/fabric/link_ends.h"
 #include "tools/sim/fabric/results_rows.h"
 #include "tools/sim/files.h"
 #include "tools/sim/output_folder.h"

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "pipeline/queue/stall.h"
+#include "tools/sim/fabric/link_ends.h"
 
 #define NO_QUEUE UINT64_MAX
 
@@ -52,15 +53,10 @@ static uint32_t end_of(uint64_t key)
     return (uint32_t)(key / QUEUE_COUNT);
 }
 
-static uint16_t port_of(const struct topology *topology, uint32_t end)
-{
-    return (uint16_t)(end - topology->nodes[topology->ends[end].node].first_end);
-}
-
 static struct stall stall_at(const struct topology *topology, struct pipeline *const *switches,
                              uint32_t end, unsigned queue)
 {
-    return stall_of_queue(switches[topology->ends[end].node], port_of(topology, end), queue);
+    return stall_of_queue(switches[topology->ends[end].node], link_port(topology, end), queue);
 }
 
 struct deadlock_finder *deadlock_finder_create(const struct topology *topology)
@@ -142,7 +138,7 @@ static bool sight_queue(struct deadlock_finder *finder, struct pipeline *const *
     struct sighting sighting = {
         .key = key_of(end, queue),
         .sent_packets = stall.sent_packets,
-        .pauses = stall_pauses_sent(switches[pauser], port_of(topology, topology->ends[end].peer),
+        .pauses = stall_pauses_sent(switches[pauser], link_port(topology, topology->ends[end].peer),
                                     stall.priorities),
     };
     const struct sighting *first = recall(finder, sighting.key);
@@ -214,7 +210,7 @@ static uint64_t awaited(const struct deadlock_finder *finder, struct pipeline *c
 
     for (uint16_t port = 0; port < topology->nodes[node].port_count; port++) {
         FOR_EACH_BIT (queue, finder->stuck[first_end + port])
-            if (stall_queue_holds(switches[node], port, queue, port_of(topology, entry),
+            if (stall_queue_holds(switches[node], port, queue, link_port(topology, entry),
                                   priorities))
                 return key_of(first_end + port, queue);
     }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "control/view/build.h"
+#include "tools/sim/fabric/link_ends.h"
 
 #define PLACES_FACTOR 1e6
 
@@ -84,14 +85,6 @@ json_t *port_name_json(const struct simulation *simulation, uint32_t end)
     return node < topology->host_count ? json_sprintf("plane%u", port)
                                        : json_sprintf("%s%u", fabric_port_prefix(simulation->spec),
                                                       topology->ends[end].number);
-}
-
-unsigned link_plane(const struct topology *topology, uint32_t end)
-{
-    uint32_t node = topology->ends[end].node;
-
-    return node < topology->host_count ? end - topology->nodes[node].first_end
-                                       : topology->nodes[node].plane;
 }
 
 static json_t *pair_json(json_t *first, json_t *second)

@@ -17,6 +17,3 @@ json_t *host_json(const struct simulation *simulation, uint32_t host);
 json_t *link_json(const struct simulation *simulation, uint32_t end);
 json_t *label_json(const struct topology *topology, uint32_t node);
 json_t *port_name_json(const struct simulation *simulation, uint32_t end);
-
-/* The plane of a link is that of its switches. */
-unsigned link_plane(const struct topology *topology, uint32_t end);

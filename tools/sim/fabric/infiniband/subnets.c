@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "tools/sim/fabric/infiniband/site_subnet.h"
+#include "tools/sim/fabric/link_ends.h"
 
 /* After the vendor's number: the kind of node, its plane, and its own number, leaving one between.
  */
@@ -21,14 +22,6 @@ struct subnet *subnets_plane(const struct subnets *subnets, uint32_t plane)
     return subnets->planes[plane];
 }
 
-static uint32_t plane_of(const struct topology *topology, uint32_t end)
-{
-    uint32_t node = topology->ends[end].node;
-
-    return node < topology->host_count ? end - topology->nodes[node].first_end
-                                       : topology->nodes[node].plane;
-}
-
 static struct subnet_port port_of(const struct topology *topology, uint32_t end)
 {
     uint32_t node = topology->ends[end].node;
@@ -40,7 +33,7 @@ static struct subnet_port port_of(const struct topology *topology, uint32_t end)
 struct managed_node *subnets_node_at(const struct subnets *subnets, const struct topology *topology,
                                      uint32_t end)
 {
-    return subnet_node(subnets->planes[plane_of(topology, end)], port_of(topology, end).node);
+    return subnet_node(subnets->planes[link_plane(topology, end)], port_of(topology, end).node);
 }
 
 struct managed_port *subnets_port_at(const struct subnets *subnets, const struct topology *topology,
@@ -102,7 +95,7 @@ struct subnets *subnets_create(const struct topology *topology,
     }
     for (uint32_t end = 0; ok && end < topology->end_count; end++)
         if (end < topology->ends[end].peer)
-            ok = subnet_join(subnets->planes[plane_of(topology, end)], port_of(topology, end),
+            ok = subnet_join(subnets->planes[link_plane(topology, end)], port_of(topology, end),
                              port_of(topology, topology->ends[end].peer), error);
     if (!ok) {
         subnets_free(subnets);
@@ -125,7 +118,7 @@ void subnets_follow_links(struct subnets *subnets, const struct topology *topolo
         const struct link_end *end = &topology->ends[index];
 
         if (index < end->peer)
-            subnet_set_link(subnets->planes[plane_of(topology, index)], port_of(topology, index),
+            subnet_set_link(subnets->planes[link_plane(topology, index)], port_of(topology, index),
                             end->up, end->speed_bps);
     }
     for (uint32_t plane = 0; plane < subnets->plane_count; plane++)

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "control/config/text.h"
+#include "tools/sim/fabric/link_ends.h"
 #include "tools/sim/fabric/page/tale.h"
-#include "tools/sim/fabric/results_rows.h"
 
 #define LINKS_OF_EACH_KIND 5
 #define LEVELS (TOP_LEVEL + 1)

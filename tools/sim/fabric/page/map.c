@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "tools/sim/fabric/link_ends.h"
 #include "tools/sim/fabric/page/strands.h"
-#include "tools/sim/fabric/results_rows.h"
 
 #define PLANES_TO_DRAW 4
 #define ROW_NAME_CHARACTERS 8

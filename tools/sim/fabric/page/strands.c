@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "tools/sim/fabric/results_rows.h"
+#include "tools/sim/fabric/link_ends.h"
 
 #define MOST_LINES_TO_FOLLOW 64
 

@@ -4,6 +4,7 @@
 #include "control/view/units.h"
 #include "pipeline/nic/members.h"
 #include "pipeline/reduction/aggregator.h"
+#include "tools/sim/fabric/link_ends.h"
 #include "tools/sim/fabric/network/connections.h"
 #include "tools/sim/fabric/network/stations.h"
 #include "tools/sim/fabric/reduction/state.h"
@@ -103,11 +104,6 @@ static void ended(void *owner, bool has_failed, uint64_t now_ps)
                TIME(nic_patience_ps(&network->spec->nic)), cause);
 }
 
-static uint16_t port_of(const struct topology *topology, uint32_t end)
-{
-    return (uint16_t)(end - topology->nodes[topology->ends[end].node].first_end);
-}
-
 static bool set_switch(const struct planting *planting, const struct vertex *vertex,
                        struct error *error)
 {
@@ -125,13 +121,13 @@ static bool set_switch(const struct planting *planting, const struct vertex *ver
     };
 
     if (vertex->parent != NO_VERTEX)
-        params.parent = (struct branch){port_of(topology, vertex->up_end),
+        params.parent = (struct branch){link_port(topology, vertex->up_end),
                                         .lid = planting->tree.vertices[vertex->parent].lid};
     for (uint32_t index = 0; index < vertex->child_count; index++) {
         const struct vertex *child = &planting->tree.vertices[vertex->first_child + index];
 
         children[index] =
-            (struct branch){port_of(topology, topology->ends[child->up_end].peer), child->lid,
+            (struct branch){link_port(topology, topology->ends[child->up_end].peer), child->lid,
                             child->first_place, child->first_place + child->place_count};
     }
     return aggregator_add_tree(group->network->switches[vertex->node], &params, error);
