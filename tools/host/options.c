@@ -124,10 +124,10 @@ const char *address_format(uint32_t address, char text[IP_TEXT_BYTES])
 static bool take_ip(const struct ip_address *ip, uint32_t *address, struct error *error)
 {
     if (ip->family != IP_V4)
-        return USAGE_ERROR(error, "the host has only IPv4");
+        return REFUSE(error, "the host has only IPv4");
     *address = load_be32(ip->bytes);
     return (ip->bytes[0] && ip->bytes[0] != IN_LOOPBACKNET && ip->bytes[0] < 224) ||
-           USAGE_ERROR(error, "no host on a link can have this address");
+           REFUSE(error, "no host on a link can have this address");
 }
 
 static bool take_address(const char *name, const char *text, uint32_t *address, struct error *error)
@@ -143,12 +143,12 @@ static bool take_prefix(struct host_options *options, const char *text, struct e
     struct ip_prefix prefix;
 
     if (!strchr(text, '/'))
-        return USAGE_ERROR(error, "it needs its subnet's length, as in 10.0.1.2/24");
+        return REFUSE(error, "it needs its subnet's length, as in 10.0.1.2/24");
     if (!prefix_parse(text, &prefix, error) || !take_ip(&prefix.address, &options->address, error))
         return false;
     options->netmask = (uint32_t)(UINT64_MAX << (32 - prefix.length));
     return ip_is_host_of(&prefix, &prefix.address) ||
-           USAGE_ERROR(error, "that is the subnet's own address, or its broadcast address");
+           REFUSE(error, "that is the subnet's own address, or its broadcast address");
 }
 
 static bool take_target(struct host_options *options, int operation, const char *text,
@@ -158,7 +158,7 @@ static bool take_target(struct host_options *options, int operation, const char 
         [OPERATION_WRITE] = "--write", [OPERATION_SEND] = "--send", [OPERATION_READ] = "--read"};
 
     if (options->target_count == MAX_OWN_FLOWS)
-        return USAGE_ERROR(error, "a host can open at most %u flows", MAX_OWN_FLOWS);
+        return REFUSE(error, "a host can open at most %u flows", MAX_OWN_FLOWS);
 
     struct target *target = &options->targets[options->target_count++];
 
@@ -169,7 +169,7 @@ static bool take_target(struct host_options *options, int operation, const char 
 static bool take_setting(struct host_options *options, const char *text, struct error *error)
 {
     if (options->setting_count == MAX_SETTINGS)
-        return USAGE_ERROR(error, "--set can be given at most %u times", MAX_SETTINGS);
+        return REFUSE(error, "--set can be given at most %u times", MAX_SETTINGS);
     options->settings[options->setting_count++] = text;
     return true;
 }
@@ -182,7 +182,7 @@ static bool take_congestion(struct host_options *options, const char *text, stru
     for (size_t index = 0; index < COUNT_OF(settings); index++)
         if (strcmp(strchr(settings[index], '=') + 1, text) == 0)
             return take_setting(options, settings[index], error);
-    return USAGE_ERROR(error, "--congestion '%.200s': expected rtt-ecn, dcqcn, hpcc or none", text);
+    return REFUSE(error, "--congestion '%.200s': expected rtt-ecn, dcqcn, hpcc or none", text);
 }
 
 static bool take_option(void *context, int option, const char *value, struct error *error)
@@ -198,7 +198,7 @@ static bool take_option(void *context, int option, const char *value, struct err
         return take_congestion(options, value, error);
     case OPTION_CONFIG:
         if (options->config_path)
-            return USAGE_ERROR(error, "--config is given twice");
+            return REFUSE(error, "--config is given twice");
         options->config_path = value;
         return true;
     case OPTION_SET:
@@ -217,19 +217,19 @@ static bool check_flows(const struct host_options *options, struct error *error)
 
     if (!count && (options->size_bytes || options->messages || options->queue_pairs ||
                    options->limit_bps || options->base_rtt_ps))
-        return USAGE_ERROR(error, "--size, --messages, --queue-pairs, --rate and --rtt are for "
-                                  "its own flows, and --write, --send or --read is missing");
+        return REFUSE(error, "--size, --messages, --queue-pairs, --rate and --rtt are for "
+                             "its own flows, and --write, --send or --read is missing");
     if (count > MAX_OWN_FLOWS)
-        return USAGE_ERROR(error, "that makes %u flows, and a host can open at most %u", count,
-                           MAX_OWN_FLOWS);
+        return REFUSE(error, "that makes %u flows, and a host can open at most %u", count,
+                      MAX_OWN_FLOWS);
     for (unsigned index = 0; index < options->target_count; index++) {
         uint32_t address = options->targets[index].address;
 
         if (address == options->address)
-            return USAGE_ERROR(error, "%s is this host's own address", ADDRESS(address));
+            return REFUSE(error, "%s is this host's own address", ADDRESS(address));
         if (!next_hop_to(options, address))
-            return USAGE_ERROR(error, "%s is on another subnet, and --gateway is missing",
-                               ADDRESS(address));
+            return REFUSE(error, "%s is on another subnet, and --gateway is missing",
+                          ADDRESS(address));
     }
     return true;
 }
@@ -237,13 +237,13 @@ static bool check_flows(const struct host_options *options, struct error *error)
 static bool complete(struct host_options *options, struct error *error)
 {
     if (!options->address)
-        return USAGE_ERROR(error, "--address is missing, as in 10.0.1.2/24");
+        return REFUSE(error, "--address is missing, as in 10.0.1.2/24");
     if (!options->speed_bps)
-        return USAGE_ERROR(error, "--speed is missing; give that of the switch's port, as in 200M");
+        return REFUSE(error, "--speed is missing; give that of the switch's port, as in 200M");
     if (options->gateway && (options->gateway == options->address ||
                              (options->gateway ^ options->address) & options->netmask))
-        return USAGE_ERROR(error, "--gateway %s must be another address on the host's subnet",
-                           ADDRESS(options->gateway));
+        return REFUSE(error, "--gateway %s must be another address on the host's subnet",
+                      ADDRESS(options->gateway));
     if (!check_flows(options, error))
         return false;
     options->size_bytes = options->size_bytes ?: 1000000;

@@ -21,11 +21,11 @@ static bool take_device(const struct flags *flags, const char *word, struct erro
     struct device_params *device = flags->device;
 
     if (device->kind != DEVICE_NONE)
-        return USAGE_ERROR(error, "unexpected '%.200s' after the device; %s", word, flags->hint);
+        return REFUSE(error, "unexpected '%.200s' after the device; %s", word, flags->hint);
     if (!key_parse(&key, word, device, error))
         return flags_blame("the device", word, error);
     if (!device_kind_has_peer(device->kind))
-        return USAGE_ERROR(error, "%s has no far end to answer it", device_prefix(device->kind));
+        return REFUSE(error, "%s has no far end to answer it", device_prefix(device->kind));
     return true;
 }
 
@@ -48,9 +48,9 @@ static bool take_option(const struct flags *flags, int option, const char *value
     if (option == OPTION_WORD)
         return take_device(flags, value, error);
     if (option == OPTION_NO_VALUE)
-        return USAGE_ERROR(error, "%s needs a value", value);
+        return REFUSE(error, "%s needs a value", value);
     if (option != OPTION_HELP)
-        return USAGE_ERROR(error, "unknown option '%.200s'", value);
+        return REFUSE(error, "unknown option '%.200s'", value);
     *flags->wants_help = true;
     return true;
 }
@@ -87,5 +87,5 @@ bool flags_parse(const struct flags *flags, int argc, char **argv, struct error 
     for (; is_sound && optind < argc; optind++)
         is_sound = take_device(flags, argv[optind], error);
     return is_sound && (*flags->wants_help || flags->device->kind != DEVICE_NONE ||
-                        USAGE_ERROR(error, "the device is missing, as in packet:veth1"));
+                        REFUSE(error, "the device is missing, as in packet:veth1"));
 }

@@ -3,9 +3,9 @@
 
 #include <getopt.h>
 
+#include "control/config/text.h"
 #include "control/config/values.h"
 
-#define USAGE_ERROR(error, ...) FAIL(error, STATUS_BAD_INPUT, __VA_ARGS__)
 #define CHOICES(...) .choices = ((const struct choice[]){__VA_ARGS__, {0}})
 #define LONGEST_TIMEOUT_PS (30 * PS_PER_DAY)
 #define FIRST_OWN_FLAG 256

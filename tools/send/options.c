@@ -100,9 +100,9 @@ void send_options_print_help(FILE *out)
 static bool take_path(const char **path, const char *name, const char *value, struct error *error)
 {
     if (*path)
-        return USAGE_ERROR(error, "%s is given twice", name);
+        return REFUSE(error, "%s is given twice", name);
     *path = value;
-    return value[0] || USAGE_ERROR(error, "%s needs a file's name", name);
+    return value[0] || REFUSE(error, "%s needs a file's name", name);
 }
 
 static bool take_drain(struct send_options *options, const char *value, struct error *error)
@@ -158,10 +158,10 @@ static bool check_complete(const struct send_options *options, struct error *err
 {
     if (!options->in_path && (options->speed_bps || options->keeps_times || options->rounds != 1 ||
                               !options->obeys_credit))
-        return USAGE_ERROR(error, "--speed, --timestamps, --repeat and --flow-control are for "
-                                  "sending, and --in FILE is missing");
+        return REFUSE(error, "--speed, --timestamps, --repeat and --flow-control are for "
+                             "sending, and --in FILE is missing");
     if (options->out_path && strcmp(options->out_path, "-") == 0)
-        return USAGE_ERROR(error, "--out takes a file, as the report goes to standard output");
+        return REFUSE(error, "--out takes a file, as the report goes to standard output");
     return true;
 }
 

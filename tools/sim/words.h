@@ -1,4 +1,4 @@
-/* What the command lines of `swctl gen` and `swctl trace` have in common. */
+/* What the command lines of sluice-sim's commands have in common. */
 #pragma once
 
 #include <stdint.h>

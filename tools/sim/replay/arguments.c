@@ -4,9 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "control/config/text.h"
 #include "tools/sim/report/page_file.h"
-
-#define USAGE_ERROR(error, ...) FAIL(error, STATUS_BAD_INPUT, __VA_ARGS__)
 
 enum {
     OPTION_WORD = 1, /* getopt's name for an argument that is no option */
@@ -69,7 +68,7 @@ static bool take_input(struct replay_arguments *arguments, const char *word, str
     const char *equals = strchr(word, '=');
 
     if (!equals || equals == word || !equals[1])
-        return USAGE_ERROR(error, "--in '%s': expected PORT=FILE, as in --in swp1=in.pcap", word);
+        return REFUSE(error, "--in '%s': expected PORT=FILE, as in --in swp1=in.pcap", word);
     arguments->inputs[arguments->input_count++] = word;
     return true;
 }
@@ -97,18 +96,18 @@ static bool take_option(struct replay_arguments *arguments, int option, const ch
         return take_input(arguments, value, error);
     case OPTION_OUT:
         if (arguments->out_path)
-            return USAGE_ERROR(error, "--out is given twice");
+            return REFUSE(error, "--out is given twice");
         arguments->out_path = value;
         return true;
     case OPTION_REPORT:
         if (arguments->report_path)
-            return USAGE_ERROR(error, "--report is given twice");
+            return REFUSE(error, "--report is given twice");
         arguments->report_path = value;
         return page_file_check_name(value, error);
     case OPTION_FLOW_CONTROL:
         arguments->obeys_flow_control = strcmp(value, "obey") == 0;
         return arguments->obeys_flow_control || strcmp(value, "ignore") == 0 ||
-               USAGE_ERROR(error, "--flow-control '%s': allowed are obey and ignore", value);
+               REFUSE(error, "--flow-control '%s': allowed are obey and ignore", value);
     case OPTION_SET:
         arguments->settings[arguments->setting_count++] = value;
         return true;
@@ -132,9 +131,9 @@ static bool take_option(struct replay_arguments *arguments, int option, const ch
     case OPTION_WORD:
         return take_word(arguments, value, error);
     case OPTION_NO_VALUE:
-        return USAGE_ERROR(error, "%s needs a value", value);
+        return REFUSE(error, "%s needs a value", value);
     default:
-        return USAGE_ERROR(error, "unknown option '%s'", value);
+        return REFUSE(error, "unknown option '%s'", value);
     }
 }
 
@@ -182,11 +181,11 @@ static bool take_all(struct replay_arguments *arguments, int argc, char **argv, 
 static bool check_complete(const struct replay_arguments *arguments, struct error *error)
 {
     if (!arguments->config_path)
-        return USAGE_ERROR(error, "the configuration file is missing");
+        return REFUSE(error, "the configuration file is missing");
     if (!arguments->input_count)
-        return USAGE_ERROR(error, "--in PORT=FILE is missing");
+        return REFUSE(error, "--in PORT=FILE is missing");
     if (!arguments->out_path || !arguments->out_path[0])
-        return USAGE_ERROR(error, "--out DIR is missing");
+        return REFUSE(error, "--out DIR is missing");
     return true;
 }
 
