@@ -45,6 +45,7 @@ sim_sources = fabric_sources + report_sources + files(
   'gate/layers.c',
   'gate/leniency.c',
   'gate/path.c',
+  'gate/picking.c',
   'gate/quantity.c',
   'gate/syntax.c',
   'gate/verdict.c',

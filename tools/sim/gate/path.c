@@ -1,15 +1,13 @@
 #include "tools/sim/gate/path.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "control/config/suggest.h"
 #include "control/config/text.h"
+#include "tools/sim/gate/picking.h"
 
 #define NAMES_TO_LIST 20
-#define NUMBER_BYTES 24
-#define MAX_RANGE 65536
 
 /* Where a path has come to: one place, or with wildcards many. */
 struct place {
@@ -25,22 +23,6 @@ struct places {
     size_t capacity;
 };
 
-/* A member of an object or an element of a list, under the name that a step knows it by. */
-struct child {
-    json_t *json;
-    const char *key;  /* NULL in a list */
-    const char *name; /* NULL if it has only a number */
-    char number[NUMBER_BYTES];
-    size_t position;
-    void *iterator;
-};
-
-struct range {
-    size_t stem_bytes;
-    unsigned long first;
-    unsigned long last;
-};
-
 static void places_free(struct places *places)
 {
     for (size_t index = 0; index < places->count; index++) {
@@ -51,119 +33,9 @@ static void places_free(struct places *places)
     *places = (struct places){0};
 }
 
-/* An element that starts with its own number or name goes by that: lane 15 may be the ninth. */
-static void identify_element(struct child *child)
-{
-    static const char *const identifiers[] = {"queue", "vl",   "priority", "group", "pool",
-                                              "via",   "name", "rule",     "index"};
-    void *first = json_object_iter(child->json);
-    json_int_t number = (json_int_t)child->position;
-
-    child->name = NULL;
-    for (size_t index = 0; first && index < COUNT_OF(identifiers); index++) {
-        json_t *value = json_object_iter_value(first);
-
-        if (strcmp(json_object_iter_key(first), identifiers[index]) != 0)
-            continue;
-        child->name = json_string_value(value);
-        number = json_is_integer(value) ? json_integer_value(value) : number;
-    }
-    snprintf(child->number, sizeof(child->number), "%" JSON_INTEGER_FORMAT, number);
-}
-
-/* Start with all zeros. */
-static bool next_child(json_t *parent, struct child *child)
-{
-    if (json_is_object(parent)) {
-        child->iterator =
-            child->json ? json_object_iter_next(parent, child->iterator) : json_object_iter(parent);
-        child->json = json_object_iter_value(child->iterator);
-        child->name = child->key = json_object_iter_key(child->iterator);
-    } else {
-        child->position += child->json != NULL;
-        child->json = json_array_get(parent, child->position);
-        identify_element(child);
-    }
-    return child->json != NULL;
-}
-
-static const char *shown_name(const struct child *child)
-{
-    return child->name ? child->name : child->number;
-}
-
-/* "swp1-4", "swp1-swp4" or "3-4" */
-static bool parse_range(const char *text, struct range *range)
-{
-    const char *dash = strrchr(text, '-');
-    const char *digits = dash;
-    char *end;
-
-    while (digits && digits > text && is_digit(digits[-1]))
-        digits--;
-    if (digits == dash)
-        return false;
-    range->stem_bytes = (size_t)(digits - text);
-    range->first = strtoul(digits, NULL, 10);
-    digits = dash + 1 + (strncmp(dash + 1, text, range->stem_bytes) == 0 ? range->stem_bytes : 0);
-    range->last = strtoul(digits, &end, 10);
-    return is_digit(*digits) && !*end && range->first <= range->last &&
-           range->last - range->first < MAX_RANGE;
-}
-
-static bool name_matches(const char *wanted, bool is_exact, const char *name)
-{
-    struct range range;
-    char *end;
-
-    if (!name || !name[0])
-        return false;
-    if (strcmp(wanted, name) == 0)
-        return true;
-    if (is_exact)
-        return false;
-    if (!parse_range(wanted, &range))
-        return fnmatch(wanted, name, FNM_NOESCAPE) == 0;
-    if (strncmp(wanted, name, range.stem_bytes) != 0 || !is_digit(name[range.stem_bytes]))
-        return false;
-
-    unsigned long number = strtoul(name + range.stem_bytes, &end, 10);
-
-    return !*end && number >= range.first && number <= range.last;
-}
-
-static const char *scalar_text(const json_t *value, char buffer[NUMBER_BYTES])
-{
-    if (json_is_boolean(value))
-        return json_is_true(value) ? "true" : "false";
-    if (!json_is_integer(value))
-        return json_string_value(value);
-    snprintf(buffer, NUMBER_BYTES, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
-    return buffer;
-}
-
-static bool child_matches(const struct step *step, const char *wanted, const struct child *child)
-{
-    char buffer[NUMBER_BYTES];
-
-    if (step->field)
-        return name_matches(wanted, step->is_quoted,
-                            scalar_text(json_object_get(child->json, step->field), buffer));
-    return name_matches(wanted, step->is_quoted, child->name) ||
-           name_matches(wanted, step->is_quoted, child->number);
-}
-
-static bool step_picks(const struct step *step, const struct child *child)
-{
-    for (size_t index = 0; index < json_array_size(step->names); index++)
-        if (child_matches(step, json_string_value(json_array_get(step->names, index)), child))
-            return true;
-    return false;
-}
-
 static char *longer_path(const char *path, const struct child *child)
 {
-    const char *name = shown_name(child);
+    const char *name = child_name(child);
     char *longer;
     int length;
 
@@ -210,7 +82,7 @@ static bool add_place(struct places *places, const struct place *parent, const s
                             .path = longer_path(parent->path, child)};
     if (!is_many)
         place->label = strdup(parent->label);
-    else if (asprintf(&place->label, "%s%s%c", parent->label, shown_name(child), LABEL_END) < 0)
+    else if (asprintf(&place->label, "%s%s%c", parent->label, child_name(child), LABEL_END) < 0)
         place->label = NULL;
     return place->label && place->path;
 }
@@ -221,7 +93,7 @@ static bool take_step(struct places *places, const struct step *step, bool takes
     bool taken = true;
 
     for (size_t index = 0; taken && index < places->count; index++)
-        for (struct child child = {0}; taken && next_child(places->items[index].json, &child);)
+        for (struct child child = {0}; taken && child_next(places->items[index].json, &child);)
             if (takes_all || step_picks(step, &child))
                 taken = add_place(&next, &places->items[index], &child, step->is_many);
     places_free(places);
@@ -299,13 +171,11 @@ static bool check_name(const struct places *places, const struct step *step, con
 
     for (size_t index = 0; !is_found && index < places->count; index++) {
         for (struct child child = {0};
-             !is_found && next_child(places->items[index].json, &child);) {
+             !is_found && child_next(places->items[index].json, &child);) {
             is_found = child_matches(step, wanted, &child);
-            json_object_set_new(names,
-                                step->field
-                                    ? scalar_text(json_object_get(child.json, step->field), buffer)
-                                    : shown_name(&child),
-                                json_null());
+            json_object_set_new(
+                names, step->field ? child_field(&child, step->field, buffer) : child_name(&child),
+                json_null());
         }
     }
     if (!is_found) {
@@ -326,10 +196,10 @@ static bool check_names(const struct places *places, const struct step *step, co
                         const char *owner, struct error *error)
 {
     struct step exact = {.field = step->field, .is_quoted = true};
-    struct range range;
+    struct name_range range;
     char name[EXCERPT_BYTES];
 
-    if (step->is_quoted || !parse_range(wanted, &range))
+    if (step->is_quoted || !name_range_parse(wanted, &range))
         return check_name(places, step, wanted, owner, error);
     if (check_name(places, &exact, wanted, owner, error))
         return true;
@@ -349,7 +219,7 @@ static bool check_field(const struct places *places, const char *field, const ch
     bool listed = true;
 
     for (size_t index = 0; listed && index < places->count; index++)
-        for (struct child child = {0}; listed && next_child(places->items[index].json, &child);)
+        for (struct child child = {0}; listed && child_next(places->items[index].json, &child);)
             listed = add_place(&elements, &places->items[index], &child, false);
 
     bool is_there =
