@@ -22,6 +22,7 @@
 #define EVERY_FEATURE                                                                       \
     "[switch]\nqueue_reports = on\nqueue_report_threshold = 0\nhop_records = on\n"          \
     "adaptive_notifications = on\nadaptive_thresholds = 1B, 2B, 3B\n"                       \
+    "[port swp1]\nhost_interface = host1\n"                                                 \
     "[telemetry]\nflows = 16\n[queue 3]\necn_min = 0\necn_max = 1KB\n"                      \
     "[watchdog]\ndetect = 5us\nrestore = 5us\n"                                             \
     "[port swp1-3]\ningress_acl = edge\n[port swp2]\negress_acl = out\n"                    \
