@@ -319,7 +319,6 @@ static const struct key neighbor_keys[] = {
      .help = "Which packets `balance` applies to: RoCEv2 with the adaptive routing mark, any "     \
              "RoCEv2, or all. The others are hashed."}
 
-#define ROUTE(member) FIELD(route_draft, member)
 
 static const struct key route_keys[] = {
     {"via", &type_hops, LIST(route_draft, hops), CHOICES({"blackhole", 0}), .required = true,

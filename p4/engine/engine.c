@@ -94,11 +94,6 @@ void p4_engine_free(struct p4_engine *engine)
     free(engine);
 }
 
-struct p4_host *p4_engine_host(struct p4_engine *engine)
-{
-    return &engine->host;
-}
-
 void p4_engine_run(struct p4_engine *engine, struct packet *const *packets, uint32_t count,
                    struct p4_outcome *outcomes)
 {

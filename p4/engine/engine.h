@@ -71,9 +71,6 @@ struct p4_engine *p4_engine_create(const struct p4_spec *spec, const struct p4_o
                                    const struct p4_host *host, struct error *error);
 void p4_engine_free(struct p4_engine *engine);
 
-/* The engine's copy, which the caller may change between runs. */
-struct p4_host *p4_engine_host(struct p4_engine *engine);
-
 /* Takes up to BURST_PACKETS, with `in_port` and `arrival_ps` set, and fills an outcome for each. */
 void p4_engine_run(struct p4_engine *engine, struct packet *const *packets, uint32_t count,
                    struct p4_outcome *outcomes);

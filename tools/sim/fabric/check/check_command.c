@@ -9,6 +9,7 @@
 #include "control/view/print.h"
 #include "tools/sim/fabric/check/check.h"
 #include "tools/sim/fabric/command.h"
+#include "tools/sim/printed_warnings.h"
 #include "tools/sim/words.h"
 
 enum {
@@ -99,12 +100,6 @@ static bool parse(struct arguments *arguments, int argc, char **argv, struct err
     return true;
 }
 
-static void warn(void *context, const char *message)
-{
-    (void)context;
-    fprintf(stderr, "swctl: warning: %s\n", message);
-}
-
 static bool set_path(struct config *config, const char *key, const char *path, struct error *error)
 {
     const char *quote = path && strchr(path, '"') ? "'" : "\"";
@@ -137,8 +132,8 @@ static struct fabric_spec *load_spec(const struct arguments *arguments,
 
     config_free(config);
     if (spec && spec->external_manager) {
-        warn(NULL, "manager = external, so the built-in manager's routes are checked; for "
-                   "OpenSM's, check what ibnetdiscover and dump_fts print of the served fabric");
+        print_warning("manager = external, so the built-in manager's routes are checked; for "
+                      "OpenSM's, check what ibnetdiscover and dump_fts print of the served fabric");
         spec->external_manager = false;
     }
     return spec;
@@ -160,7 +155,6 @@ static bool publish(const struct arguments *arguments, const json_t *report, str
 
 static bool run(const struct arguments *arguments, struct error *error)
 {
-    static const struct warning_sink warnings = {.warn = warn};
     struct stat status;
 
     if (arguments->values[OPTION_HELP]) {
@@ -173,8 +167,8 @@ static bool run(const struct arguments *arguments, struct error *error)
     if (stat(arguments->path, &status) == 0 && S_ISREG(status.st_mode) && !status.st_size)
         return REFUSE(error, "%s is empty; did the command that wrote it fail?", arguments->path);
 
-    struct fabric_spec *spec = load_spec(arguments, &warnings, error);
-    json_t *report = spec ? check_fabric(spec, arguments->at_ps, &warnings, error) : NULL;
+    struct fabric_spec *spec = load_spec(arguments, &printed_warnings, error);
+    json_t *report = spec ? check_fabric(spec, arguments->at_ps, &printed_warnings, error) : NULL;
     bool passed = report && publish(arguments, report, error);
 
     json_decref(report);
