@@ -315,9 +315,7 @@ def test_experiments_are_found_in_a_build_and_when_installed(tmp_path):
     command = tmp_path / "bin/swctl", "fabric", "published", "--seeds", 1
     assert "not installed" in run(*command, status=3).stderr
 
-    installed = json.loads((BUILD / "meson-info/intro-installed.json").read_text())
-    prefix = Path(installed[str(BUILD / "swctl")]).parents[1]
-    folder = tmp_path / Path(installed[str(ROOT / "conf/published")]).relative_to(prefix)
+    folder = tmp_path / "share/sluice/conf/published"
     folder.mkdir(parents=True)
     for name in "10-last.ini", "9-first.ini":
         write_sweep(folder).rename(folder / name)
