@@ -223,7 +223,7 @@ def main() -> None:
     arguments = parser.parse_args()
     for experiment in EXPERIMENTS:
         show(arguments.swctl, experiment, arguments.folder)
-    print(f"\nWireshark opens the captures under {arguments.folder}. The manual goes on in replay.md.")
+    print(f"\nWireshark opens the captures under {arguments.folder}; replay.md goes on.")
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ void target_sow(void)
 {
     static const char *const seeds[] = {
         "labels\nmatch 100 action swap value 200 port 1 # why\ndefault action NoAction\n",
-        "labels\nmatch 0x64 action drop\n" PART_END "3match 100\n",
+        ("labels\nmatch 0x64 action drop\n" PART_END "3match 100\n"),
         "routes\nmatch 10.0.0.0/8 action forward port 1 mac 02:00:00:00:00:01\n",
         "routes6\nmatch fd00::/16 action tunnel dstAddr ::1\n",
         "vrf_routes\nmatch 1 0x0a000000/0xff000000 action drop\n",
