@@ -24,7 +24,7 @@ static inline bool is_plain_name(const char *name, size_t room_bytes)
 {
     size_t length = 0;
 
-    while (length < room_bytes && name[length] > ' ' && name[length] <= '~')
+    while (length < room_bytes && name[length] >= ' ' && name[length] <= '~')
         length++;
     return length && length < room_bytes && !name[length];
 }
