@@ -10,6 +10,8 @@ fuzz_targets = {
   'expectation': {'dependencies': sim},
   'fabric': {'dependencies': sim},
   'frame': {'dependencies': fuzz_traffic},
+  'host': {'dependencies': [live_host, rig,
+                            declare_dependency(link_args: '-Wl,--wrap=plug_open,--wrap=plug_close')]},
   'infiniband': {'sources': files('../pipeline/reduction/segments.c'),
                  'dependencies': fuzz_traffic},
   'mad': {'sources': files('../control/subnet/manager/rig.c'), 'dependencies': sim},
@@ -20,6 +22,7 @@ fuzz_targets = {
   'params': {'dependencies': fuzz_traffic},
   'request': {'sources': files('idle_control.c') + control_request_sources,
               'dependencies': dataplane_service},
+  'words': {'dependencies': sim},
 }
 foreach format : ['dot', 'hpcc', 'htsim', 'nvue', 'sonic']
   fuzz_targets += {format: {
