@@ -179,6 +179,9 @@ static bool take_port_answer(struct manager *manager, const struct request *requ
 
     (void)error;
     port->is_read = data;
+    /* Its link has fallen since it was read, which the recheck could no longer tell. */
+    if (data && mad_field(data, IB_PORT_STATE_F) < port_field(port, IB_PORT_STATE_F))
+        manager_notice_link(manager);
     if (data)
         memcpy(port->info, data, sizeof(port->info));
     return true;
