@@ -1,5 +1,6 @@
 """Sluice away from its tree: by meson install, as a Debian package, and on a bare system."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -23,12 +24,25 @@ def check_live_demo(shown):
     assert re.search(r"Frames delivered +2048 +2048\n", shown), shown
 
 
+@contextlib.contextmanager
+def log_set_aside(log):
+    """`ninja uninstall` removes what it lists, which must stay the user's own installation."""
+    kept = log.rename(log.with_suffix(".kept")) if log.exists() else None
+    try:
+        yield
+    finally:
+        log.unlink(missing_ok=True)
+        if kept:
+            kept.rename(log)
+
+
 @pytest.fixture(scope="module")
 def prefix():
     """Not under pytest's folder, which only its owner may enter."""
     with tempfile.TemporaryDirectory(prefix="sluice-") as folder:
         os.chmod(folder, 0o755)
-        run(need("meson"), "install", "-C", BUILD, "--no-rebuild", "--destdir", folder)
+        with log_set_aside(BUILD / "meson-logs/install-log.txt"):
+            run(need("meson"), "install", "-C", BUILD, "--no-rebuild", "--destdir", folder)
         [program] = Path(folder).glob("**/bin/swctl")
         yield program.parents[1]
 
@@ -80,6 +94,12 @@ def test_a_commands_man_page_has_each_word_of_its_help(prefix):
         page = iter(man_text(prefix, f"swctl-{'-'.join(command)}.1").split())
         # In order. Headings are spelt otherwise.
         assert [w for w in words if not w.endswith(":") and w not in page] == [], command
+
+
+def test_an_option_stands_apart_from_its_meaning(prefix):
+    pages = "".join(path.read_text() for path in prefix.glob("share/man/man1/*"))
+    terms = re.findall(r"^\.TP\n\\fB\\&(\\-.*)\\fR$", pages, re.M)
+    assert len(terms) > 150 and [term for term in terms if re.search(r" [a-z]+ ", term)] == []
 
 
 def test_the_references_man_pages_have_each_key_and_reason(prefix):

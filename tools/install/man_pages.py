@@ -44,6 +44,8 @@ def help_items(lines: list[str]) -> Iterator[tuple[str, str]]:
     for line, following in zip(lines, [*lines[1:], ""], strict=True):
         if line.startswith(CONTINUATION):
             rows[-1][1] += " " + line.strip()
+        elif (own := ITEM.fullmatch(line)) and line.startswith("  -") and own[2]:
+            rows.append([own[1], own[2]])
         elif line[column - 1 : column] == " ":
             rows.append([line[:column], line[column:]])
         elif following.startswith(CONTINUATION):
@@ -81,7 +83,8 @@ def from_help(text: str) -> Iterator[str]:
             is_example = heading[1].startswith("Example")
             yield '.SH "EXAMPLES"' if is_example else f".SS {literal(heading[1])}"
         elif not block[0].startswith(" "):
-            yield ".PP\n" + "\n".join(map(prose, block))
+            yield '.SH "EXIT STATUS"' if is_example else ".PP"
+            yield "\n".join(map(prose, block)).replace("Exit status: ", "", is_example)
         elif is_example:
             yield example([line[2:] for line in block])
         else:
@@ -128,8 +131,9 @@ class Manual:
         self.names: list[str] = []
 
     def add(self, name: str, section: int, summary: str, body: Iterable[str]) -> None:
-        """The page of swctl comes last, and names all the others."""
-        others = self.names if name == "swctl" else [".BR swctl (1)"]
+        """A page comes after those of its commands, and names them."""
+        below = [other for other in self.names if name == "swctl" or f" {name}-" in other]
+        others = below if name == "swctl" else [".BR swctl (1)", *below]
         lines = [
             f'.TH {name.upper()} {section} {self.date} "Sluice {self.version}" "Sluice manual"',
             ".nh\n.ad l\n.SH NAME",
@@ -167,10 +171,10 @@ def main() -> None:
     overview = output_of(swctl, "--help")
     for command, summary in listed(overview):
         text = output_of(swctl, "help", command)
-        manual.add(f"swctl-{command}", 1, summary, from_help(text))
         for verb, does in listed(text) if command == "fabric" else ():
-            text = output_of(swctl, command, verb, "--help")
-            manual.add(f"swctl-{command}-{verb}", 1, does, from_help(text))
+            own = output_of(swctl, command, verb, "--help")
+            manual.add(f"swctl-{command}-{verb}", 1, does, from_help(own))
+        manual.add(f"swctl-{command}", 1, summary, from_help(text))
     text = output_of(arguments.demo, "--help")
     manual.add("sluice-demo", 1, "show PFC, credits and adaptive routing at work", from_help(text))
     for name, section, topic, summary in [

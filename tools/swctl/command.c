@@ -7,7 +7,7 @@
 const struct option_spec option_specs[OPTION_COUNT] = {
     [OPTION_JSON] = {"--json", NULL, "  --json         print JSON\n"},
     [OPTION_ALL] = {"--all", NULL,
-                    "  --all          also print idle or older rows, and idle columns\n"},
+                    "  --all          also print what is idle, older or like the rest\n"},
     [OPTION_PCAPNG] = {"--pcapng", "FILE",
                        "  --pcapng FILE  write the frames to FILE, for Wireshark\n"},
     [OPTION_FILE] =

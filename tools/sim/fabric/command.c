@@ -7,6 +7,8 @@
 #include "control/config/text.h"
 #include "tools/sim/serve/serve.h"
 
+#define USAGE_WIDTH 16
+
 static const struct verb {
     const char *name;
     const char *arguments;
@@ -29,7 +31,8 @@ static void print_help(void)
          "\n"
          "Runs many switches and hosts in virtual time. Needs no root, hugepages or daemon.\n");
     for (size_t index = 0; index < COUNT_OF(verbs); index++)
-        printf("  %-9s %-6s %s\n", verbs[index].name, verbs[index].arguments, verbs[index].summary);
+        printf("  %s %-*s %s\n", verbs[index].name, USAGE_WIDTH - (int)strlen(verbs[index].name),
+               verbs[index].arguments, verbs[index].summary);
     puts("\n"
          "Each has more in 'swctl fabric VERB --help'.\n"
          "\n"
