@@ -374,6 +374,8 @@ static void check_books(const struct rig *rig)
 
     for (unsigned reason = DROP_NONE + 1; reason < DROP_REASON_COUNT; reason++)
         named_drops += rig->snapshot->drops[reason];
+    for (uint32_t index = 0; index < rig->snapshot->own_drop_count; index++)
+        named_drops += rig->snapshot->own_drops[index].packets;
     REQUIRE(CHECK_EQUAL(totals->received + totals->generated,
                         totals->sent + totals->dropped + totals->consumed + totals->queued));
     REQUIRE(totals->dropped == named_drops);
